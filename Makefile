@@ -1,0 +1,36 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run test lint lock benchmarks
+
+run: .venv/runtime-installed
+	$(BIN)/nearword serve --demo
+
+test: .venv/dev-installed
+	$(BIN)/pytest
+
+lint: .venv/dev-installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# make benchmarks DATA=path/to/data [ONLY="training serving"]
+benchmarks: .venv/dev-installed
+	$(BIN)/python -m benchmarks $(DATA) $(ONLY)
+
+lock: $(BIN)/uv
+	$(BIN)/uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate pyproject.toml -o requirements/runtime.txt
+	$(BIN)/uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate --group dev -c requirements/runtime.txt -o requirements/dev.txt
+
+$(BIN)/uv:
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet uv
+
+.venv/runtime-installed: requirements/runtime.txt pyproject.toml | $(BIN)/uv
+	$(BIN)/uv pip install --quiet --compile-bytecode --python .venv -r requirements/runtime.txt -e .
+	touch $@
+
+.venv/dev-installed: requirements/dev.txt .venv/runtime-installed
+	$(BIN)/uv pip install --quiet --compile-bytecode --python .venv -r requirements/dev.txt
+	touch $@

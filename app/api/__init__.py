@@ -1,0 +1,1 @@
+"""The HTTP interface: one thin router per resource, behind one gate."""

@@ -1,0 +1,66 @@
+"""Who may make a request. Anything not named here as public or as a query needs a read-write key."""
+
+import ipaddress
+import re
+from collections.abc import Iterable
+
+from app.api.leases import Leases
+from app.catalog import keys
+from app.catalog.database import Database
+from app.errors import Forbidden, Unauthorized
+
+PUBLIC_PATHS = re.compile(r"/|/healthz|/readyz|/docs|/openapi\.json|/static/.*")
+_LOOPBACK_HOST = re.compile(rb"(localhost|127(\.\d{1,3}){3}|\[::1\])(:\d+)?", re.IGNORECASE)
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+class Access:
+    def __init__(self, database: Database, host: str, query_paths: Iterable[str]) -> None:
+        """`query_paths` are the routes that take POST but change nothing."""
+        self._database, self._is_local = database, is_loopback(host)
+        self._queries = re.compile("|".join(path.replace("{ref}", "[^/]+") for path in query_paths))
+        self._keys = Leases(self._read_keys)
+
+    def _read_keys(self, _: str) -> dict[str, bool] | None:
+        """Whether each valid key, by its hash, is read-only. None if no key was ever made."""
+        with self._database.read() as session:
+            made = keys.every_key(session)
+        return {key.sha256: key.read_only for key in made if not key.revoked_at} if made else None
+
+    def changes_things(self, method: str, path: str) -> bool:
+        return method not in ("GET", "HEAD") and not (method == "POST" and self._queries.fullmatch(path))
+
+    async def check(self, method: str, path: str, headers: dict[bytes, bytes]) -> None:
+        if method in ("GET", "HEAD") and PUBLIC_PATHS.fullmatch(path):
+            return
+        valid = await self._keys.get("")
+        if valid is None and self._is_local:
+            _refuse_web_pages(headers)
+            return
+        scheme, _, secret = headers.get(b"authorization", b"").partition(b" ")
+        read_only = (valid or {}).get(keys.digest(secret.strip())) if scheme.lower() == b"bearer" else None
+        if read_only is None:
+            raise Unauthorized(
+                f"{'This key is unknown or revoked' if secret else 'This server needs a key'}. Send one as "
+                "`Authorization: Bearer KEY`. `nearword keys create NAME` makes one, on the server."
+            )
+        if read_only and self.changes_things(method, path):
+            raise Forbidden("This key is read-only. Use a read-write key to change anything.", "read_only_key")
+
+
+def _refuse_web_pages(headers: dict[bytes, bytes]) -> None:
+    """Any page can make a browser call 127.0.0.1, directly or by pointing its own name there."""
+    host = headers.get(b"host", b"localhost")
+    origin = headers.get(b"origin", b"http://" + host)
+    if not _LOOPBACK_HOST.fullmatch(host) or origin != b"http://" + host:
+        raise Forbidden(
+            "Without keys, this server only answers under a loopback address, and to no other site's "
+            "pages. Use 127.0.0.1 or localhost, or make a key with `nearword keys create NAME`.",
+            "foreign_origin",
+        )

@@ -1,0 +1,81 @@
+"""The routers and the gate, put together."""
+
+import asyncio
+import gc
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+from typing import Any
+
+import faiss
+from fastapi import FastAPI
+from fastapi_offline import FastAPIOffline
+
+from app import logs
+from app.api import datasets, explorer, exports, inspection, jobs, models, neighbors, openai, operations, texts, words
+from app.api.access import PUBLIC_PATHS, Access
+from app.api.errors import add_error_handlers
+from app.api.gate import Gate
+from app.api.hot_route import HotRoute
+from app.api.metrics import Metrics
+from app.api.service import Service
+from app.catalog import queue
+from app.settings import Settings
+
+RESOURCE_ROUTERS = [datasets.router, jobs.router, models.router, operations.router]
+# Their POST routes change nothing, so a read-only key may call them.
+QUERY_ROUTERS = [neighbors.router, words.router, texts.router, openai.router, exports.router, inspection.router]
+
+
+@asynccontextmanager
+async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+    service: Service = app.state.service
+    faiss.omp_set_num_threads(1)  # for this thread alone: the event loop's searches are small
+    gc.freeze()  # or every full collection, during some request, would walk all the imported code
+    gc.set_threshold(50_000)  # large answers are tens of thousands of dicts, none of them garbage
+    closing = asyncio.create_task(service.models.close_idle_forever())
+    asyncio.get_running_loop().call_later(0.2, lambda: _warm(service))
+    yield
+    closing.cancel()
+
+
+def _warm(service: Service) -> None:
+    """Import, once the server is ready, what the first submission would otherwise wait for."""
+    asyncio.get_running_loop().run_in_executor(None, queue.client, service.database.engine)
+
+
+def _declare_keys(app: FastAPI) -> None:
+    generate = app.openapi
+
+    def openapi() -> dict[str, Any]:
+        schema = generate()
+        schema["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+        for path, operations in schema["paths"].items():
+            for operation in operations.values():
+                operation["security"] = [] if PUBLIC_PATHS.fullmatch(path) else [{"key": []}, {}]
+        return schema
+
+    app.openapi = openapi  # type: ignore[method-assign]
+
+
+def create_app(settings: Settings | None = None) -> Gate:
+    logs.configure()
+    service = Service(settings or Settings())
+    app = FastAPIOffline(
+        title="nearword",
+        summary="Train word embeddings, and query their vectors and neighbours.",
+        version=version("nearword"),
+        lifespan=_lifespan,
+        redoc_url=None,
+        static_url="/static/docs",
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.state.service, app.state.metrics = service, Metrics(service)
+    for router in RESOURCE_ROUTERS + QUERY_ROUTERS:
+        app.include_router(router)
+    explorer.mount(app)
+    add_error_handlers(app)
+    _declare_keys(app)
+    query_paths = [getattr(route, "path", "") for router in QUERY_ROUTERS for route in router.routes]
+    access = Access(service.database, service.settings.host, query_paths)
+    return Gate(app, HotRoute(service.models), access, app.state.metrics, service.settings)

@@ -1,0 +1,58 @@
+"""Every failure as {"error": {"code", "message"}}."""
+
+import errno
+from http import HTTPStatus
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+
+from app.api.routing import FastJson
+from app.errors import BadInput, DiskFull, NearwordError, quoted
+
+_SHOWN_PROBLEMS = 3
+_REMEDIES = {404: "No such route. /docs lists them.", 405: "This route takes another method. /docs lists them."}
+
+
+def error_response(error: NearwordError) -> Response:
+    headers = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}.get(error.status)
+    return FastJson({"error": error.as_dict()}, error.status, headers)
+
+
+def _describe(problem: Any) -> str:
+    place = ".".join(str(part) for part in problem["loc"][1:] if "[" not in str(part))
+    if problem["type"] == "json_invalid":
+        return f"The body is not valid JSON: {problem['ctx']['error']}, at character {place}."
+    if problem["type"] == "extra_forbidden":
+        return f"{quoted(str(problem['loc'][-1]))} is not a field here. Check its spelling against /docs."
+    message = problem["msg"].removeprefix("Value error, ")[:500]
+    return f"`{place[:200] or problem['loc'][0]}`: {message}."
+
+
+async def _handle(_request: Request, error: Exception) -> Response:
+    if isinstance(error, RequestValidationError):
+        problems = error.errors()[:_SHOWN_PROBLEMS]
+        error = BadInput(" ".join(map(_describe, problems)), "invalid_request")
+    elif isinstance(error, HTTPException):
+        if isinstance(error.__cause__, NearwordError):  # raised while FastAPI read the body
+            return error_response(error.__cause__)
+        code = HTTPStatus(error.status_code).name.lower()
+        content = {"code": code, "message": _REMEDIES.get(error.status_code, error.detail)}
+        return FastJson({"error": content}, error.status_code, error.headers)
+    elif isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        error = DiskFull()
+    if not isinstance(error, NearwordError):
+        raise error
+    return error_response(error)
+
+
+async def _handle_unexpected(request: Request, _error: Exception) -> Response:
+    message = f"The server failed. Its log has the details, under request {request.scope['request_id']}."
+    return error_response(NearwordError(message))
+
+
+def add_error_handlers(app: FastAPI) -> None:
+    for kind in (NearwordError, RequestValidationError, HTTPException, OSError):
+        app.add_exception_handler(kind, _handle)
+    app.add_exception_handler(Exception, _handle_unexpected)

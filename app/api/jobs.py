@@ -1,0 +1,130 @@
+"""Training, import and evaluation jobs."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from fastapi import Body, Header, Query, Request
+from fastapi.responses import StreamingResponse
+from pydantic import ConfigDict
+from sqlalchemy import select
+
+from app.api.routing import Answer, Cursor, Error, Limit, Page, new_router, newest_first
+from app.api.service import Served, Service
+from app.catalog import jobs, tables
+from app.catalog.database import LEASE_SECONDS
+from app.errors import Unavailable
+from app.specs import SubmittedSpec
+
+router = new_router("/v1/jobs", "jobs")
+State = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+_KEEP_ALIVE_SECONDS = 10
+_EXAMPLES: Any = {
+    name: {"value": {"type": name, "model": "wiki", "dataset": "ds_..."} | more}
+    for name, more in {"skipgram": {}, "cbow": {"dim": 300}, "import": {}, "evaluate": {"task": "analogy"}}.items()
+}
+
+
+class Epoch(Answer):
+    model_config = ConfigDict(extra="allow")
+    epoch: int
+    loss: float
+    """The mean over the epoch's predictions."""
+    words_per_second: int
+
+
+class Job(Answer):
+    id: str
+    type: str
+    state: State
+    spec: dict[str, Any]
+    """Defaults that depend on the data are null until the job has read it."""
+    stage: str | None
+    progress: float
+    history: list[Epoch]
+    result: dict[str, Any] | None
+    error: Error | None
+    attempts: int
+    parent: str | None
+    """For a trial, its `tune` job."""
+    created_at: datetime
+    started_at: datetime | None
+    finished_at: datetime | None
+
+
+@router.post("", status_code=202, response_model=Job)
+def submit_job(
+    request: Request,
+    service: Served,
+    spec: Annotated[SubmittedSpec, Body(openapi_examples=_EXAMPLES)],
+    idempotency_key: Annotated[str | None, Header(pattern="^[ -~]{1,255}$")] = None,
+) -> Any:
+    """Sent again with the same `Idempotency-Key`, it answers with the first job and starts no other."""
+    with service.database.write() as session:
+        job = jobs.submit(session, spec, idempotency_key)
+    request.scope["log_fields"] = {"job": job.id}
+    return job
+
+
+@router.get("", response_model=Page[Job])
+def list_jobs(
+    service: Served,
+    state: State | None = None,
+    parent: Annotated[str | None, Query(pattern=r"^\w{1,64}$", description="List a tune job's trials")] = None,
+    limit: Limit = 100,
+    cursor: Cursor = None,
+) -> Any:
+    query = select(tables.Job).filter_by(parent=parent, **({"state": state} if state else {}))
+    with service.database.read() as session:
+        items, following = newest_first(session, query, tables.Job.id, limit, cursor)
+    _await_visibility(items)
+    return {"items": items, "next": following}
+
+
+@router.get("/{id}", response_model=Job)
+def get_job(service: Served, id: str) -> Any:
+    with service.database.read() as session:
+        job = jobs.get(session, id)
+    _await_visibility([job])
+    return job
+
+
+def _await_visibility(shown: list[tables.Job]) -> None:
+    """Say that a version exists only once no API process can still take an older one for the latest."""
+    for job in shown:
+        if job.finished_at and job.result and "live" in job.result and not job.result["model"].endswith("@1"):
+            age = (tables.now() - job.finished_at).total_seconds()
+            time.sleep(min(LEASE_SECONDS, max(0, LEASE_SECONDS - age)))
+
+
+@router.get("/{id}/events", response_class=StreamingResponse, responses={200: {"content": {"text/event-stream": {}}}})
+def follow_job(service: Served, id: str) -> Any:
+    """Server-sent events. Each one's data is the whole job; the stream ends when the job does."""
+    headers = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
+    return StreamingResponse(_events(service, get_job(service, id)), media_type="text/event-stream", headers=headers)
+
+
+async def _events(service: Service, job: tables.Job) -> AsyncIterator[str]:
+    last, sent_at, pause = "", 0.0, 0.03
+    while True:
+        data = Job.model_validate(job).model_dump_json()
+        if data != last or time.monotonic() - sent_at > _KEEP_ALIVE_SECONDS:
+            yield f"data: {data}\n\n" if data != last else ": still here\n\n"
+            last, sent_at = data, time.monotonic()
+        if job.state not in tables.UNFINISHED:
+            return
+        pause = min(0.25, pause * 1.05)
+        await asyncio.sleep(0.03 if job.stage == "indexing" else pause)
+        try:
+            job = await asyncio.to_thread(get_job, service, job.id)
+        except Unavailable:
+            await asyncio.sleep(1)
+
+
+@router.post("/{id}/cancel", response_model=Job)
+def cancel_job(service: Served, id: str) -> Any:
+    """A cancelled job never publishes."""
+    with service.database.write() as session:
+        return jobs.cancel(session, id)

@@ -1,0 +1,44 @@
+"""Routes for whoever runs the service."""
+
+from fastapi import Request, Response
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
+
+from app.api.metrics import live_workers
+from app.api.routing import Answer, new_router
+from app.api.service import Served
+from app.errors import Unavailable
+
+router = new_router("", "operations")
+
+
+class Health(Answer):
+    status: str
+
+
+class Readiness(Health):
+    workers: int
+    """Live job workers. Queries are served without any; jobs then wait."""
+
+
+@router.get("/healthz")
+async def check_health() -> Health:
+    """The process is running."""
+    return Health(status="ok")
+
+
+@router.get("/readyz")
+def check_readiness(service: Served) -> Readiness:
+    """The database and the storage both answer. A 503 says which does not."""
+    with service.database.read() as session:
+        workers = live_workers(session, service.settings)
+    try:
+        service.storage.check()
+    except Exception as error:  # each storage driver has its own kinds
+        raise Unavailable("The storage cannot be reached. Check NEARWORD_STORAGE_URL and the store.") from error
+    return Readiness(status="ready", workers=workers)
+
+
+@router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
+def get_metrics(request: Request) -> Response:
+    """In Prometheus's text format."""
+    return Response(request.app.state.metrics.render(), media_type=CONTENT_TYPE_PLAIN_0_0_4)

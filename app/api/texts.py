@@ -1,0 +1,117 @@
+"""Questions about whole texts."""
+
+from typing import Any
+
+import numpy as np
+from pydantic import Field
+
+from app import limits
+from app.api.routing import Answer, FastJson, ModelAnswer, new_router
+from app.api.service import OpenModel
+from app.api.vector_answers import OR_NPZ, Accept, vector_answer
+from app.api.words import InLanguage
+from app.embeddings import classification, texts
+from app.errors import TooLarge
+from app.specs.queries import K, Pooling, Words
+
+router = new_router("/v1/models/{ref}", "texts")
+
+
+class TextsRequest(InLanguage):
+    texts: Words = Field(examples=[["Open the file for reading."]])
+
+
+class Tokens(ModelAnswer):
+    tokens: list[list[str]]
+
+
+@router.post("/tokenize", response_model=Tokens)
+def tokenize_texts(model: OpenModel, request: TextsRequest) -> Any:
+    """As the model split its corpus, phrases included."""
+    pipeline = model.space(request.language).pipeline
+    return FastJson({"model": model.ref, "tokens": list(map(pipeline.tokenize, request.texts))})
+
+
+class EmbedRequest(TextsRequest):
+    pooling: Pooling | None = None
+    """Default: `sif`, a mean in which common words count for less, or a bilingual model's own."""
+
+
+class Embeddings(ModelAnswer):
+    vectors: list[list[float] | None]
+    """Null for a text with no known word."""
+    coverage: list[float]
+    """The share of each text's tokens that the model knows."""
+
+
+@router.post("/embed", response_model=Embeddings, responses=OR_NPZ)
+def embed_texts(model: OpenModel, request: EmbedRequest, accept: Accept = "") -> Any:
+    vectors, coverage, _ = texts.embed(model, model.space(request.language), request.texts, request.pooling)
+    found = vectors.any(axis=1)
+    return vector_answer(accept, model.ref, vectors, found, coverage=coverage * found)
+
+
+class PredictRequest(TextsRequest):
+    k: K | None = None
+    """At most this many labels. Default: 1, or with `threshold` all that reach it."""
+    threshold: float | None = Field(None, ge=0, le=1)
+
+
+class Label(Answer):
+    label: str
+    probability: float
+
+
+class Prediction(Answer):
+    labels: list[Label]
+    """Empty if the text has no known word, or no label reaches the threshold."""
+    coverage: float
+
+
+class Predictions(ModelAnswer):
+    results: list[Prediction]
+
+
+@router.post("/predict", response_model=Predictions)
+def predict_labels(model: OpenModel, request: PredictRequest) -> Any:
+    """For a classifier. A text with no known word gets no labels, and a coverage of 0."""
+    names = classification.labels_of(model)
+    k = min(len(names), request.k or (1 if request.threshold is None else limits.K))
+    if request.k is None and request.threshold and not model.traits.multi_label:
+        k = min(k, int(1 / max(request.threshold, 1e-3)))
+    if k * len(request.texts) > 10 * limits.ANSWER_ITEMS:
+        raise TooLarge(f"texts x k may not exceed {10 * limits.ANSWER_ITEMS:,}. Send smaller batches, or lower `k`.")
+    best, chances, coverage = classification.predict(model, request.texts, k, request.language)
+    keep = (chances >= (request.threshold or 0)) & (coverage > 0)[:, None]
+    pairs = zip(best[keep].tolist(), chances[keep].astype(np.float64).round(6).tolist(), strict=True)
+    labels = [{"label": names[label], "probability": chance} for label, chance in pairs]
+    ends = keep.sum(axis=1).cumsum().tolist()
+    spans = zip([0, *ends], ends, coverage.round(4).tolist(), strict=False)
+    return FastJson({"model": model.ref, "results": [{"labels": labels[a:b], "coverage": c} for a, b, c in spans]})
+
+
+class Plausibility(Answer):
+    score: float | None
+    """The mean over the windows. Only differences between scores have meaning."""
+    words: list[str]
+    """The text's known words."""
+    windows: list[float]
+    """The score of the window around each."""
+    coverage: float
+
+
+class Plausibilities(ModelAnswer):
+    results: list[Plausibility]
+
+
+@router.post("/score", response_model=Plausibilities)
+def score_texts(model: OpenModel, request: TextsRequest) -> Any:
+    """For a Collobert & Weston model: how much each window looks like the corpus."""
+    known, scores, coverage = texts.window_scores(model, request.texts)
+    words = model.space().vocabulary.words(known.rows)
+    spans = zip(known.offsets[:-1].tolist(), known.offsets[1:].tolist(), coverage.tolist(), strict=True)
+    results = [
+        {"score": scores[a:b].mean() if b > a else None, "words": words[a:b], "windows": scores[a:b], "coverage": c}
+        for a, b, c in spans
+    ]
+    return FastJson({"model": model.ref, "results": results})

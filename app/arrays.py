@@ -1,0 +1,49 @@
+"""Array types, and small array operations that several layers need."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float32]
+Ints = NDArray[np.integer[Any]]
+Flags = NDArray[np.bool_]
+Array = NDArray[Any]
+
+
+def map_array(path: Path) -> Array:
+    """A read-only view of an .npy file, as a plain array: np.memmap is slow to index."""
+    return np.asarray(np.load(path, mmap_mode="r"))
+
+
+def map_folder(folder: Path) -> dict[str, Array]:
+    return {path.stem: map_array(path) for path in folder.glob("*.npy")}
+
+
+def norms_of(matrix: Array) -> Floats:
+    return np.sqrt(np.einsum("...i,...i->...", matrix, matrix), dtype=np.float32)
+
+
+def unit_rows(matrix: Array) -> Floats:
+    """Each row at length 1. A zero row stays zero."""
+    norms = norms_of(matrix)[..., None]
+    unit: Floats = (matrix / np.where(norms > 0, norms, 1)).astype(np.float32, copy=False)
+    return unit
+
+
+def batches(count: int, size: int) -> Iterator[slice]:
+    size = max(1, size)
+    return (slice(start, min(count, start + size)) for start in range(0, count, size))
+
+
+def top_columns(scores: Array, k: int) -> Ints:
+    """The columns of each row's k highest scores, highest first."""
+    if k == 1:
+        return np.argmax(scores, axis=1)[:, None]  # type: ignore[no-any-return]
+    if scores.shape[1] <= 4 * k:
+        return np.argsort(-scores, axis=1, kind="stable")[:, :k]
+    best = np.sort(np.argpartition(scores, -k, axis=1)[:, -k:], axis=1)
+    order = np.argsort(-np.take_along_axis(scores, best, axis=1), axis=1, kind="stable")
+    return np.take_along_axis(best, order, axis=1)

@@ -1,0 +1,116 @@
+"""A whole server in one zip file: the catalog as a SQLite database, and every dataset and model.
+
+It is the same for every database and storage, so restoring is also how to move between them.
+"""
+
+import re
+import zipfile
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from shutil import copyfileobj
+from typing import Any
+
+from sqlalchemy import URL, insert, select
+from sqlalchemy.orm import Session
+
+from app.catalog import attempts, migrations
+from app.catalog.database import Database, make_engine
+from app.catalog.tables import UNFINISHED, ApiKey, Dataset, Job, JobInput, ModelName, ModelVersion
+from app.errors import BadInput, Conflict
+from app.storage import Storage, flush
+
+_TABLES: list[Any] = [t.__table__ for t in (Dataset, Job, JobInput, ModelName, ModelVersion, ApiKey)]
+_CATALOG = "catalog.sqlite"
+_MEMBER = re.compile(r"((?:datasets|models)/[\w-]+)/((?:\w+/)*\w[\w.]*)")
+
+
+@contextmanager
+def _snapshot(path: Path) -> Iterator[Session]:
+    """Migrated like any catalog, so that a backup from an earlier release opens."""
+    engine = make_engine(URL.create("sqlite", database=str(path)))
+    try:
+        with Session(engine) as session, session.begin():
+            migrations.upgrade(session.connection())
+            yield session
+    finally:
+        engine.dispose()
+
+
+def _copy_rows(source: Session, target: Session) -> None:
+    for table in _TABLES:
+        for rows in source.execute(select(table)).mappings().partitions(500):
+            target.execute(insert(table), list(map(dict, rows)))
+
+
+def _contents(session: Session) -> tuple[list[str], str]:
+    datasets = [dataset.key for dataset in session.scalars(select(Dataset))]
+    models = list(session.scalars(select(ModelVersion.key)))
+    return datasets + models, f"{len(datasets):,} dataset(s) and {len(models):,} model version(s)"
+
+
+def save(database: Database, storage: Storage, path: Path) -> str:
+    """Safe while the server runs: stored files never change."""
+    partial = path.with_name(f"{path.name}.partial")
+    partial.touch(0o600)
+    try:
+        with storage.scratch.folder() as scratch, zipfile.ZipFile(partial, "w") as archive:
+            with _snapshot(scratch / _CATALOG) as snapshot:
+                with database.write() as live:
+                    _copy_rows(live, snapshot)
+                keys, summary = _contents(snapshot)
+            archive.write(scratch / _CATALOG, _CATALOG)
+            for key in keys:
+                folder = storage.local(key)
+                for file in [file for file in folder.rglob("*") if not file.is_dir()]:
+                    archive.write(file, f"{key}/{file.relative_to(folder).as_posix()}")
+                folder.stat()  # or it was deleted while it was listed
+        flush(partial)
+        partial.replace(path)
+    except FileNotFoundError as error:
+        raise Conflict(f"A dataset or model was deleted during the backup ({error}). Run it again.") from error
+    finally:
+        partial.unlink(missing_ok=True)
+    return summary
+
+
+def restore(database: Database, storage: Storage, path: Path) -> str:
+    """The files go in first and the catalog last, so a restore that fails can be run again."""
+    with database.read() as session:
+        _require_empty(session)
+    try:
+        with storage.scratch.folder() as scratch, zipfile.ZipFile(path) as archive:
+            with _snapshot(Path(archive.extract(_CATALOG, scratch))) as snapshot:
+                keys, summary = _contents(snapshot)
+                _restore_files(archive, storage, keys)
+                with database.write() as live:
+                    _require_empty(live)
+                    _copy_rows(snapshot, live)
+                    for job in live.scalars(select(Job).where(Job.state.in_(UNFINISHED))).all():
+                        job.checkpoint_key = None
+                        attempts.hand_back(live, job)
+    except (zipfile.BadZipFile, KeyError) as error:
+        raise BadInput(f"{path} is not a whole nearword backup ({error}). Use another copy.") from error
+    return summary
+
+
+def _require_empty(session: Session) -> None:
+    if any(session.execute(select(table).limit(1)).first() for table in _TABLES):
+        raise Conflict("This server already has data or keys. Restore into a new data folder or database.")
+
+
+def _restore_files(archive: zipfile.ZipFile, storage: Storage, keys: list[str]) -> None:
+    members = defaultdict(list)
+    for member in filter(None, map(_MEMBER.fullmatch, archive.namelist())):
+        members[member[1]].append(member[2])
+    for key in keys:
+        if key not in members:
+            raise KeyError(key)
+        with storage.staging.folder() as folder:
+            for name in members[key]:
+                (folder / name).parent.mkdir(parents=True, exist_ok=True)
+                with archive.open(f"{key}/{name}") as packed, (folder / name).open("wb") as file:
+                    copyfileobj(packed, file)
+            storage.delete(key)
+            storage.put(folder, key)

@@ -1,0 +1,62 @@
+"""Commands that work on the server's catalog and storage directly."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from app.catalog import backups, keys
+from app.catalog.database import Database, wait_out_leases
+from app.cli.output import table
+from app.cli.server import read_settings
+from app.errors import BadInput
+from app.storage import Storage
+
+_SHORTEST_KEY = 32
+
+
+def _open(options: dict[str, Any]) -> tuple[Database, Storage]:
+    settings = read_settings(**options)
+    database, storage = Database(settings), Storage(settings)
+    database.migrate()
+    storage.prepare()
+    return database, storage
+
+
+def _kept_in(path: Path) -> str:
+    if not path.exists():
+        with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as file:
+            print(keys.new_secret(), file=file)
+    secret = path.read_text().strip()
+    if len(secret) < _SHORTEST_KEY:
+        raise BadInput(f"The key in {path} has under {_SHORTEST_KEY} characters. Delete the file to get a new one.")
+    return secret
+
+
+def create_key(name: str, read_only: bool = False, file: str | None = None, **options: Any) -> None:
+    secret = _kept_in(Path(file)) if file else keys.new_secret()
+    with _open(options)[0].write() as session:
+        keys.add(session, name, secret, read_only)
+    wait_out_leases()
+    print(f"The key is in {file}." if file else secret)
+
+
+def list_keys(**options: Any) -> None:
+    with _open(options)[0].read() as session:
+        made = keys.every_key(session)
+    kinds = ["revoked" if key.revoked_at else "read-only" if key.read_only else "read-write" for key in made]
+    print(table([key.id, key.name, kind, f"{key.created_at:%Y-%m-%d}"] for key, kind in zip(made, kinds, strict=True)))
+
+
+def revoke_key(id: str, **options: Any) -> None:
+    with _open(options)[0].write() as session:
+        keys.revoke(session, id)
+    wait_out_leases()
+    print(f"{id} is revoked.")
+
+
+def backup(path: str, **options: Any) -> None:
+    print(f"Saved {backups.save(*_open(options), Path(path))} to {path}.")
+
+
+def restore(path: str, **options: Any) -> None:
+    print(f"Restored {backups.restore(*_open(options), Path(path))}.")

@@ -1,0 +1,127 @@
+"""Commands for datasets and jobs."""
+
+import sys
+from typing import Any
+
+from app.cli.output import as_json, client_command, shown, table
+from nearword import Client, InvalidRequest, Job, NearwordError
+
+EXPECTED_ERRORS = (NearwordError,)
+Printed = tuple[Any, str]
+
+
+def _by_language(items: list[str]) -> dict[str, str]:
+    if len(items) != 2 or not all("=" in item for item in items):
+        raise InvalidRequest("Give one file or folder, or two things with their languages: en=... de=...")
+    return dict(item.split("=", 1) for item in items)
+
+
+def _training_spec(data: list[str], options: dict[str, Any]) -> dict[str, Any]:
+    if len(data) == 1:
+        return {"type": "skipgram", "dataset": data[0], **options}
+    return {"type": "bilingual", "datasets": _by_language(data), **options}
+
+
+def _run(client: Client, no_wait: bool = False, **spec: Any) -> Printed:
+    job = client.submit(**spec)
+    return (job, job.id) if no_wait else _follow(client, job.id)
+
+
+def _follow(client: Client, job_id: str) -> Printed:
+    try:
+        job = client.wait(job_id)
+    except KeyboardInterrupt:
+        print(f"The job goes on. To stop it: nearword cancel {job_id}", file=sys.stderr)
+        raise
+    return job, _summary(job)
+
+
+def _summary(job: Job) -> str:
+    result = job.result or {}
+    if "live" not in result:
+        return as_json(result)
+    ref, read = result["model"], result.get("read")
+    lines = [f"{ref} is live." if result["live"] else f"{ref} is ready. To make it live: nearword promote {ref}"]
+    if read:
+        lines.append(f"Read {read['rows']:,} rows and {read['tokens']:,} tokens.")
+        lines += [f"Left out {count:,} {reason}." for reason, count in read["dropped"].items()]
+    if "score" in result:
+        lines.append(f"Score: {result['score']:.4f}")
+    return "\n".join(lines + list(map(shown, result.get("notes", []))))
+
+
+@client_command
+def train(client: Client, data: list[str], **options: Any) -> Printed:
+    return _run(client, **_training_spec(data, options))
+
+
+@client_command
+def import_vectors(client: Client, data: str, **options: Any) -> Printed:
+    return _run(client, type="import", dataset=data, **options)
+
+
+@client_command
+def align(client: Client, models: list[str], **options: Any) -> Printed:
+    return _run(client, type="align", models=_by_language(models), **options)
+
+
+@client_command
+def evaluate(client: Client, data: str, **options: Any) -> Printed:
+    return _run(client, type="evaluate", dataset=data, **options)
+
+
+@client_command
+def tune(client: Client, data: list[str], task: str, on: str, **options: Any) -> Printed:
+    own = ("budget_seconds", "space", "no_wait", "format", "encoding", "document")
+    outer = {name: options.pop(name) for name in own if name in options}
+    return _run(client, type="tune", spec=_training_spec(data, options), objective={"task": task, "dataset": on}, **outer)
+
+
+@client_command
+def upload(client: Client, data: str, **options: Any) -> Printed:
+    dataset = client.upload(data, **options)
+    return dataset, dataset.id
+
+
+@client_command
+def preview(client: Client, data: str, **options: Any) -> Printed:
+    reading = {name: options.pop(name) for name in ("format", "encoding", "document") if name in options}
+    uploaded = None if client.is_dataset_id(data) else client.upload(data, **reading)
+    try:
+        answer = client.preview(uploaded or data, **options)
+    finally:
+        if uploaded:
+            client.delete_dataset(uploaded)
+    facts = {"format": answer["format"], "columns": ", ".join(answer["columns"]), "text": ", ".join(answer["text_columns"])}
+    lines = [f"{name}: {shown(value)}" for name, value in facts.items() if value]
+    return answer, "\n".join(lines + [shown(" ".join(row["tokens"])) for row in answer["rows"]])
+
+
+@client_command
+def datasets(client: Client) -> Printed:
+    found = client.datasets()
+    return found, table([d.id, d.name, f"{d.bytes:,} bytes", d.created_at[:19]] for d in found)
+
+
+@client_command
+def jobs(client: Client, id: str | None = None, state: str | None = None) -> Printed:
+    if id:
+        return (job := client.job(id)), as_json(job)
+    found = client.jobs(state, limit=100)
+    return found, table([j.id, j.type, j.state, f"{j.progress:.0%}", _subject(j)] for j in found)
+
+
+def _subject(job: Job) -> str:
+    if job.error:
+        return str(job.error["message"])
+    return str((job.result or {}).get("model") or job.spec.get("spec", job.spec)["model"])
+
+
+@client_command
+def wait(client: Client, id: str) -> Printed:
+    return _follow(client, id)
+
+
+@client_command
+def cancel(client: Client, id: str) -> Printed:
+    return (job := client.cancel(id)), f"{job.id} is cancelled."

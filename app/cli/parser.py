@@ -1,0 +1,110 @@
+"""The commands and their options. `run` names the function, as module.function, that does each."""
+
+from argparse import SUPPRESS, ArgumentParser, BooleanOptionalAction
+from typing import Any
+
+
+def build_parser(chosen: str) -> ArgumentParser:
+    """Job options come from the specs, which are slow to import, so only `chosen` gets them."""
+    parser = ArgumentParser(prog="nearword", description="Train word embeddings, and query them.")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+
+    def add(name: str, run: str, help: str, *positionals: str, under: Any = commands) -> ArgumentParser:
+        command: ArgumentParser = under.add_parser(name, help=help, description=help, argument_default=SUPPRESS, allow_abbrev=False)
+        command.set_defaults(run=run)
+        for positional in positionals:
+            bare = positional.rstrip("?*+")
+            command.add_argument(bare, nargs=positional[len(bare) :] or None)
+        if run.startswith(("server.", "admin.")):
+            command.add_argument("--data-dir", help="default: ./nearword-data")
+        else:
+            command.add_argument("--url", help="default: NEARWORD_URL, or http://127.0.0.1:8000")
+            command.add_argument("--json", action="store_true", help="print JSON")
+        return command
+
+    _server_commands(add)
+    _job_commands(add, chosen)
+    _query_commands(add)
+    _admin_commands(add, commands)
+    return parser
+
+
+def _server_commands(add: Any) -> None:
+    serve = add("serve", "server.serve", "run the API and its job workers")
+    serve.add_argument("--host", help="default: 127.0.0.1; any other needs a key")
+    serve.add_argument("--port", type=int, help="default: 8000")
+    serve.add_argument("--workers", type=int, help="job workers: 1 by default, 0 for an API alone")
+    serve.add_argument("--api-processes", type=int, help="default: 1")
+    serve.add_argument("--demo", action="store_true", help="train a demo model if there is no data yet")
+    add("worker", "server.worker", "run one job worker")
+
+
+def _job_commands(add: Any, chosen: str) -> None:
+    from app.cli.spec_options import JOB_COMMANDS, add_spec_options
+
+    for name, (help, positionals, _) in JOB_COMMANDS.items():
+        command = add(name, f"jobs.{name.replace('import', 'import_vectors')}", help, *positionals)
+        command.add_argument("--no-wait", action="store_true", help="print the job's id and return")
+        _reading_options(command)
+        if name == chosen:
+            add_spec_options(command, name)
+    preview = add("preview", "jobs.preview", "show how a file or dataset will be read", "data")
+    _reading_options(preview)
+    preview.add_argument("--text-column", action="append")
+    for option in ("--tokenizer", "--session-column", "--item-column", "--time-column", "--rows"):
+        preview.add_argument(option)
+    _reading_options(add("upload", "jobs.upload", "upload a file or folder as a dataset", "data"))
+    add("datasets", "jobs.datasets", "list the datasets")
+    add("jobs", "jobs.jobs", "list the newest jobs, or show one", "id?").add_argument("--state")
+    add("wait", "jobs.wait", "follow a job to its end", "id")
+    add("cancel", "jobs.cancel", "cancel a job", "id")
+
+
+def _reading_options(command: ArgumentParser) -> None:
+    command.add_argument("--format", choices=["text", "csv", "tsv", "jsonl", "parquet"])
+    command.add_argument("--encoding", help="default: UTF-8")
+    command.add_argument("--document", choices=["line", "paragraph", "file"], help="default: line")
+
+
+def _query_commands(add: Any) -> None:
+    add("models", "queries.models", "list the model versions, or show one", "model?")
+    add("promote", "queries.promote", "make a version, such as wiki@2, the live one", "model")
+    add("delete", "queries.delete", "delete a model version or a dataset", "target")
+    add("compare", "queries.compare", "what changes from one version to another", "model", "other")
+
+    neighbors = add("neighbors", "queries.neighbors", "the words nearest to the sum of some words", "model", "words*")
+    neighbors.add_argument("--minus", nargs="+", metavar="WORD", help="words to subtract")
+    neighbors.add_argument("--text", help="search by a text instead")
+    neighbors.add_argument("--method", choices=["3cosadd", "3cosmul"])
+    neighbors.add_argument("--exact", action="store_true")
+    neighbors.add_argument("--to", help="the language of the answers")
+    similarity = add("similarity", "queries.similarity", "the cosine of two words", "model", "first", "second")
+    contexts = add("contexts", "queries.contexts", "the likeliest words near a word", "model", "word")
+    vectors = add("vectors", "queries.vectors", "print words' vectors", "model", "words+")
+    embed = add("embed", "queries.embed", "print the vectors of texts, or of standard input's lines", "model", "texts*")
+    add("score", "queries.score", "how plausible a Collobert & Weston model finds texts", "model", "texts*")
+    predict = add("predict", "queries.predict", "classify texts, or standard input's lines", "model", "texts*")
+    predict.add_argument("--threshold", type=float)
+
+    export = add("export", "queries.export", "save a model's vectors or neighbours", "model", "path")
+    export.add_argument("--format", help="word2vec-text (default), word2vec-binary, glove, npz, projector or neighbors")
+    export.add_argument("--spaces", choices=["refuse", "underscore"], help="for words that hold spaces")
+    export.add_argument("--limit", type=int, help="only the commonest words")
+    for command in (neighbors, export):
+        command.add_argument("--min-count", type=int)
+        command.add_argument("--min-score", type=float)
+    for command in (neighbors, contexts, predict, export):
+        command.add_argument("-k", "--k", type=int)
+    for command in (neighbors, similarity, vectors, embed, predict, export):
+        command.add_argument("--language", help="for a two-language model")
+
+
+def _admin_commands(add: Any, commands: Any) -> None:
+    keys = commands.add_parser("keys", help="manage API keys, on the server").add_subparsers(required=True)
+    create = add("create", "admin.create_key", "make a key, and print it once", "name", under=keys)
+    create.add_argument("--read-only", action=BooleanOptionalAction)
+    create.add_argument("--file", help="keep the key in this file, or take it from there if it exists")
+    add("list", "admin.list_keys", "list the keys", under=keys)
+    add("revoke", "admin.revoke_key", "revoke a key", "id", under=keys)
+    add("backup", "admin.backup", "save the catalog, datasets and models to one file", "path")
+    add("restore", "admin.restore", "fill an empty server from a backup", "path")

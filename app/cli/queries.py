@@ -1,0 +1,97 @@
+"""Commands for models."""
+
+import sys
+from typing import Any
+
+import numpy as np
+
+from app.cli.jobs import Printed
+from app.cli.output import as_json, client_command, table
+from nearword import Client, NearwordError
+
+EXPECTED_ERRORS = (NearwordError, UnicodeError)
+
+
+def _or_standard_input(texts: list[str] | None) -> list[str]:
+    return texts or [line.rstrip("\r\n") for line in sys.stdin]
+
+
+def _nulls(values: Any) -> list[Any]:
+    return [None if np.isnan(value).any() else value for value in values]
+
+
+@client_command
+def models(client: Client, model: str | None = None) -> Printed:
+    if model:
+        return (info := client.model(model).info()), as_json(info)
+    found = client.models()
+    return found, table(
+        [m.model, "live" if m.live else "", m.type, f"{m.vocabulary_size:,} x {m.dim}", m.created_at[:19]] for m in found
+    )
+
+
+@client_command
+def promote(client: Client, model: str) -> Printed:
+    return (info := client.model(model).promote()), f"{info.model} is live."
+
+
+@client_command
+def delete(client: Client, target: str) -> Printed:
+    if client.is_dataset_id(target):
+        client.delete_dataset(target)
+    else:
+        client.model(target).delete()
+    return {"deleted": target}, f"{target} is deleted."
+
+
+@client_command
+def compare(client: Client, model: str, other: str) -> Printed:
+    return (answer := client.model(model).compare(other)), as_json(answer)
+
+
+@client_command
+def neighbors(client: Client, model: str, words: list[str] | None = None, minus: list[str] | None = None, **options: Any) -> Printed:
+    query: dict[str, Any] = {"word": words[0]} if words and len(words) == 1 and not minus else {"positive": words, "negative": minus}
+    found = client.model(model).neighbors(**query, **options)
+    return [neighbor._asdict() for neighbor in found], table(found)
+
+
+@client_command
+def similarity(client: Client, model: str, first: str, second: str, **options: Any) -> Printed:
+    return (score := client.model(model).similarity(first, second, **options)), f"{score:.4f}"
+
+
+@client_command
+def contexts(client: Client, model: str, word: str, **options: Any) -> Printed:
+    return (found := client.model(model).contexts(word, **options)), table(found.items())
+
+
+@client_command
+def vectors(client: Client, model: str, words: list[str], **options: Any) -> Printed:
+    found = client.model(model).vectors(words, **options)
+    return found, table([word, " ".join(map(str, row))] for word, row in zip(words, found, strict=True))
+
+
+@client_command
+def embed(client: Client, model: str, texts: list[str] | None = None, **options: Any) -> Printed:
+    found = _nulls(client.model(model).embed(_or_standard_input(texts), missing="nan", **options))
+    return found, "\n".join("" if row is None else " ".join(map(str, row)) for row in found)
+
+
+@client_command
+def score(client: Client, model: str, texts: list[str] | None = None) -> Printed:
+    found = _nulls(client.model(model).score(_or_standard_input(texts)).tolist())
+    return found, table([value] for value in found)
+
+
+@client_command
+def predict(client: Client, model: str, texts: list[str] | None = None, **options: Any) -> Printed:
+    found = client.model(model).predict(_or_standard_input(texts), **options)
+    data = [{"labels": [label._asdict() for label in p.labels], "coverage": p.coverage} for p in found]
+    return data, table([cell for label in p.labels for cell in label] for p in found)
+
+
+@client_command
+def export(client: Client, model: str, path: str, **options: Any) -> Printed:
+    saved = client.model(model).export(path, **options)
+    return {"path": str(saved)}, f"Saved {saved}."

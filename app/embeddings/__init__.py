@@ -1,0 +1,1 @@
+"""A stored model: its layout on disk, vocabulary, matrix, FAISS index and queries."""

@@ -1,0 +1,47 @@
+"""The description of a model folder. docs/architecture.md gives the whole layout.
+
+    manifest.json
+    spaces/<n>/   one language: vocabulary, phrases, vectors.npy, norms.npy, index.faiss, extras
+    heads/*.npy   whatever else the model keeps: output vectors, a classifier, a window scorer
+"""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from app.embeddings.index import IndexInfo
+from app.text.subwords import Ngrams
+from app.text.tokenizer import Tokenizer
+
+FORMAT_VERSION = 1
+
+
+class SpaceInfo(BaseModel):
+    language: str | None = None
+    tokenizer: Tokenizer
+    foreign_words: bool = False
+    subwords: Ngrams | None = None
+    vocabulary_size: int
+    total_count: int
+    index: IndexInfo
+
+
+class Traits(BaseModel):
+    """What queries need to know about a model's heads."""
+
+    loss: Literal["negative", "hierarchical", "softmax"] | None = None
+    composition: Literal["add", "bigram"] | None = None
+    basis: list[str] | None = None
+    labels: list[str] | None = None
+    multi_label: bool = False
+    word_ngrams: int = 1
+
+
+class Manifest(BaseModel):
+    format_version: int = FORMAT_VERSION
+    spec: dict[str, Any]
+    dim: int
+    parent: str | None = None
+    dataset_hashes: dict[str, str] = {}
+    spaces: list[SpaceInfo]
+    traits: Traits = Traits()

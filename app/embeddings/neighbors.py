@@ -1,0 +1,162 @@
+"""Answering a batch of neighbour queries. A query that cannot be answered fails alone."""
+
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from app.arrays import Flags, Floats, Ints, unit_rows
+from app.embeddings.model import Model
+from app.embeddings.search import Filter, Found, Rescore
+from app.embeddings.space import Space
+from app.embeddings.texts import check_answer_size, embed
+from app.errors import BadInput, NearwordError, quoted
+from app.inference.pooling import Bags, offsets_of
+from app.specs.queries import NeighborQuery, NeighborSearch
+
+Neighbors = list[dict[str, Any]]
+
+CSLS_NEIGHBORS = 10  # Conneau et al. 2018
+_SUGGESTED_PER_BATCH = 5  # close spellings take milliseconds each
+# The index is calibrated on words. Sums of words lie between clusters, and need a wider search.
+_COMPOSED_REACH = 4
+
+
+def listed(space: Space, found: Found, min_score: float | None = None) -> list[Neighbors]:
+    scores = found.scores.astype(np.float64).round(6)
+    keep = found.rows >= 0 if min_score is None else (found.rows >= 0) & (scores >= min_score)
+    words = space.vocabulary.words(found.rows[keep])
+    flat = [{"word": word, "score": score} for word, score in zip(words, scores[keep].tolist(), strict=True)]
+    ends = keep.sum(axis=1).cumsum().tolist()
+    return [flat[start:end] for start, end in zip([0, *ends], ends, strict=False)]
+
+
+def neighbors_of_rows(space: Space, rows: Ints, k: int, allowed: Flags | None = None) -> Found:
+    """The rows' vectors must not be zero."""
+    queries = space.vectors[rows] / space.norms[rows][:, None]
+    return space.searcher.search(queries, k, Filter.without(rows, allowed))
+
+
+def allowed_rows(space: Space, allow: list[str] | None, deny: list[str] | None, min_count: int | None) -> Flags | None:
+    if allow is None and not deny and not min_count:
+        return None
+    allowed = np.full(len(space.vocabulary) + 1, allow is None)  # the last one takes unknown words
+    allowed[space.rows(allow or [])] = True
+    allowed[space.rows(deny or [])] = False
+    if min_count:
+        if not space.info.total_count:
+            raise BadInput("This model was imported without word counts. Leave out `min_count`.", "no_counts")
+        allowed[:-1] &= space.vocabulary.counts >= min_count
+    return allowed[:-1]
+
+
+def cosine_product(positives: int) -> Rescore:
+    """3CosMul (Levy and Goldberg 2014), for queries whose first terms are the positive ones."""
+
+    def rescore(cosines: Floats, _queries: slice, _rows: Ints) -> Floats:
+        shifted = (1 + cosines) / 2
+        return shifted[:, :positives].prod(axis=1) / (shifted[:, positives:].prod(axis=1) + 1e-6)  # type: ignore[no-any-return]
+
+    return rescore
+
+
+def translations(target: Space, queries: Floats, k: int, only: Filter) -> Found:
+    """CSLS: twice the cosine, less how near each side is to its own nearest in the other language."""
+    nearest = target.searcher.search(queries, min(CSLS_NEIGHBORS, np.count_nonzero(target.norms)), Filter())
+    crowding, hubness = nearest.scores.mean(axis=1, keepdims=True), target.extras["hubness"]
+    return target.searcher.scan(queries, k, only, lambda cosines, part, rows: 2 * cosines - crowding[part] - hubness[rows])
+
+
+class _Batch:
+    def __init__(self, model: Model, search: NeighborSearch) -> None:
+        self.model, self.search, self.queries = model, search, search.queries
+        self.source = model.space(search.language)
+        self.target = model.space(search.to) if search.to else self.source
+        self.allowed = allowed_rows(self.target, search.allow, search.deny, search.min_count)
+        self.answers: dict[int, Neighbors | NearwordError] = {}
+        self.terms = [[q.word] if q.word is not None else [*(q.positive or ()), *(q.negative or ())] for q in self.queries]
+        self.words = list(chain.from_iterable(self.terms))
+        check_answer_size(len(self.words) + len(self.queries), model.manifest.dim)
+        self.lookup = self.source.lookup(self.words)
+        self.term_rows = Bags(self.lookup.rows, offsets_of(np.array(list(map(len, self.terms)), np.int64)))
+        self.units = unit_rows(self.lookup.vectors)
+
+    def answer(self) -> list[Neighbors | NearwordError]:
+        self._refuse_unusable_words()
+        vectors = self._query_vectors()
+        products = [at for at, q in enumerate(self.queries) if q.method.endswith("mul") and (q.positive or q.negative)]
+        for at in products:
+            if at not in self.answers:
+                terms = self.units[None, self.term_rows.offsets[at] : self.term_rows.offsets[at + 1]]
+                rescore = cosine_product(len(self.queries[at].positive or ()))
+                self._record([at], self.target.searcher.scan(terms, self.search.k, self._filter([at]), rescore))
+        for at in np.flatnonzero(~vectors.any(axis=1)).tolist():
+            message = "The query's vector is zero, so it is near to nothing. Change the query."
+            self.answers.setdefault(at, BadInput(message, "zero_vector"))
+        if rest := [at for at in range(len(self.queries)) if at not in self.answers]:
+            self._record(rest, self._nearest(vectors[rest], rest))
+        return [self.answers[at] for at in range(len(self.queries))]
+
+    def _refuse_unusable_words(self) -> None:
+        owners = self.term_rows.owners()
+        for at in np.flatnonzero(~self.units.any(axis=1)).tolist():
+            if (owner := int(owners[at])) not in self.answers:
+                suggest = len(self.answers) < _SUGGESTED_PER_BATCH
+                self.answers[owner] = self.source.unusable_word(self.words[at], self.lookup.found[at], suggest)
+
+    def _query_vectors(self) -> Floats:
+        vectors = np.zeros((len(self.queries), self.model.manifest.dim), np.float32)
+        starts = self.term_rows.offsets
+        single = [at for at, query in enumerate(self.queries) if query.word is not None]
+        vectors[single] = self.units[starts[single]]
+        if len(single) == len(self.queries):
+            return vectors
+        texts = {at: query.text for at, query in enumerate(self.queries) if query.text is not None}
+        if texts:
+            embedded = embed(self.model, self.source, list(texts.values()))
+            vectors[list(texts)] = embedded.vectors
+            for (at, text), coverage in zip(texts.items(), embedded.coverage, strict=True):
+                if not coverage:
+                    message = f"No word of {quoted(text)} is in the vocabulary. Try other words."
+                    self.answers[at] = BadInput(message, "no_known_word")
+        for at, query in enumerate(self.queries):
+            if query.vector is not None:
+                vectors[at] = self._raw_vector(at, query)
+            elif query.positive or query.negative:
+                middle = starts[at] + len(query.positive or ())
+                vectors[at] = self.units[starts[at] : middle].sum(axis=0) - self.units[middle : starts[at + 1]].sum(axis=0)
+        return unit_rows(vectors)
+
+    def _raw_vector(self, at: int, query: NeighborQuery) -> Any:
+        vector, dim = np.array(query.vector), self.model.manifest.dim
+        if len(vector) != dim:
+            message = f"The vector has {len(vector):,} numbers. {self.model.ref} needs {dim:,}."
+            self.answers[at] = BadInput(message, "wrong_dimension")
+            return 0
+        return vector / (np.abs(vector).max() or 1)  # any scale then fits a float32
+
+    def _filter(self, chosen: list[int]) -> Filter:
+        denied = [self.queries[at].deny or () for at in chosen]
+        lengths = np.array(list(map(len, denied)), np.int64)
+        bags = [Bags(self.target.rows(list(chain.from_iterable(denied))), offsets_of(lengths))]
+        if self.target is self.source:
+            bags.append(self.term_rows.take(np.array(chosen)))
+        pairs = np.concatenate([np.column_stack([bag.owners(), bag.rows]) for bag in bags])
+        pairs = pairs[pairs[:, 1] >= 0]
+        return Filter(self.allowed, pairs[pairs[:, 0].argsort(kind="stable")])
+
+    def _nearest(self, vectors: Floats, chosen: list[int]) -> Found:
+        k, only, across = self.search.k, self._filter(chosen), self.target is not self.source
+        if across and self.search.csls:
+            return translations(self.target, vectors, k, only)
+        if self.search.exact:
+            return self.target.searcher.scan(vectors, k, only)
+        composed = across or any(self.queries[at].word is None for at in chosen)
+        return self.target.searcher.search(vectors, k, only, _COMPOSED_REACH if composed else 1)
+
+    def _record(self, chosen: list[int], found: Found) -> None:
+        self.answers.update(zip(chosen, listed(self.target, found, self.search.min_score), strict=True))
+
+
+def find_neighbors(model: Model, search: NeighborSearch) -> list[Neighbors | NearwordError]:
+    return _Batch(model, search).answer()

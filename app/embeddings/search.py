@@ -1,0 +1,131 @@
+"""Nearest rows by cosine, through the index where that is safe and by a scan where it is not."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import faiss
+import numpy as np
+
+from app.arrays import Flags, Floats, Ints, batches, top_columns
+from app.embeddings.index import Index
+
+_BLOCK_SCORES = 1 << 20  # a block of scores stays in the processor's cache
+_SCAN_QUERIES = 512
+_CANDIDATES_PER_CALL = 1 << 21
+
+# (cosines of some queries with some rows, those queries, those rows) -> the scores to rank by
+Rescore = Callable[[Floats, slice, Ints], Floats]
+
+
+class Found(NamedTuple):
+    """Best first. Where fewer than k rows qualify, the rest are -1."""
+
+    rows: Ints
+    scores: Floats
+
+
+def _no_pairs() -> Ints:
+    return np.empty((0, 2), np.int64)
+
+
+@dataclass
+class Filter:
+    allowed: Flags | None = None
+    excluded: Ints = field(default_factory=_no_pairs)  # (query, row) pairs, ordered by query
+
+    @classmethod
+    def without(cls, rows: Ints, allowed: Flags | None = None) -> "Filter":
+        """Query i may not find rows[i], which is one row or several."""
+        rows = rows.reshape(len(rows), -1)
+        queries = np.arange(rows.size) // rows.shape[1]
+        return cls(allowed, np.column_stack([queries, rows.ravel()]))
+
+    def for_queries(self, part: slice) -> "Filter":
+        start, stop = self.excluded[:, 0].searchsorted([part.start, part.stop])
+        return Filter(self.allowed, self.excluded[start:stop] - (part.start, 0))
+
+
+class Searcher:
+    def __init__(self, vectors: Floats, norms: Floats, index: Index | None = None) -> None:
+        self.vectors, self.norms, self.index = vectors, norms, index
+
+    def search(self, queries: Floats, k: int, only: Filter, reach: int = 1) -> Found:
+        """`queries` are unit vectors. A larger `reach` searches harder than the calibration asks."""
+        size = len(self.vectors)
+        allowed = size if only.allowed is None else np.count_nonzero(only.allowed)
+        most_excluded = np.bincount(only.excluded[:, 0], minlength=1).max()
+        depth = math.ceil(reach * (k + most_excluded) * size / max(1, allowed))
+        if self.index is None or depth > size or self.index.scan_is_faster(depth, allowed):
+            return self.scan(queries, k, only)
+        step = _CANDIDATES_PER_CALL // self.index.candidates_for(depth)
+        if len(queries) <= step:
+            return self._through(self.index, queries, k, depth, only)
+        parts = batches(len(queries), step)
+        return _joined([self._through(self.index, queries[p], k, depth, only.for_queries(p)) for p in parts])
+
+    def _through(self, index: Index, queries: Floats, k: int, depth: int, only: Filter) -> Found:
+        rows = index.candidates(queries, depth)
+        scores = self._cosines(queries, rows)
+        each = np.arange(len(queries))[:, None]
+        # The index is only trusted as deep as it was asked to go.
+        best = top_columns(scores, depth)
+        rows, scores = rows[each, best], scores[each, best]
+        barred = rows < 0
+        if only.allowed is not None:
+            barred |= ~only.allowed[rows]
+        if len(only.excluded):
+            keys = np.sort(only.excluded[:, 0] << 32 | only.excluded[:, 1])
+            wanted = each << 32 | rows
+            barred |= keys.take(keys.searchsorted(wanted), mode="clip") == wanted
+        best = barred.argsort(axis=1, kind="stable")[:, :k]
+        found = Found(rows[each, best], scores[each, best])
+        short = barred[each[:, 0], best[:, -1]]
+        if short.any():
+            pairs = only.excluded[short[only.excluded[:, 0]]]
+            pairs[:, 0] = (np.cumsum(short) - 1)[pairs[:, 0]]
+            found.rows[short], found.scores[short] = self.scan(queries[short], k, Filter(only.allowed, pairs))
+        return found
+
+    def _cosines(self, queries: Floats, rows: Ints) -> Floats:
+        queries = np.ascontiguousarray(queries, np.float32)
+        products = np.empty(rows.shape, np.float32)
+        pointers = map(faiss.swig_ptr, (products, queries, self.vectors, rows))
+        faiss.fvec_inner_products_by_idx(*pointers, queries.shape[1], *rows.shape)  # -inf for -1
+        return np.divide(products, self.norms[rows], out=products, where=rows >= 0)
+
+    def scan(self, queries: Floats, k: int, only: Filter, rescore: Rescore | None = None) -> Found:
+        """Exact search. `queries` may have a middle axis of terms, which `rescore` combines."""
+        usable = self.norms > 0 if only.allowed is None else only.allowed & (self.norms > 0)
+        rows = np.flatnonzero(usable)
+        parts = batches(len(queries), _SCAN_QUERIES)
+        return _joined([self._scan(queries[p], p, k, rows, only.for_queries(p), rescore) for p in parts])
+
+    def _scan(
+        self, queries: Floats, part: slice, k: int, rows: Ints, only: Filter, rescore: Rescore | None
+    ) -> Found:
+        heap = faiss.ResultHeap(len(queries), k, keep_max=True)
+        terms = queries.reshape(-1, queries.shape[-1])
+        columns = rows.searchsorted(only.excluded[:, 1])
+        applies = np.append(rows, -1)[columns] == only.excluded[:, 1]
+        owners, columns = only.excluded[applies, 0], columns[applies]
+        step = min(_BLOCK_SCORES // len(terms), 16 * _BLOCK_SCORES // terms.shape[1])
+        for block in batches(len(rows), step):
+            taken = rows[block]
+            is_run = taken[-1] - taken[0] == len(taken) - 1
+            where = slice(taken[0], taken[-1] + 1) if is_run else taken
+            scores = terms @ self.vectors[where].T
+            scores /= self.norms[where]
+            if rescore:
+                scores = rescore(scores.reshape(*queries.shape[:-1], -1), part, taken)
+            inside = (columns >= block.start) & (columns < block.stop)
+            scores[owners[inside], columns[inside] - block.start] = -np.inf
+            scores = np.ascontiguousarray(scores, np.float32)
+            heap.heaps.addn(len(taken), faiss.swig_ptr(scores), block.start)
+        heap.finalize()
+        return Found(np.append(rows, -1)[heap.I], heap.D)
+
+
+def _joined(parts: list[Found]) -> Found:
+    return Found(np.concatenate([p.rows for p in parts]), np.concatenate([p.scores for p in parts]))

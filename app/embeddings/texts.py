@@ -1,0 +1,90 @@
+"""Whole texts as vectors."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from app import limits
+from app.arrays import Array, Floats, Ints, batches
+from app.embeddings.model import Model
+from app.embeddings.space import Space
+from app.embeddings.vocabulary import UNKNOWN
+from app.errors import BadInput, TooLarge
+from app.inference.pooling import Bags, adjacent_pairs, sif_weights, sum_tanh_pairs
+from app.inference.window_scorer import score_windows, window_rows
+from app.specs.queries import Pooling
+
+
+class Embedded(NamedTuple):
+    vectors: Floats  # zero for a text with no known word
+    coverage: Array  # the share of each text's tokens that had a vector
+    tokens: int
+
+
+def check_answer_size(rows: int, dim: int) -> None:
+    if rows * dim > limits.ANSWER_FLOATS:
+        raise TooLarge(
+            f"{rows:,} vectors of {dim:,} numbers are over the limit of {limits.ANSWER_FLOATS:,} "
+            "numbers. Send smaller batches."
+        )
+
+
+def token_bags(space: Space, texts: list[str]) -> tuple[list[str], Bags]:
+    """The texts' distinct tokens, and each text as positions in that list."""
+    tokens = space.pipeline.tokenize_all(texts)
+    numbers = dict.fromkeys(["\n", *tokens], 0)
+    numbers.update(zip(numbers, range(-1, len(numbers)), strict=False))
+    stream = np.fromiter(map(numbers.__getitem__, tokens), np.int64, len(tokens))
+    return list(numbers)[1:], Bags.split(stream, stream < 0)
+
+
+def word_shares(space: Space, rows: Ints) -> Array:
+    """Each word's share of the corpus. Without counts, Zipf's law guesses it from the rank."""
+    if space.info.total_count:
+        shares = space.vocabulary.counts[rows] / space.info.total_count
+    else:
+        shares = 1 / ((rows + 2) * np.log(len(space.vocabulary) + 2))
+    return np.where(rows == UNKNOWN, 0, shares)
+
+
+def embed(model: Model, space: Space, texts: list[str], pooling: Pooling | None = None) -> Embedded:
+    """By default a bilingual model composes as it was trained to, and the others use SIF."""
+    check_answer_size(len(texts), model.manifest.dim)
+    words, bags = token_bags(space, texts)
+    rows = space.vocabulary.rows(words)
+    matrix, found, positions = space.vectors, rows != UNKNOWN, rows
+    if space.info.subwords and not found.all():
+        check_answer_size(len(words), model.manifest.dim)
+        matrix, _, found = space.lookup(words)
+        positions = np.arange(len(words))
+    known = bags.where(found[bags.rows])
+    vectors_of = Bags(positions[known.rows], known.offsets)
+    if pooling is None and model.traits.composition == "bigram":
+        check_answer_size(len(known.rows), model.manifest.dim)
+        vectors, _ = sum_tanh_pairs(matrix, adjacent_pairs(vectors_of))
+    elif pooling is None and model.traits.composition == "add":
+        vectors = vectors_of.sum(matrix)
+    elif pooling == "mean":
+        vectors = vectors_of.mean(matrix)
+    else:
+        weights = sif_weights(word_shares(space, rows))[known.rows]
+        totals = np.bincount(known.owners(), weights, known.size)
+        vectors = vectors_of.sum(matrix, weights / known.spread(totals))
+    return Embedded(vectors, known.lengths / np.maximum(1, bags.lengths), len(bags.rows))
+
+
+def window_scores(model: Model, texts: list[str]) -> tuple[Bags, Floats, Array]:
+    """Each text's known words, the score of the window around each, and each text's coverage."""
+    if "hidden_weights" not in model.heads:
+        raise BadInput(f"{model.ref} does not score windows. Use a model of type cw.", "wrong_model_type")
+    space, reach = model.space(), model.manifest.spec["window"]
+    words, bags = token_bags(space, texts)
+    rows = space.vocabulary.rows(words)[bags.rows]
+    known = Bags(rows, bags.offsets).where(rows != UNKNOWN)
+    starts, stops = known.spread(known.offsets[:-1]), known.spread(known.offsets[1:])
+    network = [model.heads[name] for name in ("hidden_weights", "hidden_bias", "output_weights")]
+    scores = np.empty(len(known.rows), np.float32)
+    for part in batches(len(scores), (1 << 20) // len(network[0])):
+        windows = window_rows(known.rows, np.arange(part.start, part.stop), starts[part], stops[part], reach)
+        scores[part] = score_windows(space.vectors, windows, *network)
+    return known, scores, known.lengths / np.maximum(1, bags.lengths)

@@ -1,0 +1,84 @@
+"""Words and their rows, in files that are mapped and shared rather than loaded."""
+
+import mmap
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from app.arrays import Array, Ints, map_array
+from app.text.hashing import find_hashes, hash_word, hash_words
+
+UNKNOWN = -1
+_MARK = b"\xff"  # stands before and after each word; UTF-8 never uses this byte
+_SUGGEST_AMONG = 100_000
+
+
+class Vocabulary:
+    """Commonest first. Counts are 0 where they are not known, as in most imported files."""
+
+    def __init__(self, folder: Path) -> None:
+        with (folder / "words.bin").open("rb") as file:
+            self._text = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        self.counts = map_array(folder / "counts.npy")
+        self._marks = map_array(folder / "marks.npy")
+        self._hashes = map_array(folder / "hashes.npy")
+        self._hash_rows = map_array(folder / "hash_rows.npy")
+        # For one word at a time, a memoryview is several times faster than NumPy.
+        self._mark_at, self._hash_at = self._marks.data, self._hashes.data
+
+    @staticmethod
+    def write(folder: Path, words: Sequence[str], counts: Array) -> None:
+        text = _MARK + b"".join([word.encode() + _MARK for word in words])
+        hashes = hash_words(words)
+        order = np.argsort(hashes)
+        (folder / "words.bin").write_bytes(text)
+        np.save(folder / "counts.npy", counts.astype(np.int64))
+        np.save(folder / "marks.npy", np.flatnonzero(np.frombuffer(text, np.uint8) == _MARK[0]))
+        np.save(folder / "hashes.npy", hashes[order])
+        np.save(folder / "hash_rows.npy", order.astype(np.int32))
+
+    def __len__(self) -> int:
+        return len(self.counts)
+
+    def words(self, rows: Sequence[int] | Ints) -> list[str]:
+        text, marks = self._text, self._mark_at
+        listed = rows.tolist() if isinstance(rows, np.ndarray) else rows
+        return [text[marks[row] + 1 : marks[row + 1]].decode() for row in listed]
+
+    def row(self, word: str) -> int:
+        """The row of exactly this spelling, or UNKNOWN."""
+        hashed = hash_word(word)
+        at = bisect_left(self._hash_at, hashed)
+        while at < len(self._hash_at) and self._hash_at[at] == hashed:
+            row = int(self._hash_rows[at])
+            if self.words([row]) == [word]:
+                return row
+            at += 1
+        return UNKNOWN
+
+    def rows(self, words: Sequence[str]) -> Ints:
+        """`row` for many words. It trusts the 64-bit hash, which errs once in 10^12 lookups."""
+        at = find_hashes(self._hashes, hash_words(words))
+        return np.where(at >= 0, self._hash_rows[at], at)
+
+    def with_prefix(self, prefix: str, start: int = 0) -> Iterator[int]:
+        """Rows from `start` on whose words begin with the prefix."""
+        pattern = _MARK + prefix.encode()
+        row = start
+        while row < len(self) and (found := self._text.find(pattern, self._mark_at[row])) >= 0:
+            row = bisect_right(self._mark_at, found)
+            yield row - 1
+
+    def close_spellings(self, word: str) -> list[str]:
+        from rapidfuzz import distance, process
+
+        scorer = distance.OSA.normalized_similarity
+        found = process.extract(word[:100], self._common_words, scorer=scorer, score_cutoff=0.6)
+        return [spelling for spelling, _, _ in found]
+
+    @cached_property
+    def _common_words(self) -> list[str]:
+        return self.words(range(min(len(self), _SUGGEST_AMONG)))

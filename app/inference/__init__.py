@@ -1,0 +1,1 @@
+"""NumPy forward passes. Serving, evaluation and the gradient tests all use these."""

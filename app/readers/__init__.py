@@ -1,0 +1,1 @@
+"""Users' files as documents or rows, for previews and for jobs."""

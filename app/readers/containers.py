@@ -1,0 +1,193 @@
+"""Undoing compression and archives: a dataset as a series of plain files.
+
+Containers are recognised by their first bytes. Nothing is extracted: a member's name is only shown.
+"""
+
+import bz2
+import gzip
+import io
+import lzma
+import re
+import shutil
+import sys
+import tarfile
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import IO, Any
+
+from app import limits
+from app.errors import BadInput, TooLarge, quoted
+from app.readers.source import Report, Source
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+HEAD_BYTES = 1 << 16
+_DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
+    rb"\x1f\x8b": gzip.open,
+    rb"BZh[1-9](1AY&SY|\x17rE8P)": bz2.open,
+    rb"\xfd7zXZ\0": lzma.open,
+    rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18": zstd.open,
+}
+_COMPRESSED_SUFFIX = re.compile(r"\.(gz|gzip|bz2|xz|zst|zstd)$", re.IGNORECASE)
+# zipfile raises RuntimeError for a password and NotImplementedError, a kind of it, for a method.
+_DAMAGE = (
+    *(EOFError, OSError, RuntimeError, UnicodeDecodeError, zlib.error, lzma.LZMAError),
+    *(zstd.ZstdError, zipfile.BadZipFile, tarfile.TarError),
+)
+_CLUTTER = re.compile(r"(^|/)(\.[^/.][^/]*|__MACOSX|Thumbs\.db|desktop\.ini)(/|$)")
+_MAX_LAYERS = 3
+
+
+@dataclass
+class File:
+    name: str
+    head: bytes  # the first bytes, which `stream` also gives
+    stream: IO[bytes]
+    source: Source
+    in_archive: bool = False
+    is_whole_source: bool = False
+
+    @property
+    def suffix(self) -> str:
+        return self.name.rpartition(".")[2].lower() if "." in self.name else ""
+
+    @contextmanager
+    def seekable(self) -> Iterator[IO[bytes]]:
+        """For formats that keep their directory at the end."""
+        with self.source.path.open("rb") if self.is_whole_source else tempfile.TemporaryFile() as f:
+            if not self.is_whole_source:
+                shutil.copyfileobj(self.stream, f)
+                f.seek(0)
+            yield f
+
+
+@contextmanager
+def reporting_damage(name: str) -> Iterator[None]:
+    try:
+        yield
+    except _DAMAGE as error:
+        raise BadInput(
+            f"{quoted(name)} is damaged, cut short or encrypted ({error}). Upload a whole copy.",
+            "damaged_file",
+        ) from error
+
+
+def size_limit(source: Source) -> int:
+    by_ratio = limits.EXPANSION_RATIO * source.path.stat().st_size
+    return min(source.max_bytes, max(limits.EXPANSION_BYTES, by_ratio))
+
+
+def check_size(source: Source, size: int, limit: int) -> None:
+    if size > limit:
+        raise TooLarge(
+            f"{quoted(source.name)} decompresses to more than the limit of {limit:,} bytes. "
+            "Upload it uncompressed or in parts, or raise NEARWORD_MAX_DECOMPRESSED_BYTES."
+        )
+
+
+class _Stream(io.RawIOBase):
+    """Reads ahead the head of a stream, and tells `on_read` of every byte that passes."""
+
+    def __init__(self, inner: IO[bytes], name: str, on_read: Callable[[int], None]) -> None:
+        self._inner, self._name, self._on_read = inner, name, on_read
+        self.head = self._fetch(HEAD_BYTES)
+        self._unread = io.BytesIO(self.head)
+
+    def _fetch(self, size: int) -> bytes:
+        with reporting_damage(self._name):
+            data = self._inner.read(size)
+        self._on_read(len(data))
+        return data
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._unread.read(len(buffer)) or self._fetch(len(buffer))
+        buffer[: len(data)] = data
+        return len(data)
+
+
+class _Unpacker:
+    def __init__(self, source: Source, report: Report, stored: IO[bytes]) -> None:
+        self.source, self.report, self.stored = source, report, stored
+        self.stored_size = max(1, source.path.stat().st_size)
+        self.limit = size_limit(source)
+        self.sizes = [0] * (_MAX_LAYERS + 1)
+
+    def unpack(self, inner: IO[bytes], name: str, layer: int, in_archive: bool) -> Iterator[File]:
+        if layer > _MAX_LAYERS:
+            raise BadInput(f"{quoted(name)} is packed too many times over. Unpack it first.")
+
+        def count(size: int) -> None:
+            self.sizes[layer] += size
+            check_size(self.source, self.sizes[layer], self.limit)
+            self.report.share_read = self.stored.tell() / self.stored_size
+
+        raw = _Stream(inner, name, count)
+        file = File(name, raw.head, io.BufferedReader(raw), self.source, in_archive, layer == 0)
+        for magic, decompress in _DECOMPRESSORS.items():
+            if re.match(magic, file.head):
+                name = _COMPRESSED_SUFFIX.sub("", name)
+                yield from self.unpack(decompress(file.stream), name, layer + 1, in_archive)
+                return
+        if file.head.startswith((b"PK\3\4", b"PK\5\6")):
+            members = self._zip_members(file)
+        elif file.head[257:263] in (b"ustar\0", b"ustar "):
+            members = self._tar_members(file)
+        else:
+            yield file
+            return
+        for number, (member_name, member) in enumerate(members, 1):
+            self._check_members(number)
+            member_name = member_name.encode(errors="replace").decode()
+            if member is None or _CLUTTER.search(member_name):
+                self.report.drop("hidden files and links")
+            else:
+                yield from self.unpack(member, member_name, layer + 1, True)
+
+    def _check_members(self, count: int) -> None:
+        if count > limits.ARCHIVE_MEMBERS:
+            raise TooLarge(
+                f"{quoted(self.source.name)} holds more than {limits.ARCHIVE_MEMBERS:,} files. "
+                "Join them into fewer files, with a document on each line."
+            )
+
+    def _zip_members(self, file: File) -> Iterator[tuple[str, IO[bytes] | None]]:
+        with file.seekable() as data, reporting_damage(file.name):
+            # Opening an archive loads its whole directory, so ask for the count first.
+            end = zipfile._EndRecData(data)  # type: ignore[attr-defined]
+            self._check_members(end[zipfile._ECD_ENTRIES_TOTAL] if end else 0)  # type: ignore[attr-defined]
+            archive = zipfile.ZipFile(data)
+            if {"[Content_Types].xml", "META-INF/manifest.xml"} & set(archive.namelist()):
+                raise BadInput(
+                    f"{quoted(file.name)} is an office document. Save it as CSV or plain text.",
+                    "unsupported_format",
+                )
+            check_size(self.source, sum(info.file_size for info in archive.infolist()), self.limit)
+            for info in sorted(archive.infolist(), key=lambda info: info.filename):
+                if not info.is_dir():
+                    is_link = info.external_attr >> 28 == 0o12
+                    yield info.filename, None if is_link else archive.open(info)
+
+    def _tar_members(self, file: File) -> Iterator[tuple[str, IO[bytes] | None]]:
+        with reporting_damage(file.name), tarfile.open(fileobj=file.stream, mode="r|") as archive:
+            while info := archive.next():
+                archive.members.clear()  # type: ignore[attr-defined]  # or it keeps them all
+                if not info.isdir():
+                    yield info.name, archive.extractfile(info) if info.isfile() else None
+        while file.stream.read(HEAD_BYTES):  # reach the checksum of a compressed archive
+            pass
+
+
+def files(source: Source, report: Report) -> Iterator[File]:
+    """The dataset's files in order. Each must be read before the next is asked for."""
+    with source.path.open("rb") as stored:
+        yield from _Unpacker(source, report, stored).unpack(stored, source.name, 0, False)

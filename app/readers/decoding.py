@@ -1,0 +1,111 @@
+"""Bytes to text. A byte-order mark decides, else the dataset's `encoding`, else UTF-8."""
+
+import codecs
+import io
+from collections.abc import Iterator
+
+import webencodings
+
+from app import limits
+from app.errors import BadInput, TooLarge, quoted
+from app.readers.containers import File
+
+BLOCK_BYTES = 1 << 20
+
+
+def check_encoding(name: str) -> None:
+    try:
+        b"text".decode(name, "replace")
+    except (LookupError, ValueError):
+        raise BadInput(
+            f"{quoted(name)} is not a text encoding. Set `encoding` to a name such as utf-8, "
+            "cp1252, latin-1, utf-16-le, shift_jis or gb18030.",
+            "unknown_encoding",
+        ) from None
+
+
+def _decoder(file: File, errors: str) -> webencodings.IncrementalDecoder:
+    name = file.source.encoding or "utf-8"
+    return webencodings.IncrementalDecoder(webencodings.Encoding(name, codecs.lookup(name)), errors)
+
+
+def head_text(file: File) -> str:
+    """The start of the file, only to recognise its format by."""
+    try:
+        return str(_decoder(file, "replace").decode(file.head, final=True))
+    except UnicodeError as error:  # utf-16 and utf-32 without a byte-order mark
+        raise _undecodable(file, 1, error) from None
+
+
+def is_binary(file: File) -> bool:
+    return "\0" in head_text(file) or file.head.startswith(b"%PDF-")
+
+
+def text_blocks(file: File) -> Iterator[str]:
+    """The file's text in pieces of bounded size, with every line ending as \\n."""
+    if is_binary(file):
+        raise _binary(file, "")
+    decoder = _decoder(file, "strict")
+    newlines = io.IncrementalNewlineDecoder(None, translate=True)
+    line = 1
+    while True:
+        data = file.stream.read(BLOCK_BYTES)
+        try:
+            text = newlines.decode(decoder.decode(data, final=not data), final=not data)
+        except UnicodeDecodeError as error:
+            before = error.object[: error.start].decode(decoder.encoding.name, "replace")
+            raise _undecodable(file, line + newlines.decode(before, True).count("\n"), error) from None
+        if (nul := text.find("\0")) >= 0:
+            line += text.count("\n", 0, nul)
+            raise _binary(file, f" (line {line:,} has a zero byte)")
+        line += text.count("\n")
+        yield text
+        if not data:
+            return
+
+
+def lines(file: File) -> Iterator[str]:
+    """The file's lines without their endings. Only \\n, \\r and \\r\\n end a line."""
+    for block in whole_lines(text_blocks(file), file.name):
+        yield from block.split("\n")
+
+
+def whole_lines(blocks: Iterator[str], name: str) -> Iterator[str]:
+    """Runs of whole lines, without the last line's ending."""
+    unfinished: list[str] = []
+    for block in blocks:
+        whole, newline, rest = block.rpartition("\n")
+        if newline:
+            yield "".join([*unfinished, whole])
+            unfinished.clear()
+        unfinished.append(rest)
+        if sum(map(len, unfinished)) > limits.ROW_CHARACTERS:
+            raise TooLarge(
+                f"{quoted(name)} has a row of more than {limits.ROW_CHARACTERS:,} characters. "
+                "Split the row or, for a corpus, upload plain text, whose lines have no limit."
+            )
+    if last := "".join(unfinished):
+        yield last
+
+
+def _undecodable(file: File, line: int, error: UnicodeError) -> BadInput:
+    cause = str(error)
+    if isinstance(error, UnicodeDecodeError):
+        before = error.object[max(0, error.start - 20) : error.start].decode(error.encoding, "ignore")
+        cause = (
+            f"byte 0x{error.object[error.start]:02x}, after {quoted(before.splitlines()[-1] if before else '')}, "
+            f"is not valid {file.source.encoding or error.encoding}"
+        )
+    return BadInput(
+        f"{quoted(file.name)}, line {line:,}: {cause}. Upload the file again with `encoding` set "
+        "to the one it was saved in, such as cp1252, or save it as UTF-8.",
+        "bad_encoding",
+    )
+
+
+def _binary(file: File, place: str) -> BadInput:
+    return BadInput(
+        f"{quoted(file.name)} is a binary file, not text{place}. Upload text, a table or an "
+        "archive of them. For UTF-16 without a byte-order mark, set `encoding` to utf-16-le.",
+        "binary_file",
+    )

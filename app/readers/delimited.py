@@ -1,0 +1,162 @@
+"""Delimited text as rows of cells: the delimiter, quoting, and where the header is."""
+
+import csv
+import re
+from collections import Counter, deque
+from collections.abc import Collection, Iterator
+from itertools import chain, islice
+
+from app import limits
+from app.errors import BadInput, quoted
+
+Row = list[str]
+NumberedRow = tuple[int, Row]
+
+SAMPLE_LINES = 200
+_TITLE_ROWS = 20
+_NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
+
+csv.field_size_limit(limits.ROW_CHARACTERS)
+
+
+def column_key(name: str) -> str:
+    """Names match whatever their case and spacing."""
+    return re.sub(r"[\s_\-\ufeff]+", "", name).casefold()
+
+
+def parse_number(cell: str) -> float | None:
+    """A number with a decimal point or a decimal comma."""
+    cell = cell.strip().replace("\N{MINUS SIGN}", "-")
+    return float(cell.replace(",", ".")) if _NUMBER.fullmatch(cell) else None
+
+
+def split_rows(lines: Iterator[str], delimiter: str, name: str) -> Iterator[NumberedRow]:
+    """Each row with the number of its first line."""
+    pending: deque[str] = deque()
+    taken: list[str] = []
+
+    def feed() -> Iterator[str]:
+        while (line := pending.popleft() if pending else next(lines, None)) is not None:
+            taken.append(line)
+            yield line + "\n"
+
+    def start() -> Iterator[Row]:
+        return csv.reader(feed(), delimiter=delimiter, skipinitialspace=True, strict=True)
+
+    reader, number = start(), 1
+    while True:
+        taken.clear()
+        try:
+            row = next(reader, None)
+            if row is None:
+                return
+            whole_rows = len(taken) > 1 and all(t.count("\t") == len(row) - 1 > 0 for t in taken[:2])
+            stray_quote = delimiter == "\t" and whole_rows
+        except csv.Error as error:
+            if delimiter != "\t":
+                raise BadInput(
+                    f"{quoted(name)}, line {number:,}: a quoted cell is not closed properly "
+                    f'({error}). Write a quote inside a cell as "".',
+                    "bad_table",
+                ) from None
+            stray_quote = True
+        if stray_quote:  # most programs that write TSV leave quotes as they are
+            row = taken[0].split("\t")
+            pending.extendleft(reversed(taken[1:]))
+            del taken[1:]
+            reader = start()
+        assert row is not None
+        yield number, row
+        number += len(taken)
+
+
+def _sample_rows(sample: list[str], delimiter: str) -> list[Row]:
+    rows = []
+    try:
+        for _, row in split_rows(iter(sample), delimiter, ""):
+            if any(cell.strip() for cell in row):
+                rows.append(row)
+    except BadInput:  # the wrong delimiter, or the sample ends inside a cell
+        pass
+    return rows
+
+
+def _usual_width(rows: list[Row]) -> int:
+    widths = Counter(map(len, rows))
+    return max(widths, key=lambda width: (widths[width], width), default=1)
+
+
+def find_delimiter(sample: list[str], names: Collection[str]) -> str | None:
+    """The one that gives rows of even width. None for a table of one column."""
+    best, best_score = None, (False, 0.0)
+    for delimiter in "\t;,":
+        rows = _sample_rows(sample, delimiter)
+        width = _usual_width(rows)
+        named = any(
+            len(row) > 1 and column_key(cell) in names for row in rows[:_TITLE_ROWS] for cell in row
+        )
+        even = sum(len(row) == width for row in rows) if width > 1 else 0
+        if (named or even > len(rows) / 2) and (named, even) > best_score:
+            best, best_score = delimiter, (named, even)
+    first = next((line for line in sample if line.strip()), "")
+    return None if not best_score[0] and column_key(first.strip('"')) in names else best
+
+
+def _looks_like_data(row: Row, below: list[Row]) -> bool:
+    for column, cell in enumerate(map(str.strip, row)):
+        repeated = any(other[column].strip() == cell for other in below if column < len(other))
+        if cell and (repeated or parse_number(cell) is not None or len(cell.split()) > 4):
+            return True
+    return False
+
+
+def find_header(rows: list[Row], names: Collection[str], expect_header: bool) -> tuple[int, bool]:
+    """Where the table starts, below any title, and whether its first row is a header."""
+    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
+    usual = Counter(filled).most_common(1)[0][0]
+    enough = min(2, max(filled)) if usual <= 2 else usual - 1
+    start = next(at for at, count in enumerate(filled) if count >= enough)
+    for at in range(start, min(len(rows), _TITLE_ROWS)):
+        named = sum(column_key(cell) in names for cell in rows[at])
+        is_data = _looks_like_data(rows[at], rows[at + 1 :])
+        if at == start and named and expect_header and (not is_data or named > 1):
+            return at, True
+        if named and not is_data and (named > 1 or expect_header and filled[at] > max(filled[:at], default=0)):
+            return at, True
+    return start, expect_header and not _looks_like_data(rows[start], rows[start + 1 :])
+
+
+def read_delimited(
+    lines: Iterator[str], name: str, names: Collection[str], expect_header: bool
+) -> tuple[Row, int, Iterator[NumberedRow]]:
+    """The column names, how many title rows stood above them, and the rows.
+
+    `names` are column keys that mark a header. Without a header, columns are named 1, 2, ...
+    """
+    sample = list(islice(lines, SAMPLE_LINES))
+    if sample and re.fullmatch(r"sep=.", sample[0]):  # Excel's own hint
+        delimiter: str | None = sample[0][-1]
+        sample[0] = ""
+    else:
+        delimiter = find_delimiter(sample, names)
+    rows = split_rows(chain(sample, lines), delimiter or "\t", name)
+    if delimiter is None:
+        rows = ((number, ["\t".join(row)]) for number, row in rows)
+    head: list[NumberedRow] = []
+    filled: list[NumberedRow] = []
+    for numbered in rows:
+        head.append(numbered)
+        if any(cell.strip() for cell in numbered[1]):
+            filled.append(numbered)
+        if len(filled) == SAMPLE_LINES or len(head) == 100 * SAMPLE_LINES:
+            break
+    if not filled:
+        return [], 0, iter([])
+    start, has_header = find_header([row for _, row in filled], names, expect_header)
+    line, first = filled[start]
+    if has_header:
+        columns = [cell.strip() or str(at) for at, cell in enumerate(first, 1)]
+    else:
+        columns = [str(at + 1) for at in range(_usual_width([row for _, row in filled[start:]]))]
+    body = [numbered for numbered in head if numbered[0] >= line + has_header]
+    return columns, start, chain(body, rows)

@@ -1,0 +1,87 @@
+"""A corpus as a stream of text in which each line is one document."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+
+from app.readers.decoding import BLOCK_BYTES, text_blocks, whole_lines
+from app.readers.delimited import parse_number
+from app.readers.recognition import readable_files
+from app.readers.source import Document, Report, Source
+from app.readers.tables import Table, read_table
+
+TEXT_NAMES = (
+    *("content", "body", "sentence", "document", "review", "comment", "message", "tweet"),
+    *("description", "abstract", "title", "question", "answer", "article", "summary", "tokens"),
+)
+_BLANK_LINE = re.compile(r"\n\s*\n")
+
+
+def text_positions(table: Table, chosen: Sequence[str], exclude: Collection[int] = ()) -> list[int]:
+    """The columns that the user chose, or else the one column that obviously holds the text."""
+    if chosen:
+        return [table.position(name, "text_column") for name in chosen]
+    candidates = [at for at in range(len(table.columns)) if at not in exclude]
+    named_text = [at for at in table.find(["text"]) if at in candidates]
+    prose = [at for at in candidates if _is_prose(table.values(at))]
+    named = [at for at in table.find(TEXT_NAMES) if at in candidates]
+    wordy = [at for at in candidates if any(parse_number(v) is None for v in table.values(at))]
+    for found in (named_text, prose, named, wordy, candidates):
+        if len(found) == 1:
+            return found
+        if found:
+            break
+    raise table.unclear("has no one obvious column of text (you may name several)", "text_column")
+
+
+def _is_prose(values: list[str]) -> bool:
+    words = sum(len(re.findall(r"[^\W\d]{2,}|[\u0e00-\u9fff]", value[:200])) for value in values)
+    return words >= 2.5 * len(values) > 0
+
+
+def document_blocks(source: Source, text_columns: Sequence[str], report: Report) -> Iterator[str]:
+    """Pieces of bounded size. A document may span many of them, and ends with \\n."""
+    for file, format in readable_files(source, report):
+        if format == "text" and not text_columns:
+            last = "\n"
+            for block in _regroup(text_blocks(file), source.document):
+                last = block[-1:] or last
+                yield block
+            if last != "\n":
+                yield "\n"
+        else:
+            table = read_table(file, format, report, ["text", *(text_columns or TEXT_NAMES)])
+            if table.columns:
+                yield from _table_blocks(table, text_positions(table, text_columns), report)
+
+
+def documents(source: Source, text_columns: Sequence[str], report: Report) -> Iterator[str]:
+    """Whole documents, empty ones included, for jobs that need each in one piece."""
+    for block in whole_lines(document_blocks(source, text_columns, report), source.name):
+        yield from block.split("\n")
+
+
+def _table_blocks(table: Table, positions: list[int], report: Report) -> Iterator[str]:
+    report.text_columns = [table.columns[at] for at in positions]
+    batch, size = [], 0
+    for _, cells in table.select(positions):
+        batch.append(" ".join(cells).replace("\n", " ") + "\n")
+        size += len(batch[-1])
+        if size > BLOCK_BYTES:
+            yield "".join(batch)
+            batch, size = [], 0
+    yield "".join(batch)
+
+
+def _regroup(blocks: Iterator[str], document: Document) -> Iterator[str]:
+    held = ""  # trailing white space, which the next block may turn into a blank line
+    for block in blocks:
+        if document == "line":
+            yield block
+        elif document == "file":
+            yield block.replace("\n", " ")
+        else:
+            text = held + block
+            body = text.rstrip()
+            tail = text[len(body) :]
+            held = "\n" * min(2, tail.count("\n")) or tail[:1]
+            yield "\n".join(part.replace("\n", " ") for part in _BLANK_LINE.split(body))

@@ -1,0 +1,105 @@
+"""Small lists of words: similarity judgements, dictionaries and analogy questions."""
+
+import re
+from collections.abc import Collection, Iterator
+from itertools import chain, islice
+
+from app.errors import BadInput, quoted
+from app.readers.decoding import lines
+from app.readers.delimited import SAMPLE_LINES, parse_number
+from app.readers.recognition import readable_files
+from app.readers.source import Report, Source
+from app.readers.tables import Table, delimited_table, read_table
+
+_WORD_NAMES = ("word1", "word2", "w1", "w2", "term1", "term2", "item1", "item2", "source", "target", "src", "tgt")
+_SCORE_NAMES = ("score", "similarity", "sim", "relatedness", "rating", "gold", "mean", "human(mean)", "simlex999")
+_DELIMITED = re.compile(r"[\t;]|,\D|\D,")
+
+
+def word_tables(source: Source, report: Report, names: Collection[str], width: int) -> Iterator[Table]:
+    """Like any table, but spaces may separate the cells and # starts a comment."""
+    for file, format in readable_files(source, report):
+        if format in ("jsonl", "parquet"):
+            yield read_table(file, format, report, names)
+            continue
+        rows = (_uncommented(line) for line in lines(file))
+        sample = list(islice(rows, SAMPLE_LINES))
+        rows = chain(sample, rows)
+        spaced = [line for line in sample if len(line.split()) == width and not _DELIMITED.search(line.replace("\t", " "))]
+        if 2 * len(spaced) > sum(map(bool, sample)):
+            rows = ("\t".join(line.split()) if len(line.split()) == width or "\t" not in line.strip() else line for line in rows)
+            rows = (line if line.count("\t") < width or at >= len(sample) else _title(line, at, sample, spaced) for at, line in enumerate(rows))
+        yield delimited_table(rows, file.name, report, names, expect_header=False)
+
+
+def _title(line: str, at: int, sample: list[str], spaced: list[str]) -> str:
+    """Above the first row, a line of many words is a title or a header."""
+    return line.replace("\t", " ") if at < sample.index(spaced[0]) else line
+
+
+def _uncommented(line: str) -> str:
+    return "" if re.match(r"#(\s|#|$)", line) or not line.strip() else line
+
+
+def scored_pairs(source: Source, score_column: str | None, report: Report) -> list[tuple[str, str, float]]:
+    pairs = []
+    for table in word_tables(source, report, [*_WORD_NAMES, *_SCORE_NAMES, *filter(None, [score_column])], 3):
+        for at, (line, cells) in enumerate(table.select(_pair_columns(table, score_column))):
+            first, second, written = map(str.strip, cells)
+            if not (first or second or written):
+                report.drop("empty rows")
+            elif (score := parse_number(written)) is not None and first and second:
+                pairs.append((first, second, score))
+            elif at == 0:
+                report.drop("title rows")
+            else:
+                raise BadInput(
+                    f"{quoted(table.name)}, line {line:,}: {quoted(' '.join(cells))} is not two words "
+                    "and a score. Correct or remove that row.",
+                    "bad_table",
+                )
+    report.rows = len(pairs)
+    return pairs
+
+
+def _pair_columns(table: Table, score_column: str | None) -> list[int]:
+    filled = [at for at in range(len(table.columns)) if table.values(at)]
+    numeric = [at for at in filled if 2 * sum(parse_number(v) is not None for v in table.values(at)) >= len(table.values(at))]
+    if score_column:
+        scores = [table.position(score_column, "score_column")]
+    else:
+        words = table.find(_WORD_NAMES) or [at for at in filled if at not in numeric] or filled[:2]
+        scores = table.find(_SCORE_NAMES)[:1] or [at for at in numeric if at > max(words[:2], default=0)]
+    others = [at for at in filled if at not in scores]
+    words = next((f for f in (table.find(_WORD_NAMES), [at for at in others if at not in numeric], others) if len(f) >= 2), [])
+    if not (words and scores):
+        raise BadInput(f"{quoted(table.name)} does not have two words and a score on each row. Check the file and `task`.", "bad_table")
+    if len(scores) > 1:
+        raise table.unclear("has several columns that could be the score", "score_column")
+    return [*words[:2], *scores]
+
+
+def analogy_questions(source: Source, report: Report) -> dict[str, list[list[str]]]:
+    """By section. A line `: name` opens one, and `a b c d` asks: a is to b as c is to what?"""
+    sections: dict[str, list[list[str]]] = {}
+    for file, _ in readable_files(source, report):
+        section = ""
+        for number, line in enumerate(map(_uncommented, lines(file)), 1):
+            cells = re.split(r"[\t;,]", line) if re.search(r"[\t;,]", line) else []
+            words = [word for cell in cells if (word := cell.strip().strip('"'))]
+            words = words if len(words) == 4 else " ".join(words).split() if cells else line.split()
+            if words and words[0].startswith(":"):
+                section = " ".join(words)[1:].strip()
+            elif len(words) == 4:
+                sections.setdefault(section, []).append(words)
+                report.rows += 1
+            elif words and report.rows:
+                raise BadInput(
+                    f"{quoted(file.name)}, line {number:,}: {quoted(line)} is not four words. Correct or remove it.",
+                    "bad_table",
+                )
+            elif words:
+                report.drop("title rows")
+    if not sections:
+        raise BadInput(f"{quoted(source.name)} has no line of four words. Check the file and `task`.", "bad_table")
+    return sections

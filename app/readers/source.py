@@ -1,0 +1,57 @@
+"""A dataset to be read, and the account of what reading it left out."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Literal
+
+Format = Literal["text", "csv", "tsv", "jsonl", "parquet"]
+Document = Literal["line", "paragraph", "file"]
+
+
+@dataclass(frozen=True)
+class Source:
+    path: Path
+    name: str
+    format: Format | None = None
+    encoding: str | None = None
+    document: Document = "line"
+    max_bytes: int = 1 << 40  # after decompression
+
+    def inside(self, folder: Path) -> "Source":
+        return replace(self, path=folder / self.path)
+
+
+@dataclass(frozen=True)
+class SessionColumns:
+    session: str
+    item: str
+    time: str | None
+
+
+@dataclass(frozen=True)
+class LabelOptions:
+    text_columns: Sequence[str] = ()
+    label_column: str | None = None
+    separator: str | None = None
+
+
+@dataclass
+class Report:
+    """What a job read. `dropped` counts what it left out, by reason."""
+
+    rows: int = 0
+    tokens: int = 0
+    dropped: Counter[str] = field(default_factory=Counter)
+    format: str | None = None
+    columns: list[str] = field(default_factory=list)
+    text_columns: list[str] = field(default_factory=list)
+    share_read: float = 0.0  # of the stored bytes, for progress
+
+    def drop(self, reason: str, count: int = 1) -> None:
+        if count:
+            self.dropped[reason] += int(count)
+
+    def summary(self) -> dict[str, object]:
+        return {"rows": self.rows, "tokens": self.tokens, "dropped": dict(self.dropped)}

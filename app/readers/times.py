@@ -1,0 +1,76 @@
+"""A column of times as ranks, since only their order matters."""
+
+from collections.abc import Callable, Iterator
+from datetime import UTC, datetime
+from decimal import Decimal
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from app.arrays import Ints
+from app.errors import BadInput, quoted
+
+_DATES = (
+    *("%d/%m/%Y", "%m/%d/%Y", "%d/%m/%y", "%m/%d/%y", "%d-%m-%Y", "%m-%d-%Y", "%Y/%m/%d"),
+    *("%d.%m.%Y", "%d.%m.%y", "%Y-%m-%d", "%d %b %Y", "%d-%b-%Y", "%d-%b-%y", "%b %d, %Y"),
+    *("%d %B %Y", "%B %d, %Y"),
+)
+_CLOCKS = (" %H:%M:%S", " %H:%M", "", " %I:%M:%S %p", " %I:%M %p", " %H:%M:%S.%f")
+
+Parser = Callable[[str], Any]
+
+
+def _number(text: str) -> Decimal:
+    value = Decimal(text.replace(",", "."))
+    if not value.is_finite():
+        raise ValueError(text)
+    return value
+
+
+def _iso(text: str) -> datetime:
+    moment = datetime.fromisoformat(text.removesuffix(" UTC"))
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def _spelt(date: str) -> Parser:
+    def parse(text: str) -> datetime:
+        for clock in _CLOCKS:  # spreadsheets leave out midnight
+            try:
+                return datetime.strptime(" ".join(text.split()), date + clock)
+            except ValueError:
+                pass
+        raise ValueError(text)
+
+    return parse
+
+
+def _readings(values: list[str], parsers: list[Parser], failed_at: list[int]) -> Iterator[Ints]:
+    for parse in parsers:
+        parsed: list[Any] = []
+        try:
+            parsed.extend(map(parse, values))
+        except (ValueError, ArithmeticError):
+            failed_at.append(len(parsed))
+        else:
+            rank = {moment: at for at, moment in enumerate(sorted(set(parsed)))}
+            yield np.array([rank[moment] for moment in parsed])
+
+
+def time_ranks(values: list[str], name: str) -> Ints:
+    """The rank of each value in time. Every value must be written in the same way."""
+    failed_at: list[int] = []
+    for ranks in _readings(values, [int, _number, _iso], failed_at):
+        return ranks
+    readings = list(_readings(values, list(map(_spelt, _DATES)), failed_at))
+    if readings and all(np.array_equal(a, b) for a, b in product(readings, repeat=2)):
+        return readings[0]
+    problem = (
+        f"times such as {quoted(values[0])} could have the day or the month first"
+        if readings
+        else f"the time {quoted(values[max(failed_at)])} cannot be read as the others are"
+    )
+    raise BadInput(
+        f"{quoted(name)}: {problem}. Write the `time_column` as numbers or as 2024-12-31 23:59:00.",
+        "bad_time",
+    )

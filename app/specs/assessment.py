@@ -1,0 +1,140 @@
+"""Jobs that measure models, or search for a better one."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, ValidationError, model_validator
+
+from app.specs.base import Column, Columns, DatasetId, JobSpec, Language, ModelRef, Strict
+from app.specs.task_models import BilingualSpec, ClassifierSpec, LabelFields
+from app.specs.word_models import CbowSpec, CollobertWestonSpec, CountSpec, SkipGramSpec
+
+TrainingSpec = Annotated[
+    SkipGramSpec | CbowSpec | CountSpec | CollobertWestonSpec | ClassifierSpec | BilingualSpec,
+    Field(discriminator="type"),
+]
+
+
+class Evaluation(LabelFields):
+    task: Literal["similarity", "analogy", "classification", "translation", "next_item"]
+    dataset: DatasetId
+    text_column: Columns = []
+    """For a table of labelled texts or of translations. Default: the obvious columns."""
+    language: Language | None = None
+    """The language of the data, for a two-language model. For translation, the source."""
+    target_dataset: DatasetId | None = None
+    """For translation: the sentences that `dataset`'s lines translate to."""
+    restrict_vocabulary: int = Field(300_000, ge=1, le=2**31 - 1)
+    """For similarity and analogies: use only this many of the commonest words, as gensim does."""
+    case_sensitive: bool = False
+    """For similarity and analogies on cased vectors."""
+    score_column: Column | None = None
+    """For similarity, where a table has several columns of numbers."""
+    k: int = Field(10, ge=1, le=1000)
+    """For next_item: how many items are recommended."""
+    history: int = Field(5, ge=1, le=10_000)
+    """For next_item: how many of a session's last known items make the query."""
+
+
+class EvaluateSpec(Evaluation, JobSpec):
+    """Score a model on your own data. The result stays with the model's version."""
+
+    type: Literal["evaluate"]
+    model: ModelRef
+
+
+class Range(Strict):
+    low: int | float
+    high: int | float
+    log: bool = False
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.low > self.high or (self.log and self.low <= 0):
+            raise ValueError("`low` must not exceed `high`, and must be positive with `log`")
+        return self
+
+
+Choices = Annotated[list[bool | int | float | str], Field(min_length=1, max_length=1000)]
+_NOT_TUNABLE = frozenset(
+    {"type", "model", "promote", "dataset", "datasets", "init_from", "validation_dataset"}
+    | {"holdout_last", "session_column", "item_column", "time_column"}
+)
+
+
+
+def _log_range(low: float, high: float) -> Range:
+    return Range(low=low, high=high, log=True)
+
+
+Space = dict[str, Range | Choices]
+_WORD2VEC_SPACE: Space = {
+    "window": _log_range(2, 20),
+    "learning_rate": _log_range(0.01, 0.1),
+    "sample": _log_range(1e-5, 1e-3),
+    "negative": _log_range(3, 20),
+    "ns_exponent": Range(low=0.25, high=1.0),
+    "epochs": _log_range(3, 50),
+}
+# Items want other settings than words do (Caselles-Dupré et al. 2018).
+_SESSION_SPACE: Space = _WORD2VEC_SPACE | {
+    "window": _log_range(3, 100),
+    "sample": _log_range(1e-4, 1e-2),
+    "ns_exponent": Range(low=-1.0, high=1.0),
+    "min_count": _log_range(1, 50),
+    "dim": [16, 32, 64, 128],
+}
+_USUAL_SPACES: dict[str, Space] = {
+    "skipgram": _WORD2VEC_SPACE,
+    "cbow": _WORD2VEC_SPACE,
+    "cw": {"window": Range(low=1, high=5), "learning_rate": _log_range(0.2, 3.0), "hidden": [32, 64, 128]},
+    "count": {"window": _log_range(1, 20), "basis": _log_range(2000, 200_000)},
+    "classifier": {"learning_rate": _log_range(0.03, 1.0), "word_ngrams": [1, 2, 3], "min_count": [1, 2, 3]},
+    "bilingual": {"learning_rate": _log_range(0.1, 2.0), "epochs": _log_range(5, 100), "composition": ["add", "bigram"]},
+}
+
+
+class TuneSpec(JobSpec):
+    """Try settings of a training spec for a while, and publish the best."""
+
+    type: Literal["tune"]
+    spec: TrainingSpec
+    objective: Evaluation
+    budget_seconds: float = Field(300, ge=1, le=7 * 86_400)
+    max_trials: int = Field(200, ge=1, le=1000)
+    space: Space | None = None
+    """Field names with a range or a list of choices. Default: the usual ones that `spec` leaves out."""
+    promote: bool = False
+
+    @model_validator(mode="after")
+    def _space_fits_spec(self) -> Self:
+        if self.space is None:
+            usual = _SESSION_SPACE if getattr(self.spec, "session_column", None) else _USUAL_SPACES[self.spec.type]
+            given = self.spec.model_fields_set | ({"dim"} if getattr(self.spec, "init_from", None) else set())
+            self.space = {name: values for name, values in usual.items() if name in type(self.spec).model_fields and name not in given}
+        if not self.space:
+            raise ValueError("`spec` sets every field that is usually tuned: name some in `space`")
+        for name, values in self.space.items():
+            if name in _NOT_TUNABLE or name not in type(self.spec).model_fields:
+                raise ValueError(f"`space` has {name!r}, which a {self.spec.type} spec cannot tune")
+            for value in [values.low, values.high] if isinstance(values, Range) else values:
+                try:
+                    self.trial_spec({name: value})
+                except ValidationError as error:
+                    problem = error.errors()[0]["msg"]
+                    raise ValueError(f"`space` has {name}={value!r}: {problem}") from None
+        if self.objective.task == "next_item" and not getattr(self.spec, "holdout_last", 0):
+            raise ValueError("tuning for `next_item` needs `holdout_last` in `spec`")
+        return self
+
+    def trial_spec(self, settings: dict[str, Any]) -> TrainingSpec:
+        return self.spec.model_validate(self.spec.model_dump() | settings)
+
+
+class TrialSpec(JobSpec):
+    """One of a `tune` job's runs: train, then score on one half of the evaluation data."""
+
+    type: Literal["trial"]
+    spec: TrainingSpec
+    objective: Evaluation
+    final: bool = False
+    """The last run: it is scored on the half that no other saw, and publishes its model."""

@@ -1,0 +1,143 @@
+"""What job specs share. A spec is the one definition of each parameter, default and bound."""
+
+from collections.abc import Callable
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationInfo,
+    model_validator,
+)
+
+from app import limits
+from app.readers.source import SessionColumns
+from app.text.tokenizer import Tokenizer
+
+NAME_PATTERN = r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}"
+InputKind = Literal["dataset", "model"]
+Pin = Callable[[InputKind, str], str]
+
+
+class Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
+
+
+def _input(kind: InputKind) -> AfterValidator:
+    def pin(value: str, info: ValidationInfo) -> str:
+        return str(info.context(kind, value)) if info.context else value
+
+    return AfterValidator(pin)
+
+
+def _listed(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+Column = Annotated[str, Field(min_length=1, max_length=1000, pattern=r"^[^\x00]*$")]
+Columns = Annotated[
+    list[Column],
+    Field(max_length=100),
+    BeforeValidator(_listed, json_schema_input_type=Column | list[Column]),
+]
+ModelName = Annotated[str, Field(pattern=f"^{NAME_PATTERN}$")]
+Language = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_-]{0,31}$")]
+DatasetId = Annotated[str, Field(pattern=r"^[\w-]{1,64}$"), _input("dataset")]
+ModelRef = Annotated[str, Field(pattern=f"^{NAME_PATTERN}(@(latest|[0-9]{{1,9}}))?$"), _input("model")]
+Dim = Annotated[int, Field(ge=1, le=limits.DIM)]
+Window = Annotated[int, Field(ge=1, le=10_000)]
+MinCount = Annotated[int, Field(ge=1, le=10**9)]
+
+
+class JobSpec(Strict):
+    type: str
+
+    def pinned(self, pin: Pin) -> Self:
+        """A copy in which `pin` has seen, and may have replaced, every dataset id and model ref."""
+        return self.model_validate(self.model_dump(), context=pin)
+
+
+class ModelSpec(JobSpec):
+    """A job that makes a new version of a model."""
+
+    model: ModelName
+    """The name to publish under."""
+    promote: bool = False
+    """Make the new version live. A name's first version always goes live."""
+    seed: int = Field(1, ge=0, lt=2**63)
+    """The same seed with `threads=1` gives the same bits."""
+    threads: int | None = Field(None, ge=1, le=1024)
+    """Default: every core that the worker may use."""
+
+
+class TextFields(Strict):
+    tokenizer: Tokenizer | None = None
+    """`words` (the default, unless `init_from` has another), `cased` or `whitespace`."""
+    text_column: Columns = []
+    """For a table: the column, or the columns to join. Default: the obvious one."""
+
+
+class CorpusFields(TextFields):
+    """How a dataset becomes sequences of words or items."""
+
+    session_column: Column | None = None
+    """With `item_column`, read the table as item sessions."""
+    item_column: Column | None = None
+    time_column: Column | None = None
+    """Orders each session. Default: the order of the rows."""
+    holdout_last: int = Field(0, ge=0, le=10_000)
+    """Keep each session's last items out of training, for a `next_item` evaluation."""
+
+    @model_validator(mode="after")
+    def _sessions_are_whole(self) -> Self:
+        if self.session_column or self.item_column or self.time_column or self.holdout_last:
+            if not (self.session_column and self.item_column):
+                raise ValueError("item sessions need both `session_column` and `item_column`")
+            if self.text_column or self.tokenizer not in (None, "whitespace"):
+                raise ValueError("item ids are kept verbatim: leave out `text_column` and `tokenizer`")
+            self.tokenizer = "whitespace"
+        return self
+
+    def session_columns(self) -> SessionColumns | None:
+        if not (self.session_column and self.item_column):
+            return None
+        return SessionColumns(self.session_column, self.item_column, self.time_column)
+
+
+class CorpusSpec(CorpusFields, ModelSpec):
+    dataset: DatasetId
+    min_count: MinCount = 5
+    """Words seen fewer times are left out."""
+    phrases: bool = False
+    """Learn collocations such as new_york, and join them in queries too."""
+
+    @model_validator(mode="after")
+    def _phrases_need_text(self) -> Self:
+        if self.phrases and self.session_column:
+            raise ValueError("`phrases` joins words, not items: leave it out for item sessions")
+        return self
+
+
+class SgdFields(Strict):
+    dim: Dim | None = None
+    """Length of the vectors. Default: 100 (128 for `bilingual`), or that of `init_from`."""
+    epochs: int | None = Field(None, ge=1, le=10_000)
+    """Passes over the data. Default: chosen from the data; the job's spec then shows it."""
+    learning_rate: float | None = Field(None, gt=0, le=100)
+    """The first step size, which falls linearly to zero. Default: chosen for the model."""
+
+
+class ParentFields(Strict):
+    init_from: ModelRef | None = None
+    """Start from this model's vectors, and keep its words."""
+    freeze: bool = False
+    """Leave the vectors of `init_from` exactly as they are."""
+
+    @model_validator(mode="after")
+    def _freeze_needs_parent(self) -> Self:
+        if self.freeze and not self.init_from:
+            raise ValueError("`freeze` keeps the vectors of `init_from`, so set that too")
+        return self

@@ -1,0 +1,75 @@
+"""Models learned from which words stand near each other."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from app.specs.base import CorpusSpec, Dim, ParentFields, SgdFields, Window
+
+
+class WindowSpec(ParentFields, SgdFields, CorpusSpec):
+    window: Window = 5
+    """How many words to either side are context."""
+    sample: float | None = Field(None, ge=0, le=1)
+    """Thin out words more frequent than this; 0 for none. Default: chosen from the corpus."""
+    negative: int = Field(5, ge=1, le=1000)
+    """Sampled words that each real one is set against."""
+    ns_exponent: float = Field(0.75, ge=-2, le=2)
+    """Negatives are drawn in proportion to their count to this power."""
+
+
+class Word2VecSpec(WindowSpec):
+    dynamic_window: bool = True
+    """Draw each window's reach from 1 to `window`, so that near words count for more."""
+    loss: Literal["negative", "hierarchical", "softmax"] = "negative"
+    subwords: bool = False
+    """Also learn character n-grams, so that unseen words get vectors."""
+
+    @model_validator(mode="after")
+    def _subwords_start_afresh(self) -> Self:
+        if self.subwords and self.freeze:
+            raise ValueError("words share n-grams, so `subwords` cannot `freeze` some of them")
+        return self
+
+
+class SkipGramSpec(Word2VecSpec):
+    """Each word predicts the words around it."""
+
+    type: Literal["skipgram"]
+
+
+class CbowSpec(Word2VecSpec):
+    """The mean of a window's words predicts the word in its middle."""
+
+    type: Literal["cbow"]
+
+
+class CollobertWestonSpec(WindowSpec):
+    """A small network scores real windows above windows whose middle word was replaced."""
+
+    type: Literal["cw"]
+    window: int = Field(2, ge=1, le=50)
+    """How many words to either side the network sees."""
+    hidden: int = Field(64, ge=1, le=4096)
+    """Units in the hidden layer."""
+    negative: int = Field(16, ge=1, le=1000)
+    """Corruptions of each window."""
+
+
+BasisWord = Annotated[str, Field(min_length=1, max_length=1000, pattern=r"^[^\x00]*$")]
+
+
+class CountSpec(CorpusSpec):
+    """Counts of the basis words near each word."""
+
+    type: Literal["count"]
+    window: Window = 5
+    """How many words to either side are counted."""
+    basis: (
+        Annotated[int, Field(ge=1, le=10**7)]
+        | Annotated[list[BasisWord], Field(min_length=1, max_length=10**6)]
+    ) = 10_000
+    """The context words: a list, or how many of the commonest."""
+    weighting: Literal["raw", "ppmi"] = "ppmi"
+    dim: Dim | None = 100
+    """Reduce to this length by SVD. An explicit null keeps one dimension per basis word."""

@@ -1,0 +1,1 @@
+"""How text becomes tokens: shared by training and queries."""

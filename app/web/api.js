@@ -1,0 +1,62 @@
+// Calls to the public API. A 401 asks for the key, and the call is then made again.
+import { withoutBlanks } from "./dom.js";
+
+let asking = null;
+
+function askForKey() {
+  const dialog = document.querySelector("dialog");
+  asking ??= new Promise((resolve) => {
+    const input = dialog.querySelector("input");
+    dialog.querySelector(".refused").hidden = !sessionStorage.key;
+    dialog.onclose = () => {
+      const key = input.validity.valid && input.value.trim();
+      if (key) sessionStorage.key = key;
+      [input.value, asking] = ["", null];
+      resolve(Boolean(key));
+    };
+    dialog.showModal();
+  });
+  return asking;
+}
+
+// XMLHttpRequest, since fetch cannot tell how far an upload has got.
+function send(method, url, body, onProgress) {
+  return new Promise((resolve, reject) => {
+    const request = new XMLHttpRequest();
+    request.open(method, url);
+    request.responseType = "json";
+    if (sessionStorage.key) request.setRequestHeader("Authorization", `Bearer ${sessionStorage.key}`);
+    if (onProgress) request.upload.onprogress = (event) => onProgress(event.loaded / event.total);
+    request.onload = () => resolve(request);
+    request.onerror = () => reject(new Error("The server cannot be reached. Check that it is running."));
+    request.send(body);
+  });
+}
+
+async function call(method, path, query, body, onProgress) {
+  const search = new URLSearchParams();
+  for (const [name, values] of Object.entries(withoutBlanks(query))) {
+    for (const value of [values].flat()) search.append(name, value);
+  }
+  const { status, response } = await send(method, `/v1/${path}?${search}`, body, onProgress);
+  if (status === 401 && (await askForKey())) return call(method, path, query, body, onProgress);
+  if (status >= 400) throw failure(response?.error ?? { message: `The server answered ${status}.` });
+  return response;
+}
+
+export const failure = (error) => Object.assign(new Error(), error);
+export const get = (path, query = {}) => call("GET", path, query);
+export const post = (path, body = {}) => call("POST", path, {}, JSON.stringify(withoutBlanks(body)));
+export const remove = (path) => call("DELETE", path, {});
+export const upload = (file, query, onProgress) => call("POST", "datasets", { name: file.name, ...query }, file, onProgress);
+export const pathOf = (kind, id, route) => [kind, encodeURIComponent(id), route].filter(Boolean).join("/");
+
+export async function everything(path, query = {}) {
+  const items = [];
+  for (let cursor = ""; cursor != null; ) {
+    const page = await get(path, { ...query, cursor });
+    items.push(...page.items);
+    cursor = page.next;
+  }
+  return items;
+}

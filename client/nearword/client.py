@@ -1,0 +1,222 @@
+"""Datasets, jobs and models on one server."""
+
+import json
+import os
+import re
+import time
+import uuid
+from collections.abc import Iterator, Mapping
+from itertools import islice
+from typing import Any, Self
+from urllib.parse import quote
+
+from nearword.errors import JobFailed, ServerUnavailable
+from nearword.model import Model
+from nearword.progress import Bar
+from nearword.records import Dataset, Job, ModelInfo
+from nearword.transport import Transport, given
+from nearword.uploads import Data, Pieces, as_upload
+
+DEFAULT_URL = "http://127.0.0.1:8000"
+_RECONNECT_SECONDS = 120  # a job outlives a restart of the server, so waiting for it does too
+_DATASET_ID = re.compile(r"ds_[0-9a-f]{21}")
+_DATASET_FIELDS = ("dataset", "validation_dataset", "target_dataset", "dictionary")
+_READING_FIELDS = ("format", "encoding", "document")
+
+
+def _path(kind: str, item: Dataset | Job | str) -> str:
+    return f"/v1/{kind}/{quote(item if isinstance(item, str) else item.id, safe='')}"
+
+
+class Client:
+    def __init__(
+        self,
+        url: str | None = None,
+        api_key: str | None = None,
+        *,
+        progress: bool | None = None,
+        timeout: float = 600,
+        retries: int = 4,
+    ) -> None:
+        """`url` and `api_key` default to NEARWORD_URL and NEARWORD_API_KEY.
+
+        Progress bars show on a terminal or in a notebook, unless `progress` says otherwise.
+        """
+        url = url or os.environ.get("NEARWORD_URL") or DEFAULT_URL
+        self.transport = Transport(url, api_key or os.environ.get("NEARWORD_API_KEY"), timeout, retries)
+        self._progress = progress
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.transport.http.close()
+
+    # Making models
+
+    def train(self, data: Data | Mapping[str, Data], model: str, type: str | None = None, **spec: Any) -> Model:
+        """Upload the data, train on it, and wait. The model is pinned to the new version.
+
+        `type` defaults to skipgram, or to bilingual for data such as {"en": ..., "de": ...}.
+        """
+        if isinstance(data, Mapping):
+            return self._model_from(type=type or "bilingual", model=model, datasets=data, **spec)
+        return self._model_from(type=type or "skipgram", model=model, dataset=data, **spec)
+
+    def import_vectors(self, data: Data, model: str, **spec: Any) -> Model:
+        """From a word2vec, GloVe, fastText or .npz file."""
+        return self.train(data, model, "import", **spec)
+
+    def align(self, models: Mapping[str, Model | str], model: str, dictionary: Data | None = None, **spec: Any) -> Model:
+        """Rotate the first language's model onto the second's."""
+        return self._model_from(type="align", model=model, models=models, dictionary=dictionary, **spec)
+
+    def tune(self, spec: Mapping[str, Any], objective: Mapping[str, Any], **options: Any) -> Model:
+        """Search for the best settings. `client.job(model.info().job).result` reports every trial."""
+        return self._model_from(type="tune", spec=spec, objective=objective, **options)
+
+    def _model_from(self, **spec: Any) -> Model:
+        return Model(self, self.run(**spec)["model"])
+
+    # Jobs
+
+    def submit(self, *, idempotency_key: str | None = None, **spec: Any) -> Job:
+        """Start a job. Wherever the spec takes a dataset, it also takes data to upload."""
+        headers = {"Idempotency-Key": idempotency_key or uuid.uuid4().hex}
+        body = self._with_uploads(spec, {}, {})
+        return Job.parse(self.transport.request("POST", "/v1/jobs", json=body, headers=headers).json())
+
+    def run(self, **spec: Any) -> dict[str, Any]:
+        """Submit a job, wait for it, and return its result."""
+        return self.wait(self.submit(**spec)).result or {}
+
+    def _with_uploads(self, spec: Mapping[str, Any], reading: dict[str, Any], uploaded: dict[Any, Dataset]) -> dict[str, Any]:
+        fields = dict(spec)
+        reading = reading | {name: fields.pop(name) for name in _READING_FIELDS if name in fields}
+
+        def dataset_id(data: Data) -> str:
+            if isinstance(data, str) and self.is_dataset_id(data):
+                return data
+            if not isinstance(data, Dataset):
+                same = os.fspath(data) if isinstance(data, str | os.PathLike) else id(data)
+                data = uploaded[same] = uploaded.get(same) or self.upload(data, **reading)
+            if data.tokenizer and "task" not in fields and not fields.get("init_from"):
+                fields.setdefault("tokenizer", data.tokenizer)
+            return data.id
+
+        for name, value in list(fields.items()):
+            if name in _DATASET_FIELDS and value is not None:
+                fields[name] = dataset_id(value)
+            elif name == "datasets":
+                fields[name] = {language: dataset_id(data) for language, data in value.items()}
+            elif name in ("spec", "objective"):
+                fields[name] = self._with_uploads(value, reading, uploaded)
+        return dict(json.loads(json.dumps(fields, default=_as_json)))
+
+    def events(self, job: Job | str) -> Iterator[Job]:
+        """The job, each time that it changes, until it ends."""
+        heard_at = None
+        while True:
+            try:
+                with self.transport.stream("GET", _path("jobs", job) + "/events") as response:
+                    for line in _lines(response.iter_bytes()):
+                        heard_at = time.monotonic()
+                        if line.startswith(b"data:"):
+                            yield (state := Job.parse(json.loads(line[5:])))
+                            if state.finished:
+                                return
+            except ServerUnavailable:
+                heard_at = heard_at or time.monotonic()
+                if time.monotonic() - heard_at > _RECONNECT_SECONDS:
+                    raise
+            time.sleep(0.5)
+
+    def wait(self, job: Job | str) -> Job:
+        """Raises JobFailed unless it succeeds."""
+        with Bar(self._progress) as bar:
+            for state in self.events(job):
+                bar.draw(state.stage or state.state, state.progress, _last_epoch(state))
+        if state.state != "succeeded":
+            error = state.error or {"code": "cancelled", "message": f"Job {state.id} was cancelled."}
+            raise JobFailed(error["message"], error["code"], {**error, "job": state.id})
+        return state
+
+    def job(self, job: Job | str) -> Job:
+        return Job.parse(self.transport.get(_path("jobs", job)))
+
+    def jobs(self, state: str | None = None, limit: int | None = None) -> list[Job]:
+        """Newest first."""
+        return list(map(Job.parse, islice(self.transport.pages("/v1/jobs", state=state), limit)))
+
+    def cancel(self, job: Job | str) -> Job:
+        return Job.parse(self.transport.request("POST", _path("jobs", job) + "/cancel").json())
+
+    # Datasets
+
+    def upload(
+        self,
+        data: Data,
+        name: str | None = None,
+        *,
+        format: str | None = None,
+        encoding: str | None = None,
+        document: str | None = None,
+    ) -> Dataset:
+        with as_upload(data) as upload, Bar(self._progress) as bar:
+            query = {"name": name or upload.name, "format": format or upload.format, "encoding": encoding, "document": document}
+            response = self.transport.request(
+                "POST", "/v1/datasets", repeatable=False, params=given(query),
+                content=Pieces(upload, bar), headers={"Content-Length": str(upload.size)},
+            )  # fmt: skip
+        return Dataset.parse(response.json() | {"tokenizer": upload.tokenizer})
+
+    @staticmethod
+    def is_dataset_id(text: str) -> bool:
+        """Any other string is taken for a path."""
+        return bool(_DATASET_ID.fullmatch(text))
+
+    def datasets(self) -> list[Dataset]:
+        return list(map(Dataset.parse, self.transport.pages("/v1/datasets")))
+
+    def preview(self, dataset: Dataset | str, **options: Any) -> dict[str, Any]:
+        """How a job would read the first rows, given fields such as `text_column` and `tokenizer`."""
+        options.setdefault("tokenizer", getattr(dataset, "tokenizer", None))
+        return dict(self.transport.get(_path("datasets", dataset) + "/preview", **options))
+
+    def delete_dataset(self, dataset: Dataset | str) -> None:
+        self.transport.request("DELETE", _path("datasets", dataset), repeatable=False)
+
+    # Models
+
+    def model(self, ref: str) -> Model:
+        """`wiki` follows the live version, `wiki@latest` the newest; `wiki@2` never changes."""
+        return Model(self, ref)
+
+    def models(self, name: str | None = None) -> list[ModelInfo]:
+        return list(map(ModelInfo.parse, self.transport.pages("/v1/models", name=name)))
+
+
+def _as_json(value: Any) -> Any:
+    if hasattr(value, "ref"):  # a model of either client
+        return value.ref
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    raise TypeError(f"A job spec cannot hold a {type(value).__name__}")
+
+
+def _lines(pieces: Iterator[bytes]) -> Iterator[bytes]:
+    """httpx's own also splits at U+2028 and U+0085, which users' text may hold."""
+    rest = b""
+    for piece in pieces:
+        *whole, rest = (rest + piece).split(b"\n")
+        yield from whole
+
+
+def _last_epoch(job: Job) -> str:
+    if not job.history:
+        return ""
+    last = job.history[-1]
+    return f"epoch {last['epoch']}, loss {last['loss']:.4f}, {last['words_per_second'] / 1e6:.1f}M words/s"

@@ -1,0 +1,54 @@
+"""What the client raises."""
+
+from typing import Any
+
+
+class NearwordError(Exception):
+    def __init__(self, message: str, code: str = "error", details: dict[str, Any] | None = None) -> None:
+        super().__init__(message)
+        self.message, self.code, self.details = message, code, details or {}
+
+    def __str__(self) -> str:
+        return self.message
+
+
+class InvalidRequest(NearwordError, ValueError):
+    """A parameter or a file is wrong, or over a limit."""
+
+
+class AccessDenied(NearwordError):
+    """The key is missing, unknown or read-only."""
+
+
+class NotFound(NearwordError):
+    """There is no such model, dataset, job or word."""
+
+
+class UnknownWord(NotFound, KeyError):
+    @property
+    def suggestions(self) -> list[str]:
+        return list(self.details.get("suggestions", []))
+
+
+class Conflict(NearwordError):
+    """The thing is live, in use or already finished."""
+
+
+class ServerUnavailable(NearwordError):
+    """The server, its database or its storage cannot be reached."""
+
+
+class JobFailed(NearwordError):
+    """The job failed or was cancelled. `details["job"]` is its id."""
+
+
+_BY_STATUS = {401: AccessDenied, 403: AccessDenied, 404: NotFound, 409: Conflict}
+
+
+def from_answer(error: dict[str, Any], status: int = 422) -> NearwordError:
+    kind = _BY_STATUS.get(status, InvalidRequest if status < 500 else NearwordError)
+    if error["code"] == "unknown_word":
+        kind = UnknownWord
+    elif status in (502, 503, 504):
+        kind = ServerUnavailable
+    return kind(error["message"], error["code"], error)

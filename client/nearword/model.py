@@ -1,0 +1,221 @@
+"""Queries on one model."""
+
+import io
+import os
+from collections.abc import Iterable, Mapping
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+from urllib.parse import quote
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from nearword.errors import InvalidRequest, NearwordError, UnknownWord, from_answer
+from nearword.records import Label, ModelInfo, Neighbor, Prediction
+from nearword.transport import given
+from nearword.uploads import Data
+
+if TYPE_CHECKING:
+    from nearword.client import Client
+
+Matrix = NDArray[np.float32]
+Missing = Literal["raise", "nan"]
+_WORDS_PER_REQUEST = 20_000  # within the server's limits at any dimension
+_TEXTS_PER_REQUEST = 5_000
+_NEIGHBORS_PER_REQUEST = 200_000
+
+
+def _listed(values: Iterable[Any]) -> list[Any]:
+    if isinstance(values, str):
+        raise TypeError(f"Give a list, such as [{values[:40]!r}]: a string would be read as its letters")
+    return values.tolist() if isinstance(values, np.ndarray) else list(values)
+
+
+def _as_json(fields: Mapping[str, Any]) -> dict[str, Any]:
+    """Arrays, sets and other iterables as lists."""
+    return {
+        name: _listed(value) if isinstance(value, Iterable) and not isinstance(value, str) else value
+        for name, value in given(dict(fields)).items()
+    }
+
+
+def _neighbors(found: list[dict[str, Any]]) -> list[Neighbor]:
+    return [Neighbor(item["word"], item["score"]) for item in found]
+
+
+class Model:
+    """Methods take the server's other fields, such as `language`, as keyword arguments."""
+
+    def __init__(self, client: "Client", ref: str) -> None:
+        self.ref, self._client, self._transport = ref, client, client.transport
+        self._path = f"/v1/models/{quote(ref, safe='@')}"
+
+    def __repr__(self) -> str:
+        return f"Model({self.ref!r})"
+
+    def _post(self, route: str, **fields: Any) -> Any:
+        return self._transport.request("POST", f"{self._path}/{route}", json=_as_json(fields)).json()
+
+    def _in_parts(self, route: str, field: str, items: list[Any], size: int, binary: bool, options: dict[str, Any]) -> list[Any]:
+        """Every part is answered by the version that answered the first."""
+        path, answers, fields = self._path, [], _as_json(options)
+        headers = {"Accept": "application/x-npz"} if binary else {}
+        for start in range(0, max(1, len(items)), size):
+            body = {field: items[start : start + size], **fields}
+            response = self._transport.request("POST", f"{path}/{route}", json=body, headers=headers)
+            answers.append(dict(np.load(io.BytesIO(response.content))) if binary else response.json())
+            path = f"/v1/models/{answers[0]['model']}"
+        return answers
+
+    # The version
+
+    def info(self) -> ModelInfo:
+        return ModelInfo.parse(self._transport.get(self._path))
+
+    def promote(self) -> ModelInfo:
+        return ModelInfo.parse(self._transport.request("POST", f"{self._path}/promote").json())
+
+    def delete(self) -> None:
+        self._transport.request("DELETE", self._path, repeatable=False)
+
+    def evaluate(self, data: Data, task: str, **options: Any) -> dict[str, Any]:
+        """`task` is similarity, analogy, classification, translation or next_item."""
+        return self._client.run(type="evaluate", model=self.ref, dataset=data, task=task, **options)
+
+    def compare(self, other: "Model | str", **options: Any) -> dict[str, Any]:
+        """What would change if `other` replaced this version."""
+        ref = other if isinstance(other, str) else other.ref
+        return dict(self._transport.get(f"{self._path}/compare", other=ref, **options))
+
+    def export(self, path: str | os.PathLike[str], format: str = "word2vec-text", **options: Any) -> Path:
+        """The file appears only once it is whole."""
+        target = Path(path)
+        partial = target.with_name(f"{target.name}.partial")
+        try:
+            with self._transport.stream("GET", f"{self._path}/export", params=given({"format": format, **options})) as response:
+                with partial.open("wb") as file:
+                    file.writelines(response.iter_bytes())
+            return partial.replace(target)
+        finally:
+            partial.unlink(missing_ok=True)
+
+    # Words
+
+    def vocabulary(self, prefix: str | None = None, limit: int | None = None, **options: Any) -> dict[str, int | None]:
+        """Words with their counts, commonest first."""
+        path = self._path if limit and limit <= 10_000 else f"/v1/models/{self.info().model}"
+        items = self._transport.pages(f"{path}/vocabulary", prefix=prefix, limit=min(limit or 10_000, 10_000), **options)
+        return {item["word"]: item["count"] for item in islice(items, limit)}
+
+    def vectors(self, words: Iterable[str], missing: Missing = "raise", **options: Any) -> Matrix:
+        """A row for each word. With `missing="nan"`, an unknown word's row is NaN."""
+        words = _listed(words)
+        parts = self._in_parts("vectors", "words", words, _WORDS_PER_REQUEST, True, options)
+        vectors: Matrix = np.concatenate([part["vectors"] for part in parts])
+        if missing == "raise" and (unknown := [words[at] for at in np.flatnonzero(np.isnan(vectors[:, 0]))]):
+            raise UnknownWord(
+                f"{self.ref} lacks {len(unknown):,} of the words: {', '.join(map(repr, unknown[:5]))}. "
+                'Leave them out, or pass missing="nan".',
+                "unknown_word",
+                {"words": unknown},
+            )
+        return vectors
+
+    def similarity(self, first: str, second: str, **options: Any) -> float:
+        [score] = self.similarities([(first, second)], **options)
+        if np.isnan(score):
+            raise UnknownWord(f"{self.ref} has no vector for {first!r} or for {second!r}.", "unknown_word")
+        return float(score)
+
+    def similarities(self, pairs: Iterable[tuple[str, str]], **options: Any) -> Matrix:
+        """The cosine of each pair: NaN where a word is unknown."""
+        parts = self._in_parts("similarity", "pairs", _listed(pairs), _WORDS_PER_REQUEST // 2, False, options)
+        return np.array([score for part in parts for score in part["scores"]], np.float32)
+
+    def neighbors(
+        self,
+        word: str | None = None,
+        k: int = 10,
+        *,
+        text: str | None = None,
+        vector: ArrayLike | None = None,
+        positive: Iterable[str] | None = None,
+        negative: Iterable[str] | None = None,
+        method: str | None = None,
+        **options: Any,
+    ) -> list[Neighbor]:
+        """The words nearest to a word, a text, a vector, or `positive` words less `negative` ones.
+
+        Options: `allow`, `deny`, `min_count`, `min_score`, `exact`, `language`, `to`.
+        """
+        query = given({"word": word, "text": text, "vector": vector, "positive": positive, "negative": negative, "method": method})
+        if list(query) == ["word"] and not given(options):
+            return _neighbors(self._transport.get(f"{self._path}/neighbors", word=word, k=k)["neighbors"])
+        [found] = self.neighbors_batch([query], k, **options)
+        if isinstance(found, NearwordError):
+            raise found
+        return found
+
+    def neighbors_batch(
+        self, queries: Iterable[str | Mapping[str, Any]], k: int = 10, **options: Any
+    ) -> list[list[Neighbor] | NearwordError]:
+        """Each query is a word, or a dict of `neighbors` arguments. One that fails gives its error."""
+        items = [{"word": query} if isinstance(query, str) else _as_json(query) for query in _listed(queries)]
+        size = min(_WORDS_PER_REQUEST, _NEIGHBORS_PER_REQUEST // max(1, min(k, 1000)))
+        parts = self._in_parts("neighbors", "queries", items, size, False, {"k": k, **options})
+        results = (result for part in parts for result in part["results"])
+        return [from_answer(r["error"]) if "error" in r else _neighbors(r["neighbors"]) for r in results]
+
+    def odd_one_out(self, words: Iterable[str], **options: Any) -> str:
+        return str(self._post("odd-one-out", words=words, **options)["word"])
+
+    def axis(self, positive: Iterable[str], negative: Iterable[str], words: Iterable[str], **options: Any) -> Matrix:
+        """How far each word leans to `positive` (up to 1) or to `negative`. NaN if it is unknown."""
+        return np.array(self._post("axis", positive=positive, negative=negative, words=words, **options)["scores"], np.float32)
+
+    def contexts(self, word: str, k: int = 10) -> dict[str, float]:
+        """The likeliest words near this one, with their probabilities."""
+        found = self._transport.get(f"{self._path}/contexts", word=word, k=k)["contexts"]
+        return {item["word"]: item["probability"] for item in found}
+
+    def map(self, word: str | None = None, limit: int = 1000, **options: Any) -> tuple[list[str], Matrix]:
+        """The commonest words, or a word's neighbourhood, with places on a plane."""
+        answer = self._transport.get(f"{self._path}/map", word=word, limit=limit, **options)
+        return answer["words"], np.array([answer["x"], answer["y"]], np.float32).T
+
+    # Texts
+
+    def tokenize(self, texts: Iterable[str], **options: Any) -> list[list[str]]:
+        parts = self._in_parts("tokenize", "texts", _listed(texts), _TEXTS_PER_REQUEST, False, options)
+        return [tokens for part in parts for tokens in part["tokens"]]
+
+    def embed(self, texts: Iterable[str], missing: Missing = "raise", **options: Any) -> Matrix:
+        """A row for each text. With `missing="nan"`, a text with no known word gets a row of NaN."""
+        texts = _listed(texts)
+        vectors, coverage = self.embed_with_coverage(texts, **options)
+        if missing == "raise" and not coverage.all():
+            at = int(coverage.argmin())
+            message = f'Text {at}, {texts[at][:80]!r}, has no word that {self.ref} knows. Leave it out, or pass missing="nan".'
+            raise InvalidRequest(message, "no_known_word")
+        return vectors
+
+    def embed_with_coverage(self, texts: Iterable[str], **options: Any) -> tuple[Matrix, Matrix]:
+        """The vectors, and the share of each text's tokens that the model knows."""
+        parts = self._in_parts("embed", "texts", _listed(texts), _TEXTS_PER_REQUEST, True, options)
+        return np.concatenate([p["vectors"] for p in parts]), np.concatenate([p["coverage"] for p in parts], dtype=np.float32)
+
+    def predict(self, texts: Iterable[str], k: int | None = None, threshold: float | None = None, **options: Any) -> list[Prediction]:
+        """A classifier's likeliest label for each text, its k likeliest, or all that reach `threshold`."""
+        options = {"k": k, "threshold": threshold, **options}
+        parts = self._in_parts("predict", "texts", _listed(texts), _TEXTS_PER_REQUEST, False, options)
+        return [
+            Prediction([Label(item["label"], item["probability"]) for item in result["labels"]], result["coverage"])
+            for part in parts
+            for result in part["results"]
+        ]
+
+    def score(self, texts: Iterable[str]) -> Matrix:
+        """How plausible a Collobert & Weston model finds each text. NaN if it knows no word."""
+        parts = self._in_parts("score", "texts", _listed(texts), _TEXTS_PER_REQUEST, False, {})
+        return np.array([result["score"] for part in parts for result in part["results"]], np.float32)

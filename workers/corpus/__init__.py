@@ -1,0 +1,1 @@
+"""From a dataset to token ids on disk, and what is counted from them."""

@@ -1,0 +1,113 @@
+"""How often each word has each other word near it, as a sparse matrix."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from app.arrays import Array, Ints
+from workers.corpus.token_file import TokenFile
+from workers.kernels.compiler import kernel
+from workers.kernels.simd import prefetch
+
+_SEGMENT_TOKENS = 1 << 24
+_ENTRIES_PER_CALL = 1 << 22
+_LOOKAHEAD = 8
+
+
+def count_pairs(
+    corpus: TokenFile,
+    rows: Ints,
+    columns: Ints,
+    shape: tuple[int, int],
+    reach: tuple[int, int],
+    threads: int,
+    progress: Callable[[float], None],
+) -> Any:
+    """`rows` and `columns` map token ids, to -1 for those that do not count. `reach` is (left, right).
+
+    Positions are grouped by word, so each row is summed in a small dense array and nothing is hashed.
+    """
+    from scipy import sparse
+
+    columns = np.where(columns < 0, shape[1], columns).astype(np.int32)
+    columns[0] = -1  # the end of a document
+    total = sparse.csr_array(shape, dtype=np.int64)
+    start = 0
+    while start < corpus.length:
+        # Segments grow with the total, so that adding each to it stays linear overall.
+        stop = min(corpus.length, start + min(1 << 28, max(_SEGMENT_TOKENS, total.nnz)))
+        margin = min(start, reach[0])
+        tokens = corpus.read(start - margin, stop + reach[1])
+        row_starts = np.zeros(shape[0] + 2, np.int64)
+        positions = np.empty(stop - start, np.int32)
+        _group_positions(tokens, margin, rows, row_starts, positions)
+        count_rows = partial(_count_rows, columns[tokens], positions, row_starts, shape[1], reach)
+        del tokens
+        most_entries = np.minimum(np.diff(row_starts[:-1]) * sum(reach), shape[1]).cumsum()
+        cuts = np.flatnonzero(np.diff(most_entries // _ENTRIES_PER_CALL)) + 1
+        with ThreadPoolExecutor(threads) as pool:
+            parts = list(pool.map(count_rows, [0, *cuts], [*cuts, shape[0]]))
+        segment = sparse.vstack(parts, format="csr")
+        total = total + segment if start else segment
+        start = stop
+        progress(start / corpus.length)
+    return total
+
+
+def _count_rows(
+    context: Ints, positions: Ints, row_starts: Ints, width: int, reach: tuple[int, int], first: int, last: int
+) -> Any:
+    from scipy import sparse
+
+    starts = row_starts[first : last + 1]
+    capacity = np.minimum(np.diff(starts) * sum(reach), width).sum() + 1
+    indices, counts = np.empty(capacity, np.int32), np.empty(capacity, np.int64)
+    offsets = np.zeros(len(starts), np.int32)
+    _sum_contexts(context, positions, starts, *reach, np.zeros(width + 1, np.int64), indices, counts, offsets)
+    used = slice(offsets[-1])
+    return sparse.csr_array((counts[used].copy(), indices[used].copy(), offsets), shape=(last - first, width))
+
+
+@kernel
+def _group_positions(tokens: Ints, margin: int, rows: Ints, starts: Ints, positions: Ints) -> None:
+    """A counting sort. Row r then stands at positions[starts[r]:starts[r + 1]]."""
+    for at in range(margin, margin + len(positions)):
+        if rows[tokens[at]] >= 0:
+            starts[rows[tokens[at]] + 2] += 1
+    for row in range(2, len(starts)):
+        starts[row] += starts[row - 1]
+    for at in range(margin, margin + len(positions)):
+        row = rows[tokens[at]]
+        if row >= 0:
+            positions[starts[row + 1]] = at
+            starts[row + 1] += 1
+
+
+@kernel
+def _sum_contexts(
+    context: Ints, positions: Ints, starts: Ints, left: int, right: int,
+    sums: Array, indices: Ints, counts: Array, offsets: Ints,
+) -> None:  # fmt: skip
+    used = 0
+    for row in range(len(starts) - 1):
+        sums[-1] = 1  # the bin of words that do not count is never listed
+        for instance in range(starts[row], starts[row + 1]):
+            coming = positions[min(instance + _LOOKAHEAD, starts[-1] - 1)]
+            prefetch(np.int64(context.ctypes.data) + 4 * (coming - left))
+            prefetch(np.int64(context.ctypes.data) + 4 * (coming + right))
+            centre = positions[instance]
+            for step, steps in ((-1, min(left, centre)), (1, min(right, len(context) - 1 - centre))):
+                for distance in range(1, steps + 1):
+                    column = context[centre + step * distance]
+                    if column < 0:
+                        break
+                    indices[used] = column
+                    used += sums[column] == 0
+                    sums[column] += 1
+        for entry in range(offsets[row], used):
+            counts[entry] = sums[indices[entry]]
+            sums[indices[entry]] = 0
+        offsets[row + 1] = used

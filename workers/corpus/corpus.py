@@ -1,0 +1,50 @@
+"""A token file seen through a vocabulary."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from app.arrays import Array, Floats
+from app.embeddings.space import Space
+from app.errors import BadInput
+from app.text.pipeline import Pipeline
+from workers.corpus.lexicon import Lexicon, choose_words
+from workers.corpus.token_file import BREAK, DROPPED, TokenFile
+from workers.drafts import SpaceDraft
+
+
+@dataclass
+class Corpus(Lexicon):
+    """Its `rows` are by token id, and are DROPPED or BREAK for tokens that have none."""
+
+    file: TokenFile
+    pipeline: Pipeline
+    parent_fingerprints: Array | None
+
+    @property
+    def tokens(self) -> int:
+        return int(self.counts.sum())
+
+    def draft(self, vectors: Floats) -> SpaceDraft:
+        seen = [rows for rows in (self.file.fingerprints, self.parent_fingerprints) if rows is not None]
+        # So that an evaluation can tell which rows of item sessions the model has seen.
+        extras = {"trained_rows": np.unique(np.concatenate(seen))} if seen else {}
+        return SpaceDraft(self.words, self.total_counts, vectors, self.pipeline, extras=extras)
+
+
+def choose_vocabulary(file: TokenFile, pipeline: Pipeline, min_count: int, parent: Space | None = None) -> Corpus:
+    """The words seen `min_count` times, and all of the parent's."""
+    if not file.report.tokens:
+        left_out = ", ".join(f"{count:,} {reason}" for reason, count in file.report.dropped.items())
+        raise BadInput(
+            f"The dataset has no words{f' (left out: {left_out})' if left_out else ''}. "
+            "Look at its preview, and check `text_column` and `tokenizer`.",
+            "no_text",
+        )
+    ids = np.flatnonzero(file.counts >= (1 if parent else min_count))
+    lexicon = choose_words(file.words.take(ids), file.counts[ids], min_count, parent, int(file.counts.max()))
+    rows = np.full(len(file.counts), DROPPED, np.int32)
+    rows[ids], rows[0] = np.where(lexicon.rows < 0, DROPPED, lexicon.rows), BREAK
+    file.report.drop("tokens of words below min_count", file.counts.sum() - lexicon.counts.sum())
+    fingerprints = parent.extras.get("trained_rows") if parent else None
+    return Corpus(**vars(lexicon) | {"rows": rows}, file=file, pipeline=pipeline, parent_fingerprints=fingerprints)

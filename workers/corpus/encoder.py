@@ -1,0 +1,125 @@
+"""Text to token ids.
+
+Compiled code splits the text at spaces and numbers the pieces. Only pieces not seen before go
+through the tokenizer, the very one that queries use; the rest cost a lookup.
+"""
+
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+
+from app import limits
+from app.arrays import Ints
+from app.errors import TooLarge, quoted
+from app.readers.source import Report
+from app.text.tokenizer import Tokenizer, last_safe_cut, tokens_and_breaks
+from workers.corpus.interning import LINE_BREAK, Interner, grown
+from workers.corpus.token_file import TOKENS_NAME, WordList, write_summary
+from workers.kernels.compiler import kernel
+
+# Pieces of unspaced text hardly ever repeat, so the memory of them is bounded.
+_MAX_PIECES = 1_200_000
+_MAX_PIECE_BYTES = 32 << 20
+_TOO_LONG = "\t"  # stands in for a token over the limit; no tokenizer gives it
+_TOO_LONG_ID = 1
+
+Item = TypeVar("Item")
+
+
+class Encoder:
+    def __init__(self, tokenizer: Tokenizer) -> None:
+        self._tokenizer: Tokenizer = tokenizer
+        self.words = Interner()
+        self.words.intern(_TOO_LONG.encode())
+        self.counts = np.zeros(2, np.int64)
+        self._last = LINE_BREAK
+        self._forget_pieces()
+
+    def _forget_pieces(self) -> None:
+        self._pieces = Interner()
+        # Piece p stands for the word ids expansions[starts[p]:starts[p + 1]].
+        self._expansions = np.array([LINE_BREAK], np.int32)
+        self._starts = np.array([0, 1], np.int32)
+
+    def encode(self, data: bytes) -> Ints:
+        """`data` must end where a token does. Empty documents leave no trace but in `counts`."""
+        if self._pieces.size > _MAX_PIECES or len(self._pieces.text) > _MAX_PIECE_BYTES:
+            self._forget_pieces()
+        first_new = self._pieces.size
+        pieces = self._pieces.intern(data)
+        if self._pieces.size > first_new:
+            self._learn(first_new)
+        tokens = np.empty(len(data) + 1, np.int32)
+        count = _expand(pieces, self._starts, self._expansions, self.counts, self._last, tokens)
+        self._last = int(tokens[count - 1]) if count else self._last
+        return tokens[:count]
+
+    def _learn(self, first_new: int) -> None:
+        tokens = tokens_and_breaks(self._pieces.text_since(first_new), self._tokenizer)
+        if max(map(len, tokens)) > limits.TOKEN_CHARACTERS:
+            tokens = [t if len(t) <= limits.TOKEN_CHARACTERS else _TOO_LONG for t in tokens]
+        ids = self.words.intern(" ".join(tokens).encode())
+        breaks = np.flatnonzero(ids == LINE_BREAK)
+        used, added = self._starts[first_new], len(ids) - len(breaks)
+        self._expansions = grown(self._expansions, used + added)
+        self._expansions[used : used + added] = ids[ids != LINE_BREAK]
+        self._starts = grown(self._starts, self._pieces.size + 1)
+        self._starts[first_new + 1 : self._pieces.size + 1] = used + breaks - np.arange(len(breaks))
+        self.counts = grown(self.counts, self.words.size)
+
+
+@kernel
+def _expand(pieces: Ints, starts: Ints, expansions: Ints, counts: Ints, last: int, tokens: Ints) -> int:
+    count = 0
+    for piece in pieces:
+        for at in range(starts[piece], starts[piece + 1]):
+            token = expansions[at]
+            counts[token] += 1
+            if token > _TOO_LONG_ID or (token == LINE_BREAK and last != LINE_BREAK):
+                tokens[count] = last = token
+                count += 1
+    return count
+
+
+def whole_tokens(blocks: Iterable[str], tokenizer: Tokenizer) -> Iterator[str]:
+    """The same text, cut only between tokens."""
+    rest = ""
+    for block in blocks:
+        text = rest + block
+        cut = last_safe_cut(text, tokenizer)
+        rest = text[cut:]
+        if len(rest) > limits.UNBROKEN_CHARACTERS:
+            raise TooLarge(
+                f"The text runs for over {limits.UNBROKEN_CHARACTERS:,} characters with nothing "
+                f"between words, from {quoted(rest)}. Check that the file is text."
+            )
+        yield text[:cut]
+    yield rest
+
+
+def _ahead(items: Iterator[Item]) -> Iterator[Item]:
+    """Make the next item on another thread while this one is used."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = pool.submit(next, items, None)
+            yield item
+
+
+def encode_text(blocks: Iterable[str], tokenizer: Tokenizer, folder: Path, report: Report) -> None:
+    encoder = Encoder(tokenizer)
+    written = 0
+    with (folder / TOKENS_NAME).open("wb") as file:
+        for data in _ahead(text.encode() for text in whole_tokens(blocks, tokenizer)):
+            written += file.write(encoder.encode(data).data) // 4
+    size = encoder.words.size
+    counts, offsets = encoder.counts[:size], encoder.words.offsets[: size + 1]
+    report.tokens = int(counts[_TOO_LONG_ID + 1 :].sum())
+    report.rows = written - report.tokens
+    report.drop("rows with no words", counts[LINE_BREAK] - report.rows)
+    report.drop(f"tokens over {limits.TOKEN_CHARACTERS} characters", counts[_TOO_LONG_ID])
+    counts[_TOO_LONG_ID] = 0
+    write_summary(folder, WordList(encoder.words.text[: offsets[-1]], offsets), counts, report)

@@ -1,0 +1,90 @@
+"""A job's dataset as a corpus. Token files are cached, so a second job on a dataset starts at once."""
+
+import hashlib
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import numpy as np
+
+from app.embeddings.space import Space
+from app.errors import BadInput
+from app.readers.documents import document_blocks
+from app.readers.sessions import Sessions, read_sessions
+from app.readers.source import Report
+from app.specs.base import CorpusFields, CorpusSpec
+from app.text.pipeline import Pipeline
+from app.text.tokenizer import Tokenizer
+from workers.context import Job
+from workers.corpus import phrases
+from workers.corpus.corpus import Corpus, choose_vocabulary
+from workers.corpus.encoder import encode_text
+from workers.corpus.token_file import FINGERPRINTS_NAME, TOKENS_NAME, TokenFile, WordList, write_summary
+
+_LAYOUT = 1  # raise it when reading or tokenising changes, to retire cached token files
+_READING_SHARE = 0.1  # of a job's progress
+
+
+def choose_tokenizer(job: Job, asked: Tokenizer | None, parent: Space | None = None) -> Tokenizer:
+    tokenizer = asked or (parent.info.tokenizer if parent else "words")
+    if parent and tokenizer != parent.info.tokenizer:
+        raise BadInput(
+            f"`tokenizer` is {tokenizer}, but `init_from` uses {parent.info.tokenizer}, so their "
+            "words would not match. Leave out `tokenizer`, or start from another model.",
+            "parent_mismatch",
+        )
+    job.choose(tokenizer=tokenizer)
+    return tokenizer
+
+
+def load_corpus(job: Job, spec: CorpusSpec, parent: Space | None = None) -> Corpus:
+    tokenizer = choose_tokenizer(job, spec.tokenizer, parent)
+    recipe = [_LAYOUT, tokenizer, spec.model_dump(include=set(CorpusFields.model_fields) - {"tokenizer"})]
+
+    def cached(build: Callable[[Path], None]) -> TokenFile:
+        digest = hashlib.sha256(repr(recipe).encode()).hexdigest()[:24]
+        return TokenFile(job.storage.cache.get(f"tokens.{spec.dataset}.{digest}", build))
+
+    def encode(folder: Path) -> None:
+        source, report = job.source(spec.dataset), Report()
+        if columns := spec.session_columns():
+            _encode_sessions(read_sessions(source, columns, report), spec.holdout_last, folder, report)
+            return
+
+        def blocks() -> Iterator[str]:
+            for block in document_blocks(source, spec.text_column, report):
+                job.progress("reading", _READING_SHARE * report.share_read)
+                yield block
+
+        encode_text(blocks(), tokenizer, folder, report)
+
+    job.progress("reading", 0)
+    file = plain = cached(encode)
+    inherited = parent.pipeline.phrases if parent else frozenset()
+    if spec.phrases or inherited:
+
+        def join(folder: Path) -> None:
+            pairs = [phrases.known_phrases(plain, inherited)] if inherited else []
+            if spec.phrases:
+                pairs.append(phrases.find_phrases(plain, spec.min_count, job.threads))
+            phrases.write_joined(plain, np.concatenate(pairs), folder)
+
+        recipe += [spec.phrases, spec.min_count, sorted(inherited)]
+        file = cached(join)
+    corpus = choose_vocabulary(file, Pipeline(tokenizer), spec.min_count, parent)
+    known = set(corpus.words) if file.phrases else set()
+    kept = frozenset(pair for pair in file.phrases if phrases.JOINER.join(pair) in known)
+    corpus.pipeline = Pipeline(tokenizer, kept | inherited, bool(parent and parent.info.foreign_words))
+    job.details["read"] = file.report.summary()
+    return corpus
+
+
+def _encode_sessions(sessions: Sessions, holdout: int, folder: Path, report: Report) -> None:
+    steps_from_end = sessions.steps_from_end()
+    kept = steps_from_end >= holdout
+    ids = (sessions.events[kept] + 1).astype(np.int32)
+    np.insert(ids, np.flatnonzero(steps_from_end[kept] == holdout) + 1, 0).tofile(folder / TOKENS_NAME)
+    report.tokens = len(ids)
+    report.drop("rows held out", len(kept) - len(ids))
+    np.save(folder / FINGERPRINTS_NAME, np.unique(sessions.fingerprints[kept]))
+    counts = np.bincount(ids, minlength=len(sessions.items) + 1)
+    write_summary(folder, WordList.of(["", *sessions.items]), counts, report)

@@ -1,0 +1,83 @@
+"""Finding collocations in a token file, and writing it again with them joined."""
+
+from pathlib import Path
+
+import numpy as np
+
+from app.arrays import Ints
+from app.text.phrases import JOINER, Phrases, phrase_starts
+from workers.corpus.cooccurrence import count_pairs
+from workers.corpus.token_file import TOKENS_NAME, TokenFile, WordList, write_summary
+
+# Normalised pointwise mutual information (Bouma 2009): 0 for chance, 1 for words that only occur
+# together. Unlike word2vec's score, it means the same at every corpus size.
+MIN_NPMI = 0.5
+MIN_OCCURRENCES = 3
+
+
+def find_phrases(corpus: TokenFile, min_count: int, threads: int) -> Ints:
+    """(first id, second id) of each phrase."""
+    least = max(min_count, MIN_OCCURRENCES)
+    ids = np.flatnonzero(corpus.counts >= least)
+    if not len(ids):
+        return np.empty((0, 2), np.int64)
+    rows = np.full(len(corpus.counts), -1, np.int32)
+    rows[ids] = np.arange(len(ids))
+    pairs = count_pairs(corpus, rows, rows, (len(ids), len(ids)), (0, 1), threads, lambda _: None).tocoo()
+    common = (pairs.data >= least) & (pairs.row != pairs.col)
+    first, second = ids[pairs.row[common]], ids[pairs.col[common]]
+    shares = corpus.counts / corpus.report.tokens
+    together = pairs.data[common] / corpus.report.tokens
+    npmi = np.log(together / (shares[first] * shares[second])) / -np.log(together)
+    return np.column_stack([first, second])[npmi >= MIN_NPMI]
+
+
+def known_phrases(corpus: TokenFile, phrases: Phrases) -> Ints:
+    """Those of another model's phrases whose words this corpus has."""
+    ids = {word: at for at, word in enumerate(corpus.words.take(np.arange(len(corpus.counts))))}
+    pairs = [(ids[a], ids[b]) for a, b in phrases if a in ids and b in ids]
+    return np.array(pairs, np.int64).reshape(-1, 2)
+
+
+def write_joined(corpus: TokenFile, pairs: Ints, folder: Path) -> None:
+    keys = np.unique(pairs[:, 0] << 32 | pairs[:, 1])
+    firsts, seconds = keys >> 32, keys & 0xFFFFFFFF
+    spelt = list(zip(corpus.words.take(firsts), corpus.words.take(seconds), strict=True))
+    phrase_ids, words = _number_phrases(corpus, [JOINER.join(pair) for pair in spelt])
+    size = len(words.offsets) - 1
+    opens, closes = np.zeros(size, bool), np.zeros(size, bool)
+    opens[firsts] = closes[seconds] = True
+    counts = np.zeros(size, np.int64)
+    counts[: len(corpus.counts)] = corpus.counts
+    uses = np.zeros(len(keys), np.int64)
+    held: Ints = np.empty(0, np.int32)
+    with (folder / TOKENS_NAME).open("wb") as file:
+        for block in corpus.blocks():
+            tokens = np.concatenate([held, block])
+            is_phrase = opens[tokens[:-1]] & closes[tokens[1:]]
+            maybe = np.flatnonzero(is_phrase)
+            wanted = tokens[maybe].astype(np.int64) << 32 | tokens[maybe + 1]
+            found = keys.searchsorted(wanted)
+            is_phrase[maybe] = keys.take(found, mode="clip") == wanted
+            starts = phrase_starts(is_phrase)
+            joined = found[maybe.searchsorted(starts)]
+            uses += np.bincount(joined, minlength=len(keys))
+            tokens[starts] = phrase_ids[joined]
+            keep = np.ones(len(tokens), bool)
+            keep[starts + 1] = False
+            held = tokens[-1:][keep[-1:]]  # the last token may pair with the next block's first
+            file.write(tokens[:-1][keep[:-1]].data)
+        file.write(held.data)
+    for ids, sign in ((phrase_ids, 1), (firsts, -1), (seconds, -1)):
+        np.add.at(counts, ids, sign * uses)
+    write_summary(folder, words, counts, corpus.report, spelt)
+
+
+def _number_phrases(corpus: TokenFile, joined: list[str]) -> tuple[Ints, WordList]:
+    """A phrase shares the id of a token that the text already spelt that way."""
+    joiners = np.flatnonzero(corpus.words.text == ord(JOINER))
+    similar = np.unique(corpus.words.offsets.searchsorted(joiners, side="right") - 1)
+    ids = dict(zip(corpus.words.take(similar), similar.tolist(), strict=True))
+    new = [word for word in dict.fromkeys(joined) if word not in ids]
+    ids.update((word, at) for at, word in enumerate(new, len(corpus.counts)))
+    return np.array([ids[word] for word in joined], np.int32), corpus.words + WordList.of(new)

@@ -1,0 +1,89 @@
+"""Item vectors as a recommender: are a session's held-out items among the k nearest to its last known ones?"""
+
+from typing import Any
+
+import numpy as np
+
+from app.arrays import Array, Ints, unit_rows
+from app.embeddings.search import Filter
+from app.errors import BadInput
+from app.inference.pooling import Bags, offsets_of
+from app.readers.sessions import read_sessions
+from app.readers.source import SessionColumns
+from app.text.hashing import find_hashes
+from workers.evaluation.task import Task
+
+_Z_95 = 1.96
+
+
+def score(task: Task) -> dict[str, Any]:
+    """`score` is the hit rate. Items already seen are never recommended; unknown targets are misses."""
+    trained, space, k = task.model.manifest.spec, task.model.space(), task.spec.k
+    if not trained.get("session_column"):
+        raise BadInput(f"{task.model.ref} was not trained on item sessions. Train with `session_column`.", "wrong_model_type")
+    columns = SessionColumns(trained["session_column"], trained["item_column"], trained["time_column"])
+    sessions = read_sessions(task.source, columns, task.report)
+    hidden = trained["holdout_last"] or 1
+    steps = sessions.steps_from_end()
+    events = Bags(space.vocabulary.rows(sessions.items)[sessions.events], offsets_of(sessions.lengths))
+    is_target = (steps < hidden) & events.spread(sessions.lengths > hidden)
+    if task.part == "tuning":
+        is_target &= steps >= hidden // 2
+    was_trained_on = is_target & (find_hashes(space.extras["trained_rows"], sessions.fingerprints) >= 0)
+    task.report.drop("targets that the model was trained on", was_trained_on.sum())
+    targets = events.where(is_target & ~was_trained_on)
+    scored = np.flatnonzero(targets.lengths)
+    if not len(scored):
+        raise BadInput(
+            "No session ends in an item that the model was not trained on. Train with `holdout_last`, "
+            "or evaluate on later sessions.",
+            "no_coverage",
+        )
+    known = events.rows >= 0
+    targets, seen = targets.take(scored), events.where(known & (steps >= hidden)).take(scored)
+    recent = events.where(known & (steps >= hidden) & (steps < hidden + task.spec.history)).take(scored)
+    norms = space.norms[recent.rows]
+    queries = recent.sum(space.vectors, 1 / np.where(norms > 0, norms, np.inf))
+    excluded = Filter(excluded=np.column_stack([seen.owners(), seen.rows]))
+    recommended = space.searcher.scan(unit_rows(queries), k, excluded).rows
+    recommended[~queries.any(axis=1)] = -1
+    figures = _figures(recommended, targets)
+    return {
+        "score": figures["hit_rate"],
+        "coverage": float((targets.rows >= 0).mean()),
+        **figures,
+        "k": k,
+        "sessions": targets.size,
+        "predictions": len(targets.rows),
+        "most_popular": _figures(_most_popular(seen, k, len(space.vocabulary)), targets),
+    }
+
+
+def _most_popular(seen: Bags, k: int, items: int) -> Ints:
+    """Rows are commonest first, so these are each session's first k rows that it has not seen."""
+    keys = np.unique(seen.owners() << 32 | seen.rows)
+    owners = np.arange(seen.size)[:, None] << 32
+    starts = keys.searchsorted(owners.ravel())
+    # A seen row, less the seen rows before it, is the number of unseen rows before it.
+    unseen_before = keys - (np.arange(len(keys)) - starts[keys >> 32])
+    rows = np.arange(k) + unseen_before.searchsorted(owners | np.arange(k), side="right") - starts[:, None]
+    return np.where(rows < items, rows, -1)
+
+
+def _figures(recommended: Ints, targets: Bags) -> dict[str, Any]:
+    owners, k = targets.owners(), recommended.shape[1]
+    matches = (recommended[owners] == targets.rows[:, None]) & (targets.rows >= 0)[:, None]
+    relevant = np.zeros(recommended.shape, bool)
+    np.logical_or.at(relevant, owners, matches)
+    discounts = 1 / np.log2(np.arange(k) + 2)
+    gains = relevant @ discounts / discounts.cumsum()[np.minimum(k, targets.lengths) - 1]
+    hit_rate, hit_interval = _ratio(np.bincount(owners, matches.any(axis=1)), targets.lengths)
+    ndcg, ndcg_interval = _ratio(gains, np.ones(len(gains)))
+    return {"hit_rate": hit_rate, "hit_rate_interval": hit_interval, "ndcg": ndcg, "ndcg_interval": ndcg_interval}
+
+
+def _ratio(sums: Array, counts: Array) -> tuple[float, list[float]]:
+    """With a 95% interval over sessions, since one session's targets are not independent."""
+    value = sums.sum() / counts.sum()
+    margin = _Z_95 * np.sqrt(np.square(sums - value * counts).sum()) / counts.sum()
+    return float(value), [float(max(0, value - margin)), float(min(1, value + margin))]

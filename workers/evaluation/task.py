@@ -1,0 +1,41 @@
+"""One evaluation in progress."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Literal, TypeVar
+
+from app.embeddings.model import Model
+from app.errors import BadInput, quoted
+from app.readers.source import Report, Source
+from app.specs.assessment import Evaluation
+from app.text.hashing import hash_word
+from workers.context import Job
+
+Part = Literal["all", "tuning", "held_out"]
+Item = TypeVar("Item")
+
+
+@dataclass
+class Task:
+    job: Job
+    spec: Evaluation
+    model: Model
+    part: Part
+    report: Report = field(default_factory=Report)
+
+    @property
+    def source(self) -> Source:
+        return self.job.source(self.spec.dataset)
+
+    def own(self, items: Iterable[Item], key: Callable[[Item], str]) -> list[Item]:
+        """This part's items. Those with the same key are always in the same half."""
+        if self.part == "all":
+            return list(items)
+        return [item for item in items if hash_word(key(item).casefold()) % 2 == (self.part == "tuning")]
+
+    def too_little(self, covered: int, total: int, what: str) -> BadInput:
+        return BadInput(
+            f"The model can be scored on only {covered:,} of the {total:,} {what} in "
+            f"{quoted(self.source.name)}. Check that they share a language and a tokenizer.",
+            "no_coverage",
+        )

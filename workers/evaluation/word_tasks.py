@@ -1,0 +1,97 @@
+"""Word similarity and analogies, by the same rules as gensim's evaluations."""
+
+from typing import Any
+
+import numpy as np
+
+from app.arrays import Array, Flags, Ints, unit_rows
+from app.embeddings.neighbors import cosine_product
+from app.embeddings.search import Filter, Found
+from app.embeddings.word_queries import cosines
+from app.readers.pairs import analogy_questions, scored_pairs
+from workers.evaluation.task import Task
+
+_CANDIDATES = 5
+
+
+class _Words:
+    """The commonest words. Of those that differ only in case, the commonest stands for all."""
+
+    def __init__(self, task: Task) -> None:
+        self.space = task.model.space(task.spec.language)
+        self.size = min(len(self.space.vocabulary), task.spec.restrict_vocabulary)
+        self._fold = str if task.spec.case_sensitive else str.upper
+        self._rows: dict[str, int] = {}
+        spelt = map(self._fold, self.space.vocabulary.words(range(self.size)))
+        self.representative = np.array([self._rows.setdefault(word, row) for row, word in enumerate(spelt)])
+
+    def rows(self, words: list[str]) -> Ints:
+        rows = np.array([self._rows.get(self._fold(word), -1) for word in words], np.int64)
+        missing = np.flatnonzero(rows < 0)
+        rows[missing] = self.space.rows([words[at] for at in missing])
+        return np.where((rows < self.size) & (self.space.norms[rows] > 0), rows, -1)
+
+
+def _ranks(values: Array) -> Array:
+    """Ties share their mean rank."""
+    _, groups, sizes = np.unique(values, return_inverse=True, return_counts=True)
+    ranks: Array = (sizes.cumsum() - (sizes - 1) / 2)[groups]
+    return ranks
+
+
+def similarity(task: Task) -> dict[str, Any]:
+    pairs = task.own(scored_pairs(task.source, task.spec.score_column, task.report), lambda pair: " ".join(sorted(pair[:2])))
+    words, spelt = _Words(task), [word for pair in pairs for word in pair[:2]]
+    rows = words.rows(spelt)
+    vectors = words.space.vectors[rows] * (rows >= 0)[:, None]
+    if words.space.info.subwords:
+        unknown = np.flatnonzero(rows < 0)
+        vectors[unknown] = words.space.lookup([spelt[at] for at in unknown]).vectors
+    predicted, judged = cosines(vectors[::2], vectors[1::2]), np.array([pair[2] for pair in pairs])
+    covered = ~np.isnan(predicted)
+    predicted, judged = predicted[covered], judged[covered]
+    if min(len(set(predicted)), len(set(judged))) < 2:
+        raise task.too_little(len(predicted), len(pairs), "pairs (a correlation needs two that differ)")
+    return {
+        "score": round(float(np.corrcoef(_ranks(predicted), _ranks(judged))[0, 1]), 10),
+        "coverage": float(covered.mean()),
+        "pearson": float(np.corrcoef(predicted, judged)[0, 1]),
+        "pairs": len(pairs),
+        "covered": len(predicted),
+    }
+
+
+def analogy(task: Task) -> dict[str, Any]:
+    """`score` is 3CosAdd's accuracy on the questions whose four words are all known."""
+    sections = analogy_questions(task.source, task.report)
+    questions = task.own(((name, q) for name, group in sections.items() for q in group), lambda q: " ".join(q[1][2:]))
+    words = _Words(task)
+    rows = words.rows([word for _, question in questions for word in question]).reshape(-1, 4)
+    covered = (rows >= 0).all(axis=1)
+    if not covered.any():
+        raise task.too_little(0, len(questions), "questions")
+    asked, expected = rows[covered, :3], rows[covered, 3]
+    terms = unit_rows(words.space.vectors[asked[:, [1, 2, 0]]])
+    only = Filter.without(asked, np.arange(len(words.space.vocabulary)) < words.size)
+
+    def correct(found: Found) -> Flags:
+        answers = np.where(found.rows < 0, -1, words.representative[found.rows])
+        repeats = (answers[:, :, None] == asked[:, None, :]).any(axis=2)
+        right = np.zeros(len(questions), bool)
+        right[covered] = answers[np.arange(len(answers)), repeats.argmin(axis=1)] == expected
+        return right
+
+    scan = words.space.searcher.scan
+    by_sum = correct(scan(terms[:, 0] + terms[:, 1] - terms[:, 2], _CANDIDATES, only))
+    task.job.progress("evaluating", 0.3)
+    by_product = correct(scan(terms, _CANDIDATES, only, cosine_product(positives=2)))
+
+    def figures(chosen: Flags) -> dict[str, Any]:
+        count = int((covered & chosen).sum())
+        accuracies = {name: float(right[chosen].sum() / count) if count else None for name, right in (("3cosadd", by_sum), ("3cosmul", by_product))}
+        return {"score": accuracies["3cosadd"], "coverage": count / int(chosen.sum()), **accuracies, "questions": int(chosen.sum()), "covered": count}
+
+    numbers = {name: number for number, name in enumerate(dict.fromkeys(name for name, _ in questions))}
+    owners = np.array([numbers[name] for name, _ in questions])
+    by_section = [{"section": name, **figures(owners == number)} for name, number in numbers.items()]
+    return {**figures(np.ones(len(questions), bool)), "sections": by_section}

@@ -1,0 +1,82 @@
+"""Building a space's FAISS index, and calibrating it against exact search."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+import faiss
+import numpy as np
+
+from app import limits
+from app.arrays import Floats, Ints, batches, unit_rows
+from app.embeddings.index import CALIBRATED_DEPTH, FILE_NAME, Index, IndexInfo, widen
+from app.embeddings.search import Filter, Searcher
+
+FLAT_FLOATS = 500_000  # a matrix this small is scanned as fast as an index is searched
+FLAT_ROWS = 4_000
+# The lists and the codes each lose a few true neighbours. Together they leave room, for the
+# sample's own error, above a recall of 0.99.
+_LOST_TO_LISTS = 0.003
+_LOST_TO_CODES = 0.001
+_QUERIES_PER_BAND = 256
+_MAX_CODE_PARTS = 128
+
+
+def build_index(folder: Path, vectors: Floats, norms: Floats) -> IndexInfo:
+    rows = np.flatnonzero(norms > 0)  # a zero vector is nobody's neighbour
+    dim = vectors.shape[1]
+    if dim > limits.DIM:
+        return IndexInfo(kind="none")
+    if len(rows) <= FLAT_ROWS or len(rows) * dim <= FLAT_FLOATS:
+        index, info = faiss.IndexIDMap(faiss.IndexFlatIP(dim)), IndexInfo(kind="flat")
+        index.add_with_ids(unit_rows(vectors[rows]), rows)
+    else:
+        index = _inverted_index(vectors, rows)
+        info = _calibrate(index, vectors, norms, rows)
+    if info.kind != "none":
+        with (folder / FILE_NAME).open("wb") as file:  # so that a full disk is an OSError
+            faiss.write_index(index, faiss.PyCallbackIOWriter(file.write))
+    return info
+
+
+def _inverted_index(vectors: Floats, rows: Ints) -> Any:
+    """k-means lists of 4-bit codes. L2 on unit vectors ranks as cosine does, and quantises better."""
+    part_width = math.ceil(vectors.shape[1] / _MAX_CODE_PARTS)
+    parts = math.ceil(vectors.shape[1] / part_width)
+    list_count = round(math.sqrt(len(rows)) * (1 if len(rows) < 1_000_000 else 2))
+    index = faiss.index_factory(parts * part_width, f"IVF{list_count},PQ{parts}x4fs")
+    index.cp.niter, index.cp.min_points_per_centroid = 8, 1
+    index.pq.cp.niter, index.pq.cp.max_points_per_centroid = 8, 64
+    sample = np.random.default_rng(0).choice(rows, min(len(rows), 48 * list_count), replace=False)
+    index.train(widen(unit_rows(vectors[np.sort(sample)]), index.d))
+    for block in batches(len(rows), (1 << 22) // index.d):
+        index.add_with_ids(widen(unit_rows(vectors[rows[block]]), index.d), rows[block])
+    return index
+
+
+def _calibrate(index: Any, vectors: Floats, norms: Floats, rows: Ints) -> IndexInfo:
+    """The least effort at which common, middling and rare words each find their true neighbours."""
+    random = np.random.default_rng(0)
+    tenth = len(rows) // 10
+    bands = [rows[:tenth], rows[tenth : 5 * tenth], rows[5 * tenth :]]
+    asked = np.concatenate([random.choice(band, _QUERIES_PER_BAND, replace=False) for band in bands])
+    queries, only = unit_rows(vectors[asked]), Filter.without(asked)
+    truth = Searcher(vectors, norms).scan(queries, CALIBRATED_DEPTH - 1, only)
+
+    # How far down a query's nearest lists each true neighbour's own list stands.
+    true_vectors = widen(unit_rows(vectors[truth.rows.ravel()]), index.d)
+    true_lists = index.quantizer.assign(true_vectors, 1).reshape(truth.rows.shape)
+    list_ranks = np.argsort(index.quantizer.assign(widen(queries, index.d), index.nlist), axis=1)
+    places = np.take_along_axis(list_ranks, true_lists, axis=1).reshape(len(bands), -1)
+    probes = 1 + int(np.quantile(places, 1 - _LOST_TO_LISTS, axis=1, method="higher").max())
+
+    candidates = 4 * CALIBRATED_DEPTH
+    while 8 * candidates < len(rows):
+        info = IndexInfo(kind="ivf-pq", probes=probes, candidates=candidates)
+        found = Searcher(vectors, norms, Index(index, info)).search(queries, CALIBRATED_DEPTH - 1, only)
+        # By score, so that a row which ties with a true neighbour counts as one.
+        hits = found.scores >= truth.scores[:, -1:] - 1e-6
+        if hits.reshape(len(bands), -1).mean(axis=1).min() >= 1 - _LOST_TO_LISTS - _LOST_TO_CODES:
+            return info.model_copy(update={"recall": round(float(hits.mean()), 4)})
+        candidates = round(candidates * 1.6)
+    return IndexInfo(kind="none")

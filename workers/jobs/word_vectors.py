@@ -1,0 +1,66 @@
+"""Jobs that learn word vectors from the windows of a corpus."""
+
+from app.errors import BadInput, TooLarge
+from app.specs.word_models import WindowSpec
+from workers.context import Job
+from workers.corpus.corpus import Corpus
+from workers.corpus.loading import load_corpus
+from workers.drafts import Draft
+from workers.jobs.parents import open_parent
+from workers.kernels.rows import padded_width
+from workers.kernels.windows import keep_chances
+from workers.machine import require_memory
+from workers.objectives.word_level import WordObjective
+from workers.training import Schedule, train
+
+_SOFTMAX_FLOPS_PER_CORE = 50e9
+_SOFTMAX_MAX_HOURS = 24
+_LEAST_KEPT = 0.3
+
+
+def default_epochs(tokens: int) -> int:
+    """A small corpus needs more passes before its vectors settle."""
+    return round(min(100, max(3, 15 * (17e6 / tokens) ** 0.2)))
+
+
+def default_sample(corpus: Corpus) -> float:
+    """Strong subsampling suits text, but would leave little of a corpus with few distinct words."""
+    for sample in (1e-4, 1e-3, 1e-2):
+        if corpus.counts @ keep_chances(corpus.counts, sample) >= _LEAST_KEPT * corpus.tokens:
+            return sample
+    return 0.0
+
+
+def run(job: Job, spec: WindowSpec, objective_type: type[WordObjective]) -> Draft:
+    parent = open_parent(job, spec)
+    if parent and len(parent.spaces) > 1:
+        raise BadInput(f"{parent.ref} has two languages. Start from a model of one.", "parent_mismatch")
+    corpus = load_corpus(job, spec, parent.space() if parent else None)
+    if corpus.file.report.tokens == corpus.file.length - corpus.file.report.tokens:
+        raise BadInput(
+            "Every document is a single word, so no word has any context. Check `text_column`, "
+            "or upload the file with `document` set to paragraph or file.",
+            "no_context",
+        )
+    epochs = spec.epochs or default_epochs(corpus.tokens)
+    rate = spec.learning_rate or objective_type.default_learning_rate
+    job.choose(epochs=epochs, learning_rate=rate, sample=default_sample(corpus) if spec.sample is None else spec.sample)
+    _check_cost(job, spec, corpus)
+    objective = objective_type(spec, corpus, parent)
+    train(job, objective, Schedule(epochs, rate, spec.seed))
+    return objective.draft()
+
+
+def _check_cost(job: Job, spec: WindowSpec, corpus: Corpus) -> None:
+    assert spec.dim and spec.epochs
+    words = len(corpus.words)
+    size = f"{words:,} words in {spec.dim:,} dimensions"
+    require_memory(2 * 4 * words * padded_width(spec.dim), f"Training {size}", "Lower `dim`, or raise `min_count`.")
+    if getattr(spec, "loss", None) == "softmax":
+        hours = 6 * words * spec.dim * corpus.tokens * spec.epochs / (_SOFTMAX_FLOPS_PER_CORE * job.threads * 3600)
+        if hours > _SOFTMAX_MAX_HOURS:
+            raise TooLarge(
+                f"The full softmax over {size} would take about {hours / 24:,.1f} days. Set `loss` "
+                "to negative or hierarchical, or raise `min_count`.",
+                "too_slow",
+            )

@@ -1,0 +1,1 @@
+"""Compiled pieces that objectives share: vector primitives, sampling, output layers."""

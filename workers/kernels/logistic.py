@@ -1,0 +1,205 @@
+"""One SGD step on a small dense logistic problem: a few input rows against a few output rows.
+
+The loss is the sum, over every input v and output u, of -log sigmoid(sign * u.v), where the pair's
+sign is +1, -1, or 0 to leave it out. Negative sampling and hierarchical softmax are both this step.
+Every gradient is taken before any row moves, so a row may stand in the problem more than once.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from app.arrays import Array, Floats, Ints
+from workers.kernels.compiler import inlined
+from workers.kernels.functions import LN_2, exp, split_exponent
+from workers.kernels.rows import copy_row, padded_matrix, row_address
+from workers.kernels.simd import (
+    LANES,
+    VECTOR_BYTES,
+    add_pairs,
+    address_registers,
+    clip,
+    fma,
+    load,
+    splat,
+    store,
+    vector_registers,
+)
+
+TILE = 6  # output rows held at once: 2 x 6 accumulators fit AVX2's 16 registers
+SLOTS = 8  # a tile's scores for one input, padded so that they fill vectors evenly
+MAX_INPUTS = 12  # more would sum so many gradients into one output row that its step overshoots
+SCORE_LIMIT = 40.0
+
+
+class Problem(NamedTuple):
+    """One thread's current problem and scratch space. Rows are named by their addresses."""
+
+    inputs: Ints
+    input_targets: Ints  # where each input's step is added: usually the input itself
+    outputs: Ints
+    signs: Floats  # [tile, input * SLOTS + slot]
+    steps: Floats  # laid out like `signs`: -rate * d loss / d score
+    saved_inputs: Floats
+    saved_outputs: Floats
+    discard: Floats  # a row that pads tiles and takes the steps of frozen inputs
+    loss: Floats  # per lane, a running product of 1/sigmoid as mantissa and exponent
+
+    @classmethod
+    def allocate(cls, dim: int, max_outputs: int) -> "Problem":
+        tiles = -(-max_outputs // TILE)
+        loss = padded_matrix(2, LANES)
+        loss[0] = 1
+        return cls(
+            inputs=np.zeros(MAX_INPUTS, np.int64),
+            input_targets=np.zeros(MAX_INPUTS, np.int64),
+            outputs=np.zeros(tiles * TILE, np.int64),
+            signs=padded_matrix(tiles, MAX_INPUTS * SLOTS),
+            steps=padded_matrix(tiles, MAX_INPUTS * SLOTS),
+            saved_inputs=padded_matrix(MAX_INPUTS, dim),
+            saved_outputs=padded_matrix(tiles * TILE, dim),
+            discard=padded_matrix(2, dim),
+            loss=loss,
+        )
+
+    def total_loss(self) -> float:
+        mantissas, exponents = self.loss.astype(np.float64)
+        return float(np.log(mantissas).sum() + LN_2 * exponents.sum())
+
+
+@inlined
+def set_sign(problem: Problem, input: int, output: int, sign: float) -> None:
+    tile, slot = np.uint32(output) // np.uint32(TILE), np.uint32(output) % np.uint32(TILE)
+    problem.signs[tile, np.uint32(input * SLOTS) + slot] = sign
+
+
+@inlined
+def set_shared_sign(problem: Problem, output: int, sign: float) -> None:
+    """For a step with `shared_signs`, which reads only the first pair of inputs' signs."""
+    set_sign(problem, 0, output, sign)
+    set_sign(problem, 1, output, sign)
+
+
+@inlined
+def pad_outputs(problem: Problem, count: int) -> int:
+    """Fill the last tile with rows that do not count. Returns the number of tiles."""
+    tiles = (count + TILE - 1) // TILE
+    for position in range(count, tiles * TILE):
+        problem.outputs[position] = row_address(problem.discard, 1)
+        set_shared_sign(problem, position, 0.0)
+    return tiles
+
+
+@inlined
+def _sum_each(vectors: Any, first: int) -> Any:
+    """One vector whose lanes are the totals of LANES vectors: cheaper than LANES reductions."""
+    for half in range(8):
+        if half < LANES // 2:
+            at = first + 2 * half
+            vectors[first + half] = add_pairs(vectors[at], vectors[at + 1])
+    for quarter in range(4):
+        if quarter < LANES // 4:
+            at = first + 2 * quarter
+            vectors[first + quarter] = add_pairs(vectors[at], vectors[at + 1])
+    low = add_pairs(vectors[first], vectors[first + 1])
+    if LANES == 8:
+        return low
+    return add_pairs(low, add_pairs(vectors[first + 2], vectors[first + 3]))
+
+
+def _scorer(height: int) -> Any:
+    @inlined
+    def score(problem: Problem, first: int, tile: int, row_bytes: int) -> None:
+        """The scores of `height` inputs against one tile. Saves the inputs as it reads them."""
+        inputs, outputs = address_registers(), address_registers()
+        values, sums = vector_registers(), vector_registers()
+        saved = row_address(problem.saved_inputs, first)
+        for i in range(height):
+            inputs[i] = problem.inputs[first + i]
+        for o in range(TILE):
+            outputs[o] = problem.outputs[tile * TILE + o]
+        for slot in range(2 * SLOTS):
+            sums[slot] = splat(0.0)
+        for offset in range(0, row_bytes, VECTOR_BYTES):
+            for i in range(height):
+                values[i] = load(inputs[i] + offset)
+                store(saved + i * row_bytes + offset, values[i])
+            for o in range(TILE):
+                output = load(outputs[o] + offset)
+                for i in range(height):
+                    sums[i * SLOTS + o] = fma(values[i], output, sums[i * SLOTS + o])
+        scores = row_address(problem.steps, tile) + 4 * SLOTS * first
+        for slot in range(0, height * SLOTS, LANES):
+            store(scores + 4 * slot, _sum_each(sums, slot))
+
+    return score
+
+
+_score_one, _score_two = _scorer(1), _scorer(2)
+# Loading at the right place in this gives a vector of ones that ends in zeros.
+_HALF_MASK: Array = np.repeat(np.float32([1, 1, 0]), SLOTS)
+
+
+@inlined
+def _scores_to_steps(problem: Problem, count: int, tile: int, rate: float, shared_signs: bool) -> None:
+    one = splat(1.0)
+    mantissas, exponents = load(row_address(problem.loss, 0)), load(row_address(problem.loss, 1))
+    for slot in range(0, count * SLOTS, LANES):
+        address = row_address(problem.steps, tile) + 4 * slot
+        signs = load(row_address(problem.signs, tile) + (0 if shared_signs else 4 * slot))
+        if slot + LANES > count * SLOTS:  # an odd input out: half the vector is not scores
+            signs = signs * load(np.int64(_HALF_MASK.ctypes.data) + 4 * SLOTS)
+        wrongness = clip(splat(0.0) - signs * load(address), splat(-SCORE_LIMIT), splat(SCORE_LIMIT))
+        odds = exp(wrongness) * signs * signs
+        store(address, splat(rate) * signs * odds / (one + odds))
+        # The loss is the sum of log(1 + odds): multiply now, and take one logarithm per chunk.
+        mantissas, carried = split_exponent(mantissas * (one + odds))
+        exponents = exponents + carried
+    store(row_address(problem.loss, 0), mantissas)
+    store(row_address(problem.loss, 1), exponents)
+
+
+@inlined
+def _update(problem: Problem, count: int, tile: int, row_bytes: int, from_saved: bool) -> None:
+    """Walk the dimension a vector at a time, with the tile's slices held in registers."""
+    outputs, sources = address_registers(), address_registers()
+    values, changes = vector_registers(), vector_registers()
+    steps = problem.steps[tile]
+    saved_inputs = row_address(problem.saved_inputs, 0)
+    for o in range(TILE):
+        outputs[o] = problem.outputs[tile * TILE + o]
+        sources[o] = row_address(problem.saved_outputs, tile * TILE + o) if from_saved else outputs[o]
+    for offset in range(0, row_bytes, VECTOR_BYTES):
+        for o in range(TILE):
+            values[o] = load(sources[o] + offset)
+            changes[o] = splat(0.0)
+        for i in range(count):
+            target = problem.input_targets[i] + offset
+            value = load(saved_inputs + i * row_bytes + offset)
+            moved = load(target)
+            for o in range(TILE):
+                step = splat(steps[i * SLOTS + o])
+                moved = fma(step, values[o], moved)
+                changes[o] = fma(step, value, changes[o])
+            store(target, moved)
+        for o in range(TILE):
+            store(outputs[o] + offset, load(outputs[o] + offset) + changes[o])
+
+
+@inlined
+def logistic_step(problem: Problem, count: int, tiles: int, rate: float, shared_signs: bool) -> None:
+    """Take the step for the first `count` inputs and `tiles` tiles of outputs."""
+    row_bytes = problem.saved_inputs.strides[0]
+    for tile in range(tiles):
+        for first in range(0, count - 1, 2):
+            _score_two(problem, first, tile, row_bytes)
+        if count & 1:
+            _score_one(problem, count - 1, tile, row_bytes)
+    for tile in range(tiles):
+        _scores_to_steps(problem, count, tile, rate, shared_signs)
+    for position in range(TILE, tiles * TILE):  # an earlier tile may move one of these rows
+        copy_row(row_address(problem.saved_outputs, position), problem.outputs[position], row_bytes)
+    if tiles:
+        _update(problem, count, 0, row_bytes, False)
+    for tile in range(1, tiles):
+        _update(problem, count, tile, row_bytes, True)

@@ -1,0 +1,112 @@
+"""The output rows that a predicted word is scored against: sampled negatives, or a tree path."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from app.arrays import Array, Floats, Ints
+from workers.kernels.compiler import inlined, kernel
+from workers.kernels.logistic import Problem, pad_outputs, set_shared_sign
+from workers.kernels.rows import prefetch_row, row_address
+from workers.kernels.sampling import alias_table, draw
+
+_NO_IDS = np.empty(0, np.int32)
+SPARE_DRAWS = 3  # kernels prefetch this many draws past the last one that they use
+
+
+class Outputs(NamedTuple):
+    """An output layer as a kernel sees it, for one chunk."""
+
+    matrix: Floats
+    negative: int  # negatives in each draw; 0 for a tree
+    negatives: Ints  # one draw after another
+    path_offsets: Ints  # word w's path is paths[path_offsets[w]:path_offsets[w + 1]]
+    paths: Ints  # 2 * node + (1 if the path takes the branch of probability sigmoid(u.v))
+
+
+class NegativeSampling:
+    def __init__(self, counts: Array, negative: int, exponent: float) -> None:
+        self._table = alias_table(np.where(counts > 0, np.maximum(counts, 1e-3) ** exponent, 0))
+        self._negative = negative
+        self.max_outputs = negative + 1
+        self.chance_loss = self.max_outputs * math.log(2)
+        self.heads: dict[str, Array] = {}
+
+    def draw(self, count: int, seed: int) -> Ints:
+        drawn = np.empty(count * self._negative, np.int32)
+        draw(self._table, seed ^ 0x5EED5EED5EED, drawn)
+        return drawn
+
+    def outputs(self, matrix: Floats, draws: int, seed: int) -> Outputs:
+        return Outputs(matrix, self._negative, self.draw(draws + SPARE_DRAWS, seed), _NO_IDS, _NO_IDS)
+
+
+class HuffmanTree:
+    def __init__(self, counts: Ints) -> None:
+        """`counts` must be in falling order. Node 0 is the root, and children follow their parent."""
+        words = len(counts)
+        weights = np.concatenate([np.maximum(counts, 1), np.zeros(words - 1, np.int64)])
+        # For each word, then each node: 2 * its parent + the branch that leads to it.
+        links = np.full(2 * words - 1, -1, np.int32)
+        _merge_rarest(weights, links, words)
+        steps, owners = [], []
+        below, alive = links[:words], np.arange(words)
+        while (alive := alive[below >= 0]).size:
+            steps.append(below := below[below >= 0])
+            owners.append(alive)
+            below = links[words + (below >> 1)]
+        owner = np.concatenate([_NO_IDS, *owners])
+        self._paths = np.concatenate([_NO_IDS, *steps])[np.argsort(owner, kind="stable")]
+        lengths = np.bincount(owner, minlength=words)
+        self._offsets = np.concatenate([[0], lengths.cumsum()]).astype(np.int32)
+        self.max_outputs = max(1, int(lengths.max()))
+        self.chance_loss = self.max_outputs * math.log(2)
+        self.heads: dict[str, Array] = {"tree_links": links}
+
+    def outputs(self, matrix: Floats, draws: int, seed: int) -> Outputs:
+        return Outputs(matrix, 0, _NO_IDS, self._offsets, self._paths)
+
+
+@kernel
+def _merge_rarest(weights: Ints, links: Ints, words: int) -> None:
+    """Huffman's method with two queues: the words, and the nodes in the order that they were made."""
+    word, waiting = words - 1, 2 * words - 2
+    for node in range(words - 2, -1, -1):
+        for branch in range(2):
+            if waiting == words + node or (word >= 0 and weights[word] <= weights[waiting]):
+                child, word = word, word - 1
+            else:
+                child, waiting = waiting, waiting - 1
+            weights[words + node] += weights[child]
+            links[child] = 2 * node + branch
+
+
+@inlined
+def use_path(problem: Problem, outputs: Outputs, word: int) -> int:
+    """Make the word's path the problem's outputs. Returns the number of tiles."""
+    start = outputs.path_offsets[word]
+    length = outputs.path_offsets[word + 1] - start
+    for position in range(length):
+        step = outputs.paths[start + position]
+        problem.outputs[position] = row_address(outputs.matrix, step >> 1)
+        set_shared_sign(problem, position, 2 * (step & 1) - 1)
+    return pad_outputs(problem, length)
+
+
+@inlined
+def prefetch_path(outputs: Outputs, word: int) -> None:
+    """Only the nodes near the leaf: those near the root are always in the cache."""
+    start = outputs.path_offsets[word]
+    for at in range(start, outputs.path_offsets[word + 1] - 8):
+        prefetch_row(row_address(outputs.matrix, outputs.paths[at] >> 1), outputs.matrix.strides[0])
+
+
+@inlined
+def use_negatives(problem: Problem, outputs: Outputs, draw: int, first_position: int) -> None:
+    """Make a draw's words the problem's outputs, and prefetch a later draw's."""
+    for k in range(outputs.negative):
+        at = np.uint64(draw * outputs.negative + k)
+        problem.outputs[np.uint64(first_position + k)] = row_address(outputs.matrix, outputs.negatives[at])
+        coming = outputs.negatives[at + np.uint64(2 * outputs.negative)]
+        prefetch_row(row_address(outputs.matrix, coming), outputs.matrix.strides[0])

@@ -1,0 +1,92 @@
+"""The full softmax, P(o|h) = exp(u_o.h) / sum_w exp(u_w.h), as three BLAS products a batch.
+
+h is the mean of a bag of input rows. Its gradient is the observed u_o minus the expected one.
+"""
+
+import math
+import threading
+
+import numpy as np
+
+from app.arrays import Array, Flags, Floats, batches
+from app.inference.pooling import Bags
+from workers.kernels.bags import gather, ones, scatter
+from workers.kernels.compiler import kernel
+from workers.kernels.functions import exp
+from workers.kernels.rows import add_row, padded_matrix, row_address
+from workers.kernels.simd import LANES, VECTOR_BYTES, clip, load, splat, store, total
+
+_BATCH = 256
+_SCORE_LIMIT = 60.0  # exp of this, summed over any vocabulary, still fits a float32
+# A batch sums many gradients into the rows of common words, which plain SGD would have taken one by
+# one. Their step is cut back where rate * the trace of their Hessian passes this.
+_MAX_CURVATURE = 1.0
+_MAX_INPUT_STEP = 0.3  # the same for an input row, as rate * the predictions that it took part in
+
+
+class FullSoftmax:
+    def __init__(self, context_vectors: Floats, dim: int) -> None:
+        self._outputs, self._dim = context_vectors, dim
+        self._batch = min(_BATCH, max(1, len(context_vectors) // 16))
+        self._buffers = threading.local()
+        self.chance_loss = math.log(len(context_vectors) + 1)
+        self.heads: dict[str, Array] = {}
+
+    def descend(self, inputs: Floats, frozen: Flags, sources: Bags, targets: Bags, rate: float) -> float:
+        """Source bag i predicts each word of target bag i. Returns the summed loss."""
+        parts = batches(sources.size, self._batch)
+        return sum(self.step(inputs, frozen, sources.take(p), targets.take(p), rate) for p in parts)
+
+    def step(self, inputs: Floats, frozen: Flags, sources: Bags, targets: Bags, rate: float) -> float:
+        outputs, dim, size = self._outputs, self._dim, sources.size
+        if len(getattr(self._buffers, "scores", ())) < size:
+            self._buffers.scores = padded_matrix(size, len(outputs))
+            self._buffers.changes = padded_matrix(len(outputs), dim + 1)
+        counts = targets.lengths.astype(np.float32)
+        hidden, observed = padded_matrix(size, dim), padded_matrix(size, dim)
+        gather(inputs, sources, sources.spread(1 / sources.lengths.astype(np.float32)), hidden)
+        gather(outputs, targets, ones(targets), observed)
+
+        scores, sums = self._buffers.scores[:size], np.empty(size, np.float32)
+        weights = scores[:, : len(outputs)]
+        np.matmul(hidden[:, :dim], outputs[:, :dim].T, out=weights)
+        scores[:, len(outputs) :] = -_SCORE_LIMIT
+        _exponentiate(scores, sums)
+        loss = float(counts @ np.log(sums) - np.vdot(hidden, observed))
+        shares = (counts / sums)[:, None]  # turns weights into expected counts
+
+        observed[:, :dim] -= shares * (weights @ outputs[:, :dim])
+        # One more column gives each output row's curvature in the same product.
+        extended = shares * np.column_stack([hidden[:, :dim], np.square(hidden).sum(axis=1)])
+        changes = self._buffers.changes
+        np.matmul(weights.T, extended, out=changes[:, : dim + 1])
+        rates = rate / np.maximum(1, rate / _MAX_CURVATURE * changes[:, dim])
+        changes[:, dim] = 0
+        _move_outputs(outputs, changes, rates, targets, hidden)
+        _, same = np.unique(sources.rows, return_inverse=True)
+        predictions = np.bincount(same, sources.spread(counts / sources.lengths))[same]
+        input_rates = rate / np.maximum(1, rate * predictions / _MAX_INPUT_STEP) * ~frozen[sources.rows]
+        scatter(inputs, sources, input_rates.astype(np.float32), observed)
+        return loss
+
+
+@kernel
+def _exponentiate(scores: Floats, sums: Floats) -> None:
+    for row in range(len(scores)):
+        running = splat(0.0)
+        start = row_address(scores, row)
+        for address in range(start, start + VECTOR_BYTES * (scores.shape[1] // LANES), VECTOR_BYTES):
+            weight = exp(clip(load(address), splat(-_SCORE_LIMIT), splat(_SCORE_LIMIT)))
+            store(address, weight)
+            running = running + weight
+        sums[row] = total(running)
+
+
+@kernel
+def _move_outputs(outputs: Floats, expected: Floats, rates: Floats, targets: Bags, hidden: Floats) -> None:
+    row_bytes = outputs.strides[0]
+    for word in range(len(outputs)):
+        add_row(row_address(outputs, word), row_address(expected, word), -rates[word], row_bytes)
+    for bag in range(len(hidden)):
+        for word in targets.rows[targets.offsets[bag] : targets.offsets[bag + 1]]:
+            add_row(row_address(outputs, word), row_address(hidden, bag), rates[word], row_bytes)

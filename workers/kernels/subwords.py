@@ -1,0 +1,73 @@
+"""Input vectors made of character n-grams (Bojanowski et al. 2017).
+
+A word's vector is the mean of its own row and its n-grams' rows. Composing it for every window would
+cost more than training, so it is composed once for a stretch of text, trained as a plain row, and its
+whole change is then handed to each of its parts, as fastText hands them each step.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+
+from app.arrays import Flags, Floats, Ints, batches
+from app.embeddings.space import Space
+from app.inference.pooling import Bags, offsets_of
+from app.text.subwords import Ngrams
+from workers.drafts import SpaceDraft
+from workers.kernels.bags import gather, ones, scatter
+from workers.kernels.rows import padded_matrix, random_rows
+from workers.machine import require_memory
+
+_WORDS_AT_ONCE = 20_000
+
+
+class SubwordInputs:
+    def __init__(self, words: list[str], own_rows: Floats, dim: int, seed: int, parent: Space | None) -> None:
+        self._ngrams = (parent and parent.info.subwords) or Ngrams()
+        self._words, self._dim = len(words), dim
+        parts = [self._ngrams.of([w.encode() for w in words[part]]) for part in batches(len(words), _WORDS_AT_ONCE)]
+        buckets = np.concatenate([buckets for buckets, _ in parts])
+        offsets = offsets_of(np.concatenate([np.diff(offsets) for _, offsets in parts]))
+        # Only buckets that some word uses get a row.
+        used = np.zeros(self._ngrams.buckets, bool)
+        used[buckets] = True
+        self._buckets = np.flatnonzero(used).astype(np.int32)
+        rows = len(words) + (np.cumsum(used, dtype=np.int32) - 1)[buckets]
+        self._parts = Bags(np.insert(rows, offsets[:-1], np.arange(len(words))), offsets + np.arange(len(offsets)))
+        self._shares = (1 / self._parts.lengths).astype(np.float32)
+        size = len(words) + len(self._buckets)
+        require_memory(size * own_rows.strides[0], f"A matrix of {size:,} words and n-grams", "Lower `dim`.")
+        self.matrix = random_rows(size, dim, 1 / dim, seed + 1)
+        self.matrix[: len(words)] = own_rows
+
+    def start_from(self, parent: Space, inherited: Flags) -> None:
+        """Take the parent's n-grams, and set inherited words' own rows so that their means are unchanged."""
+        if parent.info.subwords:
+            theirs = parent.extras["subword_buckets"]
+            _, here, there = np.intersect1d(self._buckets, theirs, assume_unique=True, return_indices=True)
+            self.matrix[self._words + here, : self._dim] = parent.extras["subword_vectors"][there]
+        words = np.flatnonzero(inherited)
+        self.matrix[words] += (self.matrix[words] - self._compose(words)[1]) / self._shares[words, None]
+
+    def _compose(self, words: Ints) -> tuple[Bags, Floats]:
+        parts, vectors = self._parts.take(words), padded_matrix(len(words), self._dim)
+        gather(self.matrix, parts, parts.spread(self._shares[words]), vectors)
+        return parts, vectors
+
+    @contextmanager
+    def composed(self, text: Ints) -> Iterator[tuple[Floats, Ints]]:
+        """A matrix to train, and each of the text's positions' row in it."""
+        words, rows = np.unique(text, return_inverse=True)
+        parts, vectors = self._compose(words)
+        before = vectors.copy()
+        yield vectors, rows.astype(np.int32)
+        vectors -= before
+        scatter(self.matrix, parts, ones(parts), vectors)
+
+    def complete(self, space: SpaceDraft) -> None:
+        for part in batches(self._words, _WORDS_AT_ONCE):
+            space.vectors[part] = self._compose(np.arange(part.start, part.stop))[1][:, : self._dim]
+        space.subwords = self._ngrams
+        space.extras["subword_buckets"] = self._buckets
+        space.extras["subword_vectors"] = self.matrix[self._words :, : self._dim]

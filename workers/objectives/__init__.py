@@ -1,0 +1,1 @@
+"""One file per model: its score, its loss and its update."""

@@ -1,0 +1,108 @@
+"""CBOW: the mean of a window's vectors predicts the word in its middle (Mikolov et al. 2013).
+
+As in word2vec and gensim, each word of the window takes the whole step of the mean, not its share,
+so learning rates mean the same as there. A few positions in a row share their negatives, which
+makes them one dense problem and fetches far fewer rows from memory.
+"""
+
+import numpy as np
+
+from app.arrays import Floats
+from workers.kernels.compiler import inlined, kernel
+from workers.kernels.logistic import Problem, logistic_step, pad_outputs, set_sign
+from workers.kernels.output_layers import Outputs, prefetch_path, use_negatives, use_path
+from workers.kernels.rows import add_row, padded_matrix, prefetch_row, row_address
+from workers.kernels.simd import VECTOR_BYTES, load, splat, store
+from workers.kernels.softmax import FullSoftmax
+from workers.kernels.windows import Windows
+from workers.objectives.word2vec import Inputs, Word2Vec
+
+BLOCK = 4
+_MAX_REPEATS_IN_WINDOW = 0.05  # above this, a block would pile too many steps on the same rows
+_INPUT_LOOKAHEAD = 16
+_OUTPUT_LOOKAHEAD = 8
+
+
+class Cbow(Word2Vec):
+    default_learning_rate = 0.035
+    initial_scale = 3.0  # the mean of a window is far shorter than one vector, and starts slowly
+
+    def descend(self, inputs: Inputs, windows: Windows, seed: int, rate: float) -> tuple[float, int]:
+        predictions = windows.last - windows.first
+        if isinstance(self.layer, FullSoftmax):
+            sources, targets = windows.contexts(inputs.rows), windows.centres(windows.words)
+            loss = self.layer.descend(inputs.matrix, inputs.frozen, sources, targets, rate)
+            return loss, predictions
+        repeats = 2 * self.spec.window * self.repetition
+        block = BLOCK if self.spec.loss == "negative" and repeats < _MAX_REPEATS_IN_WINDOW else 1
+        problem = Problem.allocate(self.dim, self.layer.max_outputs + block - 1)
+        outputs = self.layer.outputs(self.context_vectors, -(-predictions // block), seed)
+        cbow_kernel(problem, padded_matrix(2 * block, self.dim), inputs, outputs, windows, rate)
+        return problem.total_loss(), predictions
+
+
+@inlined
+def _average_window(inputs: Inputs, windows: Windows, position: int, mean: int, step: int) -> None:
+    """Write the window's mean vector, and clear the row that will take its step."""
+    start, stop = windows.starts[position], windows.stops[position] - 1
+    share = splat(np.float32(1) / np.float32(stop - start))
+    for offset in range(0, inputs.matrix.strides[0], VECTOR_BYTES):
+        total = splat(0.0)
+        for at in range(start, stop):
+            row = inputs.rows[np.uint64(at + (at >= position))]
+            total = total + load(row_address(inputs.matrix, row) + offset)
+        store(mean + offset, total * share)
+        store(step + offset, splat(0.0))
+
+
+@inlined
+def _use_block_outputs(problem: Problem, outputs: Outputs, block: int, count: int, stale: bool) -> bool:
+    """Each mean is scored against its own word and the negatives, less any that is that word."""
+    clashes = False
+    for i in range(count):
+        for k in range(block, block + outputs.negative):
+            clashes |= problem.outputs[k] == problem.outputs[i]
+    if clashes or stale:
+        for i in range(count):
+            set_sign(problem, i, i, 1.0)
+            for k in range(block, block + outputs.negative):
+                set_sign(problem, i, k, 0.0 if problem.outputs[k] == problem.outputs[i] else -1.0)
+    return clashes
+
+
+@kernel
+def cbow_kernel(
+    problem: Problem, scratch: Floats, inputs: Inputs, outputs: Outputs, windows: Windows, rate: float
+) -> None:
+    """`scratch` has two rows for each position of a block: its mean, and the mean's step."""
+    block, row_bytes, final = len(scratch) // 2, inputs.matrix.strides[0], len(windows.words) - 1
+    for i in range(block):
+        problem.inputs[i] = row_address(scratch, i)
+        problem.input_targets[i] = row_address(scratch, block + i)
+        problem.outputs[i] = row_address(problem.discard, 1)
+    tiles = pad_outputs(problem, block + outputs.negative)
+    signs_are_stale = True
+    for draw, first in enumerate(range(windows.first, windows.last, block)):
+        count = min(block, windows.last - first)
+        for i in range(count):
+            position = first + i
+            coming = windows.words[min(position + _OUTPUT_LOOKAHEAD, final)]
+            prefetch_row(row_address(inputs.matrix, inputs.rows[min(position + _INPUT_LOOKAHEAD, final)]), row_bytes)
+            if outputs.negative:
+                prefetch_row(row_address(outputs.matrix, coming), row_bytes)
+                problem.outputs[i] = row_address(outputs.matrix, windows.words[position])
+            else:
+                prefetch_path(outputs, coming)
+            _average_window(inputs, windows, position, problem.inputs[i], problem.input_targets[i])
+        if outputs.negative:
+            use_negatives(problem, outputs, draw, block)
+            signs_are_stale = _use_block_outputs(problem, outputs, block, count, signs_are_stale)
+        else:
+            tiles = use_path(problem, outputs, windows.words[first])
+        logistic_step(problem, count, tiles, rate, False)
+        for i in range(count):
+            position = first + i
+            for at in range(windows.starts[position], windows.stops[position] - 1):
+                row = np.uint32(inputs.rows[np.uint64(at + (at >= position))])
+                if not inputs.frozen[row]:
+                    add_row(row_address(inputs.matrix, row), problem.input_targets[i], 1.0, row_bytes)

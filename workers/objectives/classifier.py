@@ -1,0 +1,119 @@
+"""A bag-of-words classifier: cross-entropy over a softmax, or over a sigmoid for each label.
+
+Its loss moves the word and n-gram vectors themselves. Words are dropped at random from each text,
+which keeps rare ones from memorising it.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from app.arrays import Array, Flags, Floats, batches
+from app.inference.classifier import label_probabilities, pooling_weights
+from app.inference.pooling import Bags
+from workers.kernels.bags import FROZEN, adagrad, gather, one_each
+from workers.kernels.rows import padded_matrix, random_rows
+from workers.training import EpochShuffle, Objective, Step, Tally
+
+DEFAULT_LEARNING_RATE = 1.0
+DROPOUT = 0.3
+LABEL_RATE_SHARE = 0.5
+LABEL_SCALE = 0.3
+BATCH = 64
+HISTORY = 0.01
+_MIN_BATCHES = 8
+_BATCHES_PER_CHUNK = 8
+_PATIENCE = 3
+
+
+class Labelled(NamedTuple):
+    features: Bags
+    labels: Bags
+
+    def take(self, chosen: Array | slice) -> "Labelled":
+        return Labelled(self.features.take(chosen), self.labels.take(chosen))
+
+
+class Gradients(NamedTuple):
+    loss: float
+    pooled: Floats
+    label_weights: Floats
+    label_bias: Floats
+
+
+class Classifier(Objective):
+    def __init__(
+        self, data: Labelled, vectors: Floats, frozen: Flags, importance: Floats, dim: int,
+        label_count: int, multi_label: bool, seed: int, validation: Labelled | None = None,
+    ) -> None:  # fmt: skip
+        """With `validation`, training stops once it no longer gains on those examples."""
+        self.data, self.vectors, self.importance, self.multi_label = data, vectors, importance, multi_label
+        self.validation, self.seed = validation, seed
+        self.label_weights = random_rows(label_count, dim, LABEL_SCALE, seed + 1)
+        shares = (np.bincount(data.labels.rows, minlength=label_count) + 0.5) / (data.labels.size + 1)
+        self.label_bias = np.log(shares / (1 - shares) if multi_label else shares).astype(np.float32)
+        self.history = np.where(frozen, FROZEN, np.float32(HISTORY))
+        self.label_history = np.full((2, label_count), HISTORY, np.float32)
+        self.best = np.array([0.0, -math.inf, 0.0, 0.0])  # its epoch, merit and score; the last epoch
+        self.state = {name: getattr(self, name) for name in ("vectors", "label_weights", "label_bias", "history", "label_history", "best")}
+        self.batch = max(1, min(BATCH, data.labels.size // _MIN_BATCHES))
+        self.chunks = math.ceil(data.labels.size / (self.batch * _BATCHES_PER_CHUNK))
+        self.chance_loss = label_count * math.log(2) if multi_label else math.log(label_count + 1)
+        self.shuffle = EpochShuffle(data.labels.size, self.chunks, seed)
+
+    def pool(self, features: Bags) -> tuple[Floats, Floats]:
+        weights, pooled = pooling_weights(features, self.importance), padded_matrix(features.size, self.vectors.shape[1])
+        gather(self.vectors, features, weights, pooled)
+        return pooled, weights
+
+    def gradients(self, pooled: Floats, labels: Bags) -> Gradients:
+        errors = label_probabilities(pooled, self.label_weights, self.label_bias, self.multi_label)
+        true = labels.owners(), labels.rows
+        right = errors[true]
+        loss = -np.log(right.clip(1e-30)).sum(dtype=np.float64)
+        if self.multi_label:
+            errors[true] = 0
+            loss -= np.log((1 - errors).clip(1e-7)).sum()
+        errors[true] = right - 1
+        return Gradients(float(loss), errors @ self.label_weights, errors.T @ pooled, errors.sum(axis=0))
+
+    def train_chunk(self, step: Step) -> Tally:
+        features, labels = chunk = self.data.take(self.shuffle.chunk(step))
+        kept = Labelled(features.where(np.random.default_rng(step.seed).random(len(features.rows)) >= DROPOUT), labels)
+        every_label, ones = one_each(np.arange(len(self.label_bias))), np.ones(len(self.label_bias), np.float32)
+        loss = 0.0
+        for part in batches(labels.size, self.batch):
+            batch = kept.take(part)
+            pooled, weights = self.pool(batch.features)
+            gradients = self.gradients(pooled, batch.labels)
+            adagrad(self.vectors, self.history, batch.features, weights, gradients.pooled, step.rate)
+            rate = step.rate * LABEL_RATE_SHARE
+            adagrad(self.label_weights, self.label_history[0], every_label, ones, gradients.label_weights, rate)
+            self.label_history[1] += np.square(gradients.label_bias)
+            self.label_bias -= 0.1 * rate * gradients.label_bias / np.sqrt(self.label_history[1])
+            loss += gradients.loss
+        return Tally(loss, labels.size, len(chunk.features.rows))
+
+    def after_epoch(self, epoch: int, loss: float) -> dict[str, float]:
+        if not self.validation:
+            return {}
+        right, merit = 0, 0.0
+        for part in batches(self.validation.labels.size, 1024):
+            features, labels = self.validation.take(part)
+            chances = label_probabilities(self.pool(features)[0], self.label_weights, self.label_bias, self.multi_label)
+            right += np.count_nonzero(labels.rows == labels.spread(chances.argmax(axis=1)))
+            # A soft count of right answers: accuracy itself is too noisy to stop by.
+            sharpened = np.square(np.square(chances / chances.max(axis=1, keepdims=True)))
+            merit += float((sharpened[labels.owners(), labels.rows] / labels.spread(sharpened.sum(axis=1))).sum())
+        score, merit = right / self.validation.labels.size, merit / self.validation.labels.size
+        if merit > self.best[1] + MIN_GAIN:
+            self.best[:3] = epoch, merit, score
+        self.best[3] = epoch
+        return {"validation_score": score}
+
+    def has_finished(self) -> bool:
+        return bool(self.best[3] - self.best[0] >= _PATIENCE)
+
+
+MIN_GAIN = 0.003

@@ -1,0 +1,162 @@
+"""Collobert & Weston 2008: max(0, 1 - score(real window) + score(window with another middle word)).
+
+The hidden layer is linear in the middle word, so a window's corruptions share its context's
+projection, and a batch's windows share the corrupting words' projections.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from app.arrays import Floats, Ints, batches
+from app.embeddings.model import Model
+from app.inference.window_scorer import NO_WORD, window_inputs, window_rows
+from app.specs.word_models import CollobertWestonSpec
+from workers.corpus.corpus import Corpus
+from workers.drafts import Draft
+from workers.kernels.bags import FROZEN, adagrad, one_each
+from workers.kernels.compiler import inlined, kernel
+from workers.kernels.output_layers import NegativeSampling
+from workers.kernels.rows import random_rows, row_address
+from workers.kernels.simd import VECTOR_BYTES, Vector, clip, fma, load, splat, store, total
+from workers.kernels.windows import Windows, WindowSampler
+from workers.objectives.word_level import WordObjective
+from workers.training import Step
+
+_BATCH = 512
+_SHARING = 8  # windows in a row that are corrupted by the same words
+_VECTOR_SCALE = 0.05
+_NETWORK_RATE_SHARE = 0.3
+
+
+class Gradients(NamedTuple):
+    loss: float
+    windows: Floats  # a row for each word of each window
+    corruptions: Floats
+    network: Floats
+
+
+class CollobertWeston(WordObjective):
+    default_learning_rate = 1.0
+    chance_loss = 1.0
+
+    def __init__(self, spec: CollobertWestonSpec, corpus: Corpus, parent: Model | None) -> None:
+        assert spec.sample is not None
+        super().__init__(spec, corpus, parent, _VECTOR_SCALE)
+        self.spec = spec
+        self.sampler = WindowSampler(corpus, spec.window, False, spec.sample)
+        self.corrupter = NegativeSampling(self.sampler.kept_counts, spec.negative, spec.ns_exponent)
+        width, self.places = self.vectors.shape[1], 2 * spec.window + 1
+        # The hidden layer's weights, then its bias, then the output weights.
+        self.network = random_rows(self.places * width + 2, spec.hidden, (self.places * self.dim) ** -0.5, spec.seed + 1)
+        self.network[-1] *= (self.places * self.dim / spec.hidden) ** 0.5
+        self._hidden_weights()[:, self.dim :] = 0
+        if parent and all(np.shape(parent.heads.get(name)) == own.shape for name, own in self.heads().items()):
+            self._hidden_weights()[:, : self.dim, : spec.hidden] = parent.heads["hidden_weights"].reshape(self.places, self.dim, -1)
+            self.network[-2:, : spec.hidden] = parent.heads["hidden_bias"], parent.heads["output_weights"]
+        self.history = np.where(self.frozen, FROZEN, np.float32(0))
+        self.network_history = np.zeros(len(self.network), np.float32)
+        self.state |= {"network": self.network, "history": self.history, "network_history": self.network_history}
+
+    def _hidden_weights(self) -> Floats:
+        return self.network[:-2].reshape(self.places, self.vectors.shape[1], -1)
+
+    def heads(self) -> dict[str, Floats]:
+        hidden = self.spec.hidden
+        return {
+            "hidden_weights": self._hidden_weights()[:, : self.dim, :hidden].reshape(-1, hidden),
+            "hidden_bias": self.network[-2, :hidden],
+            "output_weights": self.network[-1, :hidden],
+        }
+
+    def gradients(self, rows: Ints, corruptions: Ints) -> Gradients:
+        """Window i is corrupted by each word of corruptions[i // _SHARING]."""
+        weights, middle = self.network[:-2], self._hidden_weights()[self.spec.window]
+        inputs, others = window_inputs(self.vectors, rows), self.vectors[corruptions.ravel()]
+        width = self.vectors.shape[1]
+        centre = slice(self.spec.window * width, (self.spec.window + 1) * width)
+        real = inputs @ weights + self.network[-2]
+        context, corrupt = real - inputs[:, centre] @ middle, others @ middle
+        d_real, d_context, d_corrupt, d_network = map(np.zeros_like, (real, context, corrupt, self.network))
+        loss = _hinge(
+            real, context, corrupt, self.network[-1:], rows[:, self.spec.window].copy(), corruptions,
+            d_real, d_context, d_corrupt, d_network[-1:],
+        )  # fmt: skip
+        d_hidden = d_real + d_context
+        np.matmul(inputs.T, d_hidden, out=d_network[:-2])
+        d_network[centre] = inputs[:, centre].T @ d_real + others.T @ d_corrupt
+        d_network[-2] = d_hidden.sum(axis=0)
+        d_inputs = d_hidden @ weights.T
+        d_inputs[:, centre] = d_real @ middle.T
+        return Gradients(loss, d_inputs.reshape(-1, width), d_corrupt @ middle.T, d_network)
+
+    def train_windows(self, windows: Windows, step: Step) -> tuple[float, int]:
+        own = np.arange(windows.first, windows.last)
+        rows = window_rows(windows.words, own, windows.starts[own], windows.stops[own], self.spec.window)
+        draws = self.corrupter.draw(-(-len(rows) // _SHARING), step.seed).reshape(-1, self.spec.negative)
+        loss = 0.0
+        for part in batches(len(rows), _BATCH):
+            corruptions = draws[part.start // _SHARING : -(-part.stop // _SHARING)]
+            gradients = self.gradients(rows[part], corruptions)
+            for words, gradient in ((rows[part].ravel(), gradients.windows), (corruptions.ravel(), gradients.corruptions)):
+                present = (words != NO_WORD).astype(np.float32)
+                adagrad(self.vectors, self.history, one_each(words.clip(0)), present, gradient, step.rate)
+            every = one_each(np.arange(len(self.network), dtype=np.int32))
+            rate = step.rate * _NETWORK_RATE_SHARE
+            adagrad(self.network, self.network_history, every, np.ones(every.size, np.float32), gradients.network, rate)
+            loss += gradients.loss
+        return loss, len(rows) * self.spec.negative
+
+    def draft(self) -> Draft:
+        return Draft(super().draft().spaces, dict(self.heads()))
+
+
+@inlined
+def _hard_tanh(value: Vector) -> Vector:
+    return clip(value, splat(-1.0), splat(1.0))
+
+
+@inlined
+def _slope(activation: Vector) -> Vector:
+    """1 inside the hard tanh's linear part, and 0 where it is flat."""
+    return clip((splat(1.0) - activation * activation) * splat(1e9), splat(0.0), splat(1.0))
+
+
+@inlined
+def _add(address: int, value: Vector) -> None:
+    store(address, load(address) + value)
+
+
+@kernel
+def _hinge(
+    real: Floats, context: Floats, corrupt: Floats, output: Floats, centres: Ints, corruptions: Ints,
+    d_real: Floats, d_context: Floats, d_corrupt: Floats, d_output: Floats,
+) -> float:  # fmt: skip
+    """The loss from the hidden layer's inputs, with its gradients added to the last four."""
+    row_bytes, weights, d_weights = real.strides[0], row_address(output, 0), row_address(d_output, 0)
+    loss = 0.0
+    for window in range(len(real)):
+        own, around = row_address(real, window), row_address(context, window)
+        scores = splat(0.0)
+        for at in range(0, row_bytes, VECTOR_BYTES):
+            scores = fma(_hard_tanh(load(own + at)), load(weights + at), scores)
+        wanted, violations = total(scores) - np.float32(1), 0
+        for k in range(corruptions.shape[1]):
+            row = window // _SHARING * corruptions.shape[1] + k
+            other, scores = row_address(corrupt, row), splat(0.0)
+            for at in range(0, row_bytes, VECTOR_BYTES):
+                scores = fma(_hard_tanh(load(around + at) + load(other + at)), load(weights + at), scores)
+            excess = total(scores) - wanted
+            if excess <= 0 or corruptions[window // _SHARING, k] == centres[window]:
+                continue
+            loss, violations = loss + excess, violations + 1
+            for at in range(0, row_bytes, VECTOR_BYTES):
+                hidden = _hard_tanh(load(around + at) + load(other + at))
+                _add(d_weights + at, hidden)
+                _add(row_address(d_context, window) + at, _slope(hidden) * load(weights + at))
+                _add(row_address(d_corrupt, row) + at, _slope(hidden) * load(weights + at))
+        for at in range(0, row_bytes, VECTOR_BYTES):
+            hidden, times = _hard_tanh(load(own + at)), splat(-violations)
+            _add(d_weights + at, times * hidden)
+            store(row_address(d_real, window) + at, times * _slope(hidden) * load(weights + at))
+    return loss

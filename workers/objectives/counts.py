@@ -1,0 +1,60 @@
+"""Count vectors: positive pointwise mutual information, and its truncated SVD (Levy et al. 2015)."""
+
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from app.arrays import Floats, batches
+from app.inference.pooling import Bags
+from workers.kernels.bags import gather, scatter
+from workers.kernels.rows import padded_copy, padded_matrix
+
+CONTEXT_SMOOTHING = 0.75
+SINGULAR_VALUE_POWER = 0.5
+_OVERSAMPLING = 28
+_PASSES = 6
+_ROWS_AT_ONCE = 256
+
+
+def ppmi(counts: Any) -> Any:
+    """max(0, log P(context | word) / P(context)), with the contexts' counts smoothed."""
+    smoothed = np.bincount(counts.indices, counts.data, counts.shape[1]) ** CONTEXT_SMOOTHING
+    inverse_shares = (smoothed.sum() / np.maximum(smoothed, 1)).astype(np.float32)
+    values = counts.data.astype(np.float32)
+    values *= inverse_shares[counts.indices]
+    values /= np.repeat(counts.sum(axis=1).astype(np.float32), np.diff(counts.indptr))
+    weighted = type(counts)((np.log(values, out=values).clip(0), counts.indices, counts.indptr), counts.shape)
+    weighted.eliminate_zeros()
+    return weighted
+
+
+def reduce(matrix: Any, dim: int, seed: int, threads: int) -> Floats:
+    """U * S^power, by randomised subspace iteration (Halko et al. 2011) on the narrow side."""
+    rows, columns = matrix.shape
+    width = min(columns, dim + _OVERSAMPLING)
+    data = matrix.data.astype(np.float32, copy=False)
+    parts = [(part, Bags(matrix.indices, matrix.indptr[part.start : part.stop + 1])) for part in batches(rows, _ROWS_AT_ONCE)]
+    projected = padded_matrix(rows, width)
+
+    def multiply(basis: Floats, share: int) -> Floats:
+        """One thread's share of matrix.T @ matrix @ basis, leaving matrix @ basis in `projected`."""
+        own, result = padded_copy(basis), padded_matrix(columns, width)
+        for part, bags in parts[share::threads]:
+            gather(own, bags, data, projected[part])
+            scatter(result, bags, data, projected[part])
+        return result[:, :width]
+
+    product = np.random.default_rng(seed).standard_normal((columns, width), np.float32)
+    with ThreadPoolExecutor(threads) as pool, threadpool_limits(1):
+        for _ in range(_PASSES):
+            basis = np.linalg.qr(product)[0]
+            product = np.sum(list(pool.map(multiply, [basis] * threads, range(threads))), axis=0)
+    squares, rotation = np.linalg.eigh(basis.T.astype(np.float64) @ product)
+    squares, rotation = squares[::-1][:dim], rotation[:, ::-1][:, :dim]
+    real = squares > 1e-6 * squares[0]  # the rest is rounding error
+    scales = np.where(real, np.where(real, squares, 1) ** ((SINGULAR_VALUE_POWER - 1) / 2), 0)
+    vectors = np.zeros((rows, dim), np.float32)
+    vectors[:, : len(scales)] = projected[:, :width] @ (rotation * scales).astype(np.float32)
+    return vectors

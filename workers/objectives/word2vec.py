@@ -1,0 +1,89 @@
+"""What skip-gram and CBOW share: centre vectors v, context vectors u, and a choice of loss."""
+
+import math
+from abc import abstractmethod
+from typing import NamedTuple
+
+import numpy as np
+
+from app.arrays import Array, Flags, Floats, Ints
+from app.embeddings.manifest import Traits
+from app.embeddings.model import Model
+from app.specs.word_models import Word2VecSpec
+from workers.corpus.corpus import Corpus
+from workers.drafts import Draft
+from workers.kernels.output_layers import HuffmanTree, NegativeSampling
+from workers.kernels.rows import padded_matrix
+from workers.kernels.softmax import FullSoftmax
+from workers.kernels.subwords import SubwordInputs
+from workers.kernels.windows import Windows, WindowSampler
+from workers.objectives.word_level import WordObjective
+from workers.training import Step
+
+_SUBWORD_POSITIONS = 1024  # trained between one composition of their vectors and the next
+_SOFTMAX_CHUNK_TOKENS = 8192
+
+
+class Inputs(NamedTuple):
+    """Position p's input vector is matrix[rows[p]]."""
+
+    matrix: Floats
+    rows: Ints
+    frozen: Flags  # by row
+
+
+class Word2Vec(WordObjective):
+    initial_scale = 1.0  # over the dimension
+
+    def __init__(self, spec: Word2VecSpec, corpus: Corpus, parent: Model | None) -> None:
+        assert spec.dim and spec.sample is not None
+        super().__init__(spec, corpus, parent, self.initial_scale / spec.dim)
+        self.spec = spec
+        chunk_size = {"chunk_tokens": _SOFTMAX_CHUNK_TOKENS} if spec.loss == "softmax" else {}
+        self.sampler = WindowSampler(corpus, spec.window, spec.dynamic_window, spec.sample, **chunk_size)
+        self.context_vectors = self.state["context_vectors"] = padded_matrix(len(corpus.words), self.dim)
+        if parent and parent.traits.loss == spec.loss != "hierarchical":  # a new tree has new nodes
+            corpus.inherit(self.context_vectors, parent.heads["context_vectors"])
+        self.layer: NegativeSampling | HuffmanTree | FullSoftmax
+        if spec.loss == "negative":
+            self.layer = NegativeSampling(corpus.counts, spec.negative, spec.ns_exponent)
+        elif spec.loss == "hierarchical":
+            self.layer = HuffmanTree(corpus.total_counts)
+        else:
+            self.layer = FullSoftmax(self.context_vectors, self.dim)
+        self.chance_loss = self.layer.chance_loss
+        # The chance that two positions hold the same word. Where it is high, gradients that were
+        # taken together pile up on the same few rows, and must be taken fewer at a time.
+        self.repetition = float(np.square(self.sampler.kept_counts / self.sampler.kept_counts.sum()).sum())
+        self.subwords = None
+        if spec.subwords:
+            space = parent.space() if parent else None
+            self.subwords = SubwordInputs(corpus.words, self.vectors, self.dim, spec.seed, space)
+            if space:
+                self.subwords.start_from(space, self.inherited)
+            self.state["vectors"] = self.subwords.matrix
+
+    @abstractmethod
+    def descend(self, inputs: Inputs, windows: Windows, seed: int, rate: float) -> tuple[float, int]:
+        """Take SGD steps over the windows. Returns the summed loss and the number of predictions."""
+
+    def train_windows(self, windows: Windows, step: Step) -> tuple[float, int]:
+        if not self.subwords:
+            return self.descend(Inputs(self.vectors, windows.words, self.frozen), windows, step.seed, step.rate)
+        loss, predictions = 0.0, 0
+        for first in range(windows.first, windows.last, _SUBWORD_POSITIONS):
+            part = windows.part(first, min(windows.last, first + _SUBWORD_POSITIONS))
+            with self.subwords.composed(part.words) as (matrix, rows):
+                more = self.descend(Inputs(matrix, rows, self.frozen), part, step.seed + first, step.rate)
+            loss, predictions = loss + more[0], predictions + more[1]
+        return loss, predictions
+
+    def after_epoch(self, epoch: int, loss: float) -> dict[str, float]:
+        return {} if self.spec.loss == "negative" else {"perplexity": math.exp(loss)}
+
+    def draft(self) -> Draft:
+        draft = super().draft()
+        if self.subwords:
+            self.subwords.complete(draft.spaces[0])
+        heads: dict[str, Array] = {"context_vectors": self.context_vectors[:, : self.dim], **self.layer.heads}
+        return Draft(draft.spaces, heads, Traits(loss=self.spec.loss))

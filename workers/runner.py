@@ -1,0 +1,124 @@
+"""The child process that jobs run in, so that a crash or an out-of-memory kill takes only a job.
+
+It starts ahead of need and serves one job after another, since imports and kernels take a second to load.
+"""
+
+import errno
+import multiprocessing
+import os
+import signal
+import threading
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from typing import Any
+
+import psutil
+
+from app import logs
+from app.errors import DiskFull, NearwordError, TooLarge
+from app.settings import Settings
+
+_MAX_IDLE_BYTES = 600 << 20  # past this, a fresh process gives the memory back
+
+
+class Runner:
+    """The worker's handle on the process. It sends orders, and gets (kind, content) messages."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._start()
+
+    def _start(self) -> None:
+        context = multiprocessing.get_context("spawn")  # forking a process with threads can deadlock
+        self._pipe, theirs = context.Pipe()
+        self._process = context.Process(target=_serve, args=(self._settings, theirs), daemon=True)
+        self._process.start()
+        theirs.close()
+
+    def send(self, order: Any) -> None:
+        if not self._process.is_alive():
+            self.restart()
+        with suppress(OSError):  # it died just now, which `receive` reports
+            self._pipe.send(order)
+
+    def receive(self, timeout: float) -> tuple[str, Any]:
+        try:
+            return self._pipe.recv() if self._pipe.poll(timeout) else ("nothing", None)
+        except (EOFError, OSError):
+            self._process.join()
+            return "crashed", _describe_exit(self._process.exitcode or 0)
+
+    def rest(self) -> None:
+        with suppress(psutil.Error):
+            if psutil.Process(self._process.pid).memory_info().rss > _MAX_IDLE_BYTES:
+                self.restart()
+
+    def restart(self) -> None:
+        self.stop()
+        self._start()
+
+    def stop(self) -> None:
+        self._process.kill()
+        self._process.join()
+        self._pipe.close()
+
+
+def _describe_exit(code: int) -> str:
+    if code == -signal.SIGKILL:
+        return "its process was killed, most likely for lack of memory. Lower `dim`, raise `min_count`, or add memory."
+    cause = signal.strsignal(-code) if code < 0 else f"exit code {code}"
+    return f"its process ended with: {cause}. The worker's log may say more."
+
+
+def _die_with_parent() -> None:
+    parent = multiprocessing.parent_process()
+    assert parent
+    parent.join()
+    os._exit(1)
+
+
+def _yield_to_queries() -> None:
+    """Before any thread starts, since threads inherit this."""
+    os.nice(19)
+    with suppress(AttributeError, OSError):  # Linux alone: any other task then preempts at once
+        os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
+    with suppress(OSError), open("/proc/self/oom_score_adj", "w") as file:
+        file.write("1000")
+
+
+def _serve(settings: Settings, pipe: Connection) -> None:
+    for stop in (signal.SIGINT, signal.SIGTERM):  # the worker decides what becomes of the job
+        signal.signal(stop, signal.SIG_IGN)
+    _yield_to_queries()
+    threading.Thread(target=_die_with_parent, daemon=True).start()
+    logs.configure()
+    from workers import execution  # numba and FAISS load here, and never in the worker itself
+
+    try:
+        execution.warm_up(settings)
+    except Exception:  # the first job will meet the same trouble, and report it
+        logs.log_exception("warm-up failed")
+    logs.log("kernels ready")
+    sending = threading.Lock()
+
+    def send(kind: str, content: Any) -> None:
+        with sending:
+            pipe.send((kind, content))
+
+    with suppress(EOFError):
+        while order := pipe.recv():
+            try:
+                send("done", execution.execute(order, settings, lambda **fields: send("update", fields)))
+            except Exception as error:
+                send(*_failure(error, order.job_id))
+
+
+def _failure(error: Exception, job_id: str) -> tuple[str, Any]:
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        error = DiskFull()
+    elif isinstance(error, MemoryError):
+        error = TooLarge("The job ran out of memory. Lower `dim`, raise `min_count`, or add memory.", "out_of_memory")
+    if isinstance(error, NearwordError):
+        return "failed", error.as_dict()
+    logs.log_exception("job crashed", job=job_id)
+    return "crashed", f"it stopped with {type(error).__name__}: {str(error)[:300]}. The worker's log has more."

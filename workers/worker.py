@@ -1,0 +1,173 @@
+"""A worker: takes jobs from the queue, runs each in its runner, and records what becomes of them."""
+
+import os
+import signal
+import socket
+import threading
+import time
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from app import logs
+from app.catalog import attempts, datasets, models
+from app.catalog.attempts import Attempt
+from app.catalog.database import Database
+from app.catalog.tables import Job, JobInput, new_id
+from app.errors import DiskFull, Unavailable
+from app.settings import Settings
+from app.storage import Storage
+from workers import queue, upkeep
+from workers.orders import Order, StoredDataset
+from workers.runner import Runner
+
+_CHECK_SECONDS = 0.25  # between writes of progress, which also notice a cancellation
+
+Result = TypeVar("Result")
+
+
+class Stopping(Exception):
+    """The worker is shutting down, and will hand its jobs back."""
+
+
+class Worker:
+    def __init__(self, settings: Settings, runner: Runner) -> None:
+        self.id = new_id(f"{socket.gethostname()}-{os.getpid()}")
+        self.settings, self._runner = settings, runner
+        self.database, self._storage = Database(settings), Storage(settings)
+        self.stopping = threading.Event()
+        self._runner_in_use = threading.Lock()
+
+    def run(self, supervised: bool) -> None:
+        if supervised:
+            threading.Thread(target=self._stop_with_supervisor, daemon=True).start()
+        for stop in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(stop, lambda *_: self.stopping.set())
+        failover = upkeep.Failover(self.database, self.settings, self.id)
+        self.patiently(self.database.migrate)
+        self.patiently(failover.beat)
+        queue.listen(self.database, self.id, self._run_job)
+        logs.log("worker started", worker=self.id)
+        interval = self.settings.worker_timeout_seconds / upkeep.BEATS_PER_TIMEOUT
+        clearing = (lambda: upkeep.clear_up(self.database, self._storage), interval)
+        threading.Thread(target=self._repeat, args=clearing, daemon=True).start()
+        self._repeat(failover.beat, interval)
+        with self._runner_in_use:
+            self._runner.stop()
+        failover.leave()
+        queue.stop_listening()
+        failover.leave()  # for a job that was claimed meanwhile
+
+    def _stop_with_supervisor(self) -> None:
+        os.read(0, 1)  # returns when `nearword serve` closes the pipe, or dies
+        self.stopping.set()
+
+    def _repeat(self, task: Callable[[], None], seconds: float) -> None:
+        while not self.stopping.wait(seconds):
+            try:
+                task()
+            except (Unavailable, DiskFull) as error:
+                logs.log("upkeep postponed", reason=str(error))
+            except Exception:
+                logs.log_exception("upkeep failed")
+
+    def patiently(self, action: Callable[[], Result]) -> Result:
+        """Outwait a database that is down or full."""
+        while True:
+            try:
+                return action()
+            except (Unavailable, DiskFull) as error:
+                logs.log("waiting for the database", reason=str(error.__cause__).partition("\n")[0])
+                if self.stopping.wait(0.5):
+                    raise Stopping from error
+
+    def write(self, change: Callable[[Session], Result]) -> Result:
+        def once() -> Result:
+            with self.database.write() as session:
+                return change(session)
+
+        return self.patiently(once)
+
+    def _run_job(self, job_id: str) -> None:
+        try:
+            if not self.stopping.is_set() and (claimed := self.write(lambda session: self._claim(session, job_id))):
+                self._run_attempt(*claimed)
+        except Stopping:
+            pass
+
+    def _claim(self, session: Session, job_id: str) -> tuple[Attempt, Order] | None:
+        if not (job := attempts.claim(session, job_id, self.id)):
+            return None
+        order = Order(job.id, job.spec, {}, {}, job.output_key, job.checkpoint_folder, job.checkpoint_key)
+        for needed in session.scalars(select(JobInput).filter_by(job_id=job.id)):
+            if needed.kind == "model":
+                order.model_keys[needed.ref] = models.resolve(session, needed.ref).key
+            else:
+                dataset = datasets.get(session, needed.ref)
+                source = dataset.source(self.settings.max_decompressed_bytes)
+                order.datasets[dataset.id] = StoredDataset(dataset.key, source, dataset.sha256)
+        return Attempt(job.id, job.attempts), order
+
+    def _run_attempt(self, attempt: Attempt, order: Order) -> None:
+        logs.log("job started", job=attempt.job_id, attempt=attempt.number, type=order.spec["type"])
+        try:
+            if order.spec["type"] == "tune":
+                ending, content = self._follow_trials(attempt, order), None
+            else:
+                with self._runner_in_use:
+                    ending, content = self._follow_runner(attempt, order)
+        except Stopping:
+            raise
+        except Exception as error:
+            logs.log_exception("job crashed", job=attempt.job_id)
+            ending, content = "crashed", f"its worker failed with {type(error).__name__}. The log has more."
+        self.write(lambda session: self._record(session, attempt, ending, content))
+        logs.log("job ended", job=attempt.job_id, attempt=attempt.number, ending=ending)
+
+    def _follow_trials(self, attempt: Attempt, order: Order) -> str:
+        from workers.tuning import Tuner  # Optuna is slow to import
+
+        tuner = Tuner(attempt, order.spec)
+        while self.write(tuner.turn):
+            tuner.think()
+            if self.stopping.wait(_CHECK_SECONDS):
+                raise Stopping
+        return "over"
+
+    def _follow_runner(self, attempt: Attempt, order: Order) -> tuple[str, Any]:
+        if self.stopping.is_set():
+            raise Stopping
+        self._runner.send(order)
+        changes: dict[str, Any] = {}
+        written_at, ending = time.monotonic(), "abandoned"
+        try:
+            while not self.stopping.is_set():
+                kind, content = self._runner.receive(_CHECK_SECONDS)
+                if kind not in ("update", "nothing"):
+                    ending = kind
+                    if kind != "done":
+                        self.write(lambda session: attempts.update(session, attempt, changes))
+                    return kind, content
+                changes |= content or {}
+                if "checkpoint_key" in changes or time.monotonic() - written_at > _CHECK_SECONDS:
+                    if not self.write(lambda session: attempts.update(session, attempt, changes)):
+                        return ending, None  # cancelled, or given to another worker
+                    changes.clear()
+                    written_at = time.monotonic()
+            raise Stopping
+        finally:
+            if ending in ("done", "failed"):
+                self._runner.rest()
+            elif not self.stopping.is_set():
+                self._runner.restart()
+
+    def _record(self, session: Session, attempt: Attempt, ending: str, content: Any) -> None:
+        job: Job | None = attempts.owned(session, attempt)
+        if job and ending == "done":
+            attempts.succeed(session, job, content)
+        elif job and ending == "failed":
+            attempts.fail(session, job, content)
+        elif job and ending == "crashed":
+            attempts.crashed(session, job, content, self.settings.max_attempts)
