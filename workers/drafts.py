@@ -33,7 +33,15 @@ class SpaceDraft:
     @classmethod
     def copy_of(cls, space: Space) -> "SpaceDraft":
         words, info = space.vocabulary.words(range(len(space.vocabulary))), space.info
-        return cls(words, space.vocabulary.counts, space.vectors, space.pipeline, info.language, info.subwords, dict(space.extras))
+        return cls(
+            words,
+            space.vocabulary.counts,
+            space.vectors,
+            space.pipeline,
+            info.language,
+            info.subwords,
+            dict(space.extras),
+        )
 
 
 @dataclass
@@ -44,7 +52,11 @@ class Draft:
 
 
 def write_model(
-    draft: Draft, folder: Path, spec: dict[str, Any], dataset_hashes: dict[str, str], indexed: bool = True
+    draft: Draft,
+    folder: Path,
+    spec: dict[str, Any],
+    dataset_hashes: dict[str, str],
+    indexed: bool = True,
 ) -> Manifest:
     _save_all(folder / "heads", draft.heads)
     manifest = Manifest(

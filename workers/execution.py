@@ -1,7 +1,6 @@
 """Carrying out one order inside the runner: make the model, index it, store it."""
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import faiss
@@ -9,15 +8,13 @@ from threadpoolctl import threadpool_limits
 
 from app.catalog.outcome import Outcome
 from app.embeddings.model import Model
-from app.readers.source import Source
 from app.settings import Settings
 from app.specs.assessment import EvaluateSpec, TrialSpec
-from app.storage import Storage
 from workers import evaluation
 from workers.context import Job
 from workers.drafts import write_model
 from workers.jobs import MAKERS
-from workers.orders import Order, StoredDataset
+from workers.orders import Order
 
 
 def execute(order: Order, settings: Settings, send: Callable[..., None]) -> Outcome:
@@ -38,8 +35,6 @@ def _make_model(job: Job) -> tuple[dict[str, Any] | None, dict[str, Any] | None]
     trial = job.spec if isinstance(job.spec, TrialSpec) else None
     spec = job.training_spec
     publishes = not trial or trial.final
-    if trial:
-        spec = job.training_spec = evaluation.spec_for_trial(trial)
     draft = MAKERS[spec.type](job, spec)
     job.progress("indexing", 0.95)
     hashes = {dataset_id: dataset.sha256 for dataset_id, dataset in job.order.datasets.items()}
@@ -52,16 +47,3 @@ def _make_model(job: Job) -> tuple[dict[str, Any] | None, dict[str, Any] | None]
         job.storage.put(folder, job.order.output_key)
     # A basis or a list of labels can be long, and the catalog's copy is read often.
     return manifest.model_dump(mode="json", exclude={"traits": {"basis"}}), scores
-
-
-def warm_up(settings: Settings) -> None:
-    """Compile the main job's kernels, or load them from the cache, by training on this file."""
-    source = Source(Path(__file__), "warm-up")
-    Storage(settings).prepare()
-    for spec_type in ("skipgram", "cbow"):
-        spec = {"type": spec_type, "model": "none", "dataset": "none", "epochs": 1, "min_count": 1}
-        job = Job(Order("none", spec, {}, {}, "", ""), settings, lambda **_: None)
-        with job.storage.scratch.folder() as folder:
-            job.storage.cache.root = folder
-            job.order.datasets["none"] = StoredDataset("", source, "")
-            MAKERS[spec_type](job, job.spec)

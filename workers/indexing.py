@@ -59,7 +59,9 @@ def _calibrate(index: Any, vectors: Floats, norms: Floats, rows: Ints) -> IndexI
     random = np.random.default_rng(0)
     tenth = len(rows) // 10
     bands = [rows[:tenth], rows[tenth : 5 * tenth], rows[5 * tenth :]]
-    asked = np.concatenate([random.choice(band, _QUERIES_PER_BAND, replace=False) for band in bands])
+    asked = np.concatenate(
+        [random.choice(band, _QUERIES_PER_BAND, replace=False) for band in bands]
+    )
     queries, only = unit_rows(vectors[asked]), Filter.without(asked)
     truth = Searcher(vectors, norms).scan(queries, CALIBRATED_DEPTH - 1, only)
 
@@ -73,7 +75,9 @@ def _calibrate(index: Any, vectors: Floats, norms: Floats, rows: Ints) -> IndexI
     candidates = 4 * CALIBRATED_DEPTH
     while 8 * candidates < len(rows):
         info = IndexInfo(kind="ivf-pq", probes=probes, candidates=candidates)
-        found = Searcher(vectors, norms, Index(index, info)).search(queries, CALIBRATED_DEPTH - 1, only)
+        found = Searcher(vectors, norms, Index(index, info)).search(
+            queries, CALIBRATED_DEPTH - 1, only
+        )
         # By score, so that a row which ties with a true neighbour counts as one.
         hits = found.scores >= truth.scores[:, -1:] - 1e-6
         if hits.reshape(len(bands), -1).mean(axis=1).min() >= 1 - _LOST_TO_LISTS - _LOST_TO_CODES:

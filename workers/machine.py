@@ -17,7 +17,9 @@ def _cgroup_limit(name: str) -> list[int]:
 
 
 def allowed_cores() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = (
+        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    )
     quota = _cgroup_limit("cpu.max")
     return min(cores, math.ceil(quota[0] / quota[1])) if quota else cores
 

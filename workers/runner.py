@@ -29,7 +29,9 @@ class Runner:
         self._start()
 
     def _start(self) -> None:
-        context = multiprocessing.get_context("spawn")  # forking a process with threads can deadlock
+        context = multiprocessing.get_context(
+            "spawn"
+        )  # forking a process with threads can deadlock
         self._pipe, theirs = context.Pipe()
         self._process = context.Process(target=_serve, args=(self._settings, theirs), daemon=True)
         self._process.start()
@@ -92,13 +94,9 @@ def _serve(settings: Settings, pipe: Connection) -> None:
     _yield_to_queries()
     threading.Thread(target=_die_with_parent, daemon=True).start()
     logs.configure()
-    from workers import execution  # numba and FAISS load here, and never in the worker itself
+    from workers import execution, warm_up  # numba and FAISS load here, never in the worker itself
 
-    try:
-        execution.warm_up(settings)
-    except Exception:  # the first job will meet the same trouble, and report it
-        logs.log_exception("warm-up failed")
-    logs.log("kernels ready")
+    exercises = warm_up.exercises(settings)
     sending = threading.Lock()
 
     def send(kind: str, content: Any) -> None:
@@ -106,9 +104,15 @@ def _serve(settings: Settings, pipe: Connection) -> None:
             pipe.send((kind, content))
 
     with suppress(EOFError):
-        while order := pipe.recv():
+        while True:
+            while not pipe.poll() and next(exercises, None):
+                pass
+            order = pipe.recv()
             try:
-                send("done", execution.execute(order, settings, lambda **fields: send("update", fields)))
+                send(
+                    "done",
+                    execution.execute(order, settings, lambda **fields: send("update", fields)),
+                )
             except Exception as error:
                 send(*_failure(error, order.job_id))
 
@@ -117,8 +121,14 @@ def _failure(error: Exception, job_id: str) -> tuple[str, Any]:
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
         error = DiskFull()
     elif isinstance(error, MemoryError):
-        error = TooLarge("The job ran out of memory. Lower `dim`, raise `min_count`, or add memory.", "out_of_memory")
+        error = TooLarge(
+            "The job ran out of memory. Lower `dim`, raise `min_count`, or add memory.",
+            "out_of_memory",
+        )
     if isinstance(error, NearwordError):
         return "failed", error.as_dict()
     logs.log_exception("job crashed", job=job_id)
-    return "crashed", f"it stopped with {type(error).__name__}: {str(error)[:300]}. The worker's log has more."
+    return (
+        "crashed",
+        f"it stopped with {type(error).__name__}: {str(error)[:300]}. The worker's log has more.",
+    )

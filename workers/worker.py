@@ -92,7 +92,9 @@ class Worker:
 
     def _run_job(self, job_id: str) -> None:
         try:
-            if not self.stopping.is_set() and (claimed := self.write(lambda session: self._claim(session, job_id))):
+            if not self.stopping.is_set() and (
+                claimed := self.write(lambda session: self._claim(session, job_id))
+            ):
                 self._run_attempt(*claimed)
         except Stopping:
             pass
@@ -100,7 +102,9 @@ class Worker:
     def _claim(self, session: Session, job_id: str) -> tuple[Attempt, Order] | None:
         if not (job := attempts.claim(session, job_id, self.id)):
             return None
-        order = Order(job.id, job.spec, {}, {}, job.output_key, job.checkpoint_folder, job.checkpoint_key)
+        order = Order(
+            job.id, job.spec, {}, {}, job.output_key, job.checkpoint_folder, job.checkpoint_key
+        )
         for needed in session.scalars(select(JobInput).filter_by(job_id=job.id)):
             if needed.kind == "model":
                 order.model_keys[needed.ref] = models.resolve(session, needed.ref).key
@@ -122,7 +126,10 @@ class Worker:
             raise
         except Exception as error:
             logs.log_exception("job crashed", job=attempt.job_id)
-            ending, content = "crashed", f"its worker failed with {type(error).__name__}. The log has more."
+            ending, content = (
+                "crashed",
+                f"its worker failed with {type(error).__name__}. The log has more.",
+            )
         self.write(lambda session: self._record(session, attempt, ending, content))
         logs.log("job ended", job=attempt.job_id, attempt=attempt.number, ending=ending)
 

@@ -24,6 +24,9 @@ def mount(app: FastAPI) -> None:
     async def plotly() -> FileResponse:
         package = find_spec("plotly")
         assert package and package.origin
-        return FileResponse(Path(package.origin).parent / "package_data" / "plotly.min.js", headers={"Cache-Control": "max-age=86400"})
+        return FileResponse(
+            Path(package.origin).parent / "package_data" / "plotly.min.js",
+            headers={"Cache-Control": "max-age=86400"},
+        )
 
     app.mount("/static", StaticFiles(directory=_FILES))

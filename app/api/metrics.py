@@ -45,15 +45,21 @@ class Metrics:
 
     def collect(self) -> Iterator[Any]:
         with suppress(Unavailable), self._service.database.read() as session:
-            counts = dict(session.execute(select(Job.state, func.count()).group_by(Job.state)).all())
+            counts = dict(
+                session.execute(select(Job.state, func.count()).group_by(Job.state)).all()
+            )
             jobs = GaugeMetricFamily("nearword_jobs", "Jobs by state", labels=["state"])
             for state in ("queued", "running", "succeeded", "failed", "cancelled"):
                 jobs.add_metric([state], counts.get(state, 0))
             yield jobs
-            yield GaugeMetricFamily("nearword_workers", "Live workers", live_workers(session, self._service.settings))
+            yield GaugeMetricFamily(
+                "nearword_workers", "Live workers", live_workers(session, self._service.settings)
+            )
             for name, table in (("datasets", Dataset), ("model_versions", ModelVersion)):
                 count = session.scalar(select(func.count()).select_from(table))
-                yield GaugeMetricFamily(f"nearword_{name}", f"Stored {name.replace('_', ' ')}", count)
+                yield GaugeMetricFamily(
+                    f"nearword_{name}", f"Stored {name.replace('_', ' ')}", count
+                )
 
     def render(self) -> bytes:
         return generate_latest(self._registry)

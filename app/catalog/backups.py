@@ -21,7 +21,9 @@ from app.catalog.tables import UNFINISHED, ApiKey, Dataset, Job, JobInput, Model
 from app.errors import BadInput, Conflict
 from app.storage import Storage, flush
 
-_TABLES: list[Any] = [t.__table__ for t in (Dataset, Job, JobInput, ModelName, ModelVersion, ApiKey)]
+_TABLES: list[Any] = [
+    t.__table__ for t in (Dataset, Job, JobInput, ModelName, ModelVersion, ApiKey)
+]
 _CATALOG = "catalog.sqlite"
 _MEMBER = re.compile(r"((?:datasets|models)/[\w-]+)/((?:\w+/)*\w[\w.]*)")
 
@@ -69,7 +71,9 @@ def save(database: Database, storage: Storage, path: Path) -> str:
         flush(partial)
         partial.replace(path)
     except FileNotFoundError as error:
-        raise Conflict(f"A dataset or model was deleted during the backup ({error}). Run it again.") from error
+        raise Conflict(
+            f"A dataset or model was deleted during the backup ({error}). Run it again."
+        ) from error
     finally:
         partial.unlink(missing_ok=True)
     return summary
@@ -91,13 +95,17 @@ def restore(database: Database, storage: Storage, path: Path) -> str:
                         job.checkpoint_key = None
                         attempts.hand_back(live, job)
     except (zipfile.BadZipFile, KeyError) as error:
-        raise BadInput(f"{path} is not a whole nearword backup ({error}). Use another copy.") from error
+        raise BadInput(
+            f"{path} is not a whole nearword backup ({error}). Use another copy."
+        ) from error
     return summary
 
 
 def _require_empty(session: Session) -> None:
     if any(session.execute(select(table).limit(1)).first() for table in _TABLES):
-        raise Conflict("This server already has data or keys. Restore into a new data folder or database.")
+        raise Conflict(
+            "This server already has data or keys. Restore into a new data folder or database."
+        )
 
 
 def _restore_files(archive: zipfile.ZipFile, storage: Storage, keys: list[str]) -> None:

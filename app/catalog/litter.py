@@ -14,7 +14,9 @@ from app.storage import Storage
 _LAST_SWEEP = timedelta(days=1)
 
 
-def mark(session: Session, key: str, job_id: str | None = None, after: timedelta = timedelta()) -> None:
+def mark(
+    session: Session, key: str, job_id: str | None = None, after: timedelta = timedelta()
+) -> None:
     session.merge(Litter(key=key, job_id=job_id, sweep_after=now() + after))
 
 
@@ -28,7 +30,9 @@ def keep(session: Session, key: str) -> None:
 
 def sweep(database: Database, storage: Storage) -> None:
     unfinished = select(Job.id).where(Job.state.in_(UNFINISHED))
-    due = select(Litter).where(Litter.sweep_after <= now(), or_(Litter.job_id.is_(None), Litter.job_id.not_in(unfinished)))
+    due = select(Litter).where(
+        Litter.sweep_after <= now(), or_(Litter.job_id.is_(None), Litter.job_id.not_in(unfinished))
+    )
     with database.read() as session:
         entries = session.scalars(due).all()
     for entry in entries:

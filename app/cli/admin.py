@@ -28,7 +28,9 @@ def _kept_in(path: Path) -> str:
             print(keys.new_secret(), file=file)
     secret = path.read_text().strip()
     if len(secret) < _SHORTEST_KEY:
-        raise BadInput(f"The key in {path} has under {_SHORTEST_KEY} characters. Delete the file to get a new one.")
+        raise BadInput(
+            f"The key in {path} has under {_SHORTEST_KEY} characters. Delete the file to get a new one."
+        )
     return secret
 
 
@@ -43,8 +45,16 @@ def create_key(name: str, read_only: bool = False, file: str | None = None, **op
 def list_keys(**options: Any) -> None:
     with _open(options)[0].read() as session:
         made = keys.every_key(session)
-    kinds = ["revoked" if key.revoked_at else "read-only" if key.read_only else "read-write" for key in made]
-    print(table([key.id, key.name, kind, f"{key.created_at:%Y-%m-%d}"] for key, kind in zip(made, kinds, strict=True)))
+    kinds = [
+        "revoked" if key.revoked_at else "read-only" if key.read_only else "read-write"
+        for key in made
+    ]
+    print(
+        table(
+            [key.id, key.name, kind, f"{key.created_at:%Y-%m-%d}"]
+            for key, kind in zip(made, kinds, strict=True)
+        )
+    )
 
 
 def revoke_key(id: str, **options: Any) -> None:

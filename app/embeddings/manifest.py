@@ -1,8 +1,8 @@
 """The description of a model folder. docs/architecture.md gives the whole layout.
 
-    manifest.json
-    spaces/<n>/   one language: vocabulary, phrases, vectors.npy, norms.npy, index.faiss, extras
-    heads/*.npy   whatever else the model keeps: output vectors, a classifier, a window scorer
+manifest.json
+spaces/<n>/   one language: vocabulary, phrases, vectors.npy, norms.npy, index.faiss, extras
+heads/*.npy   whatever else the model keeps: output vectors, a classifier, a window scorer
 """
 
 from typing import Any, Literal

@@ -28,6 +28,10 @@ class Model:
             if language is not None and space.info.language == language:
                 return space
         if len(self.spaces) == 1:
-            raise BadInput(f"{self.ref} has one language. Leave out `language` and `to`.", "unknown_language")
+            raise BadInput(
+                f"{self.ref} has one language. Leave out `language` and `to`.", "unknown_language"
+            )
         names = " or ".join(quoted(space.info.language or "") for space in self.spaces)
-        raise BadInput(f"{self.ref} has two languages. Set `language` to {names}.", "unknown_language")
+        raise BadInput(
+            f"{self.ref} has two languages. Set `language` to {names}.", "unknown_language"
+        )

@@ -11,7 +11,7 @@ import numpy as np
 from app.arrays import Flags, Floats, Ints, batches, top_columns
 from app.embeddings.index import Index
 
-_BLOCK_SCORES = 1 << 20  # a block of scores stays in the processor's cache
+_BLOCK_SCORES = 1 << 21  # a block of scores stays in the processor's cache
 _SCAN_QUERIES = 512
 _CANDIDATES_PER_CALL = 1 << 21
 
@@ -63,7 +63,9 @@ class Searcher:
         if len(queries) <= step:
             return self._through(self.index, queries, k, depth, only)
         parts = batches(len(queries), step)
-        return _joined([self._through(self.index, queries[p], k, depth, only.for_queries(p)) for p in parts])
+        return _joined(
+            [self._through(self.index, queries[p], k, depth, only.for_queries(p)) for p in parts]
+        )
 
     def _through(self, index: Index, queries: Floats, k: int, depth: int, only: Filter) -> Found:
         rows = index.candidates(queries, depth)
@@ -85,7 +87,9 @@ class Searcher:
         if short.any():
             pairs = only.excluded[short[only.excluded[:, 0]]]
             pairs[:, 0] = (np.cumsum(short) - 1)[pairs[:, 0]]
-            found.rows[short], found.scores[short] = self.scan(queries[short], k, Filter(only.allowed, pairs))
+            found.rows[short], found.scores[short] = self.scan(
+                queries[short], k, Filter(only.allowed, pairs)
+            )
         return found
 
     def _cosines(self, queries: Floats, rows: Ints) -> Floats:
@@ -100,31 +104,64 @@ class Searcher:
         usable = self.norms > 0 if only.allowed is None else only.allowed & (self.norms > 0)
         rows = np.flatnonzero(usable)
         parts = batches(len(queries), _SCAN_QUERIES)
-        return _joined([self._scan(queries[p], p, k, rows, only.for_queries(p), rescore) for p in parts])
+        return _joined(
+            [self._scan(queries[p], p, k, rows, only.for_queries(p), rescore) for p in parts]
+        )
 
     def _scan(
-        self, queries: Floats, part: slice, k: int, rows: Ints, only: Filter, rescore: Rescore | None
+        self,
+        queries: Floats,
+        part: slice,
+        k: int,
+        rows: Ints,
+        only: Filter,
+        rescore: Rescore | None,
     ) -> Found:
-        heap = faiss.ResultHeap(len(queries), k, keep_max=True)
+        best = Found(
+            np.full((len(queries), k), -1), np.full((len(queries), k), -np.inf, np.float32)
+        )
         terms = queries.reshape(-1, queries.shape[-1])
         columns = rows.searchsorted(only.excluded[:, 1])
         applies = np.append(rows, -1)[columns] == only.excluded[:, 1]
         owners, columns = only.excluded[applies, 0], columns[applies]
-        step = min(_BLOCK_SCORES // len(terms), 16 * _BLOCK_SCORES // terms.shape[1])
+        step = min(max(4 * k, _BLOCK_SCORES // len(terms)), 16 * _BLOCK_SCORES // terms.shape[1])
         for block in batches(len(rows), step):
             taken = rows[block]
             is_run = taken[-1] - taken[0] == len(taken) - 1
             where = slice(taken[0], taken[-1] + 1) if is_run else taken
-            scores = terms @ self.vectors[where].T
-            scores /= self.norms[where]
+            if len(terms) > terms.shape[1]:  # divide whichever is smaller
+                scores = terms @ (self.vectors[where] / self.norms[where][:, None]).T
+            else:
+                scores = terms @ self.vectors[where].T / self.norms[where]
             if rescore:
                 scores = rescore(scores.reshape(*queries.shape[:-1], -1), part, taken)
             inside = (columns >= block.start) & (columns < block.stop)
             scores[owners[inside], columns[inside] - block.start] = -np.inf
-            scores = np.ascontiguousarray(scores, np.float32)
-            heap.heaps.addn(len(taken), faiss.swig_ptr(scores), block.start)
-        heap.finalize()
-        return Found(np.append(rows, -1)[heap.I], heap.D)
+            best = _merged(best, scores, taken)
+        best.rows[best.scores == -np.inf] = -1
+        return best
+
+
+def _merged(best: Found, scores: Floats, rows: Ints) -> Found:
+    """After the first block few scores beat the worst that is kept, and only those are sorted."""
+    count, k = best.rows.shape
+    each = np.arange(count)[:, None]
+    better = scores > best.scores[:, -1:]
+    if 8 * np.count_nonzero(better) > better.size:
+        columns = top_columns(scores, k)
+        more = Found(rows[columns], scores[each, columns])
+    else:
+        owners, columns = np.divmod(np.flatnonzero(better), scores.shape[1])
+        places = np.arange(len(owners)) - owners.searchsorted(each[:, 0])[owners]
+        shape = count, places.max(initial=0) + 1
+        more = Found(np.full(shape, -1), np.full(shape, -np.inf, np.float32))
+        more.rows[owners, places], more.scores[owners, places] = (
+            rows[columns],
+            scores[owners, columns],
+        )
+    both = Found(np.hstack([best.rows, more.rows]), np.hstack([best.scores, more.scores]))
+    order = np.argsort(-both.scores, axis=1, kind="stable")[:, :k]
+    return Found(both.rows[each, order], both.scores[each, order])
 
 
 def _joined(parts: list[Found]) -> Found:

@@ -48,7 +48,9 @@ class Space:
         rows = self.vocabulary.rows(words)
         missing = np.flatnonzero(rows == UNKNOWN)
         if len(missing):
-            rows[missing] = self.vocabulary.rows([self.pipeline.spelling(words[at]) for at in missing])
+            rows[missing] = self.vocabulary.rows(
+                [self.pipeline.spelling(words[at]) for at in missing]
+            )
         return rows
 
     def lookup(self, words: Sequence[str]) -> Lookup:
@@ -68,7 +70,9 @@ class Space:
         buckets, offsets = self.info.subwords.of(spellings)
         stored = self.extras["subword_buckets"]
         if not len(stored):
-            return np.zeros((len(words), self.vectors.shape[1]), np.float32), np.zeros(len(words), bool)
+            return np.zeros((len(words), self.vectors.shape[1]), np.float32), np.zeros(
+                len(words), bool
+            )
         rows = np.searchsorted(stored, buckets).clip(max=len(stored) - 1)
         lengths = np.diff(offsets)
         weights = (stored[rows] == buckets) / np.repeat(lengths, lengths)
@@ -84,11 +88,16 @@ class Space:
 
     def unusable_word(self, word: str, found: bool, suggest: bool = True) -> NearwordError:
         if found:
-            return BadInput(f"The vector of {quoted(word)} is zero, so it is near to nothing. Use another word.", "zero_vector")
+            return BadInput(
+                f"The vector of {quoted(word)} is zero, so it is near to nothing. Use another word.",
+                "zero_vector",
+            )
         close = self.vocabulary.close_spellings(self.pipeline.spelling(word)) if suggest else []
         remedy = (
             f"Did you mean {', '.join(map(quoted, close))}?"
             if close
             else "List the vocabulary, or train with a lower `min_count` or with `subwords`."
         )
-        return NotFound(f"{quoted(word)} is not in the vocabulary. {remedy}", "unknown_word", suggestions=close)
+        return NotFound(
+            f"{quoted(word)} is not in the vocabulary. {remedy}", "unknown_word", suggestions=close
+        )

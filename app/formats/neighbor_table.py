@@ -13,7 +13,9 @@ from app.embeddings.space import Space
 _NEIGHBORS_AT_ONCE = 20_000
 
 
-def write(space: Space, words: list[str], rows: Ints, k: int, allowed: Flags | None, min_score: float) -> Iterator[bytes]:
+def write(
+    space: Space, words: list[str], rows: Ints, k: int, allowed: Flags | None, min_score: float
+) -> Iterator[bytes]:
     """`words` is the whole vocabulary as it is to be written."""
     # The byte-order mark is what makes Excel read UTF-8.
     yield "\ufeffword,neighbor,rank,score,word_count,neighbor_count\r\n".encode()
@@ -24,7 +26,11 @@ def write(space: Space, words: list[str], rows: Ints, k: int, allowed: Flags | N
         owners, ranks = np.nonzero((found.rows >= 0) & (scores >= min_score))
         pair = rows[part][owners], found.rows[owners, ranks]
         names = [[words[row] for row in side.tolist()] for side in pair]
-        counts = [[count or "" for count in space.vocabulary.counts[side].tolist()] for side in pair]
+        counts = [
+            [count or "" for count in space.vocabulary.counts[side].tolist()] for side in pair
+        ]
         text = io.StringIO()
-        csv.writer(text).writerows(zip(*names, (ranks + 1).tolist(), scores[owners, ranks].tolist(), *counts, strict=True))
+        csv.writer(text).writerows(
+            zip(*names, (ranks + 1).tolist(), scores[owners, ranks].tolist(), *counts, strict=True)
+        )
         yield text.getvalue().encode()

@@ -5,20 +5,30 @@ import numpy as np
 from app.arrays import Array
 from app.inference.contexts import sigmoid, softmax
 from app.inference.pooling import Bags
-from app.text.hashing import combine_hashes
+from app.text.hashing import combine_hashes, hash_words
 
+_STEM_LETTERS = 4
 _EDGE = np.uint64(0x9E3779B97F4A7C15)  # stands before each text, so n-grams can tell how it opens
 
 
-def ngram_hashes(words: Bags, longest: int) -> Bags:
-    """From the hashes of each text's words, those of its runs of 2 to `longest` words."""
-    places = np.arange(len(words.rows)) - words.spread(words.offsets[:-1])
-    runs = np.empty((len(places), longest - 1), np.uint64)
-    hashes = words.rows
+def _places(tokens: Bags) -> Array:
+    return np.arange(len(tokens.rows)) - tokens.spread(tokens.offsets[:-1])  # type: ignore[no-any-return]
+
+
+def ngram_hashes(words: list[str], tokens: Bags, longest: int) -> Bags:
+    """Each text's runs of 2 to `longest` words and, with those, its words' first letters, which let
+    "bake" and "baked" share what is learned. `tokens` are positions in `words`."""
+    if longest == 1:
+        return Bags(np.empty(0, np.uint64), 0 * tokens.offsets)
+    places, own = _places(tokens), hash_words(words)[tokens.rows]
+    columns = [hash_words([f"{word[:_STEM_LETTERS]} " for word in words])[tokens.rows]]
+    run = own
     for back in range(1, longest):
-        hashes = runs[:, back - 1] = combine_hashes(np.where(places >= back, np.roll(words.rows, back), _EDGE), hashes)
-    fits = places[:, None] >= np.arange(longest - 1)
-    return Bags(runs.ravel(), words.offsets * (longest - 1)).where(fits.ravel())
+        columns.append(
+            run := combine_hashes(np.where(places >= back, np.roll(own, back), _EDGE), run)
+        )
+    fits = places[:, None] >= np.arange(longest) - 1
+    return Bags(np.column_stack(columns).ravel(), tokens.offsets * longest).where(fits.ravel())
 
 
 def distinct_features(parts: list[Bags]) -> Bags:
@@ -43,9 +53,12 @@ def label_probabilities(pooled: Array, weights: Array, bias: Array, multi_label:
     return sigmoid(scores) if multi_label else softmax(scores)
 
 
-def text_fingerprints(words: Bags) -> Array:
-    """From the hashes of each text's words, one that is the same for the same words in the same order."""
-    places = np.arange(len(words.rows)) - words.spread(words.offsets[:-1])
-    sums = np.zeros(words.size, np.uint64)
-    np.add.at(sums, words.owners(), combine_hashes(words.rows, places.astype(np.uint64)))
+def text_fingerprints(words: list[str], tokens: Bags) -> Array:
+    """A hash for each text that is the same for the same words in the same order."""
+    sums = np.zeros(tokens.size, np.uint64)
+    np.add.at(
+        sums,
+        tokens.owners(),
+        combine_hashes(hash_words(words)[tokens.rows], _places(tokens).astype(np.uint64)),
+    )
     return sums

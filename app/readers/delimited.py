@@ -50,7 +50,9 @@ def split_rows(lines: Iterator[str], delimiter: str, name: str) -> Iterator[Numb
             row = next(reader, None)
             if row is None:
                 return
-            whole_rows = len(taken) > 1 and all(t.count("\t") == len(row) - 1 > 0 for t in taken[:2])
+            whole_rows = len(taken) > 1 and all(
+                t.count("\t") == len(row) - 1 > 0 for t in taken[:2]
+            )
             stray_quote = delimiter == "\t" and whole_rows
         except csv.Error as error:
             if delimiter != "\t":
@@ -121,7 +123,11 @@ def find_header(rows: list[Row], names: Collection[str], expect_header: bool) ->
         is_data = _looks_like_data(rows[at], rows[at + 1 :])
         if at == start and named and expect_header and (not is_data or named > 1):
             return at, True
-        if named and not is_data and (named > 1 or expect_header and filled[at] > max(filled[:at], default=0)):
+        if (
+            named
+            and not is_data
+            and (named > 1 or (expect_header and filled[at] > max(filled[:at], default=0)))
+        ):
             return at, True
     return start, expect_header and not _looks_like_data(rows[start], rows[start + 1 :])
 

@@ -16,14 +16,30 @@ from app.readers.tables import LIST_SEPARATOR, Table, delimited_table, read_tabl
 _PREFIX = "__label__"
 _LABEL = re.compile(rf"(?<!\S){_PREFIX}(\S+)")
 _FASTTEXT_LINE = re.compile(rf"({_PREFIX}[^\s,;]+ +)++")
-_LABEL_NAMES = ("label", "labels", "class", "category", "categories", "tag", "tags", "target", "sentiment", "intent", "topic")
+_LABEL_NAMES = (
+    "label",
+    "labels",
+    "class",
+    "category",
+    "categories",
+    "tag",
+    "tags",
+    "target",
+    "sentiment",
+    "intent",
+    "topic",
+)
 _FORMS = "Start each line with __label__NAME, or upload CSV, TSV or JSON Lines with a text column and a label column."
 
 Example = tuple[str, list[str]]
 
 
 def labelled_texts(source: Source, options: LabelOptions, report: Report) -> Iterator[Example]:
-    names = ["text", *(options.text_columns or TEXT_NAMES), *([options.label_column] if options.label_column else _LABEL_NAMES)]
+    names = [
+        "text",
+        *(options.text_columns or TEXT_NAMES),
+        *([options.label_column] if options.label_column else _LABEL_NAMES),
+    ]
     for file, format in readable_files(source, report):
         if format in ("jsonl", "parquet"):
             examples = _from_table(read_table(file, format, report, names), options)
@@ -33,16 +49,27 @@ def labelled_texts(source: Source, options: LabelOptions, report: Report) -> Ite
             rows = chain(sample, rows)
             # A table may hold such labels too, with a delimiter straight after them.
             marked = any(map(_LABEL.search, sample))
-            if marked and (format == "text" or all(map(_FASTTEXT_LINE.match, filter(str.strip, sample)))):
+            if marked and (
+                format == "text" or all(map(_FASTTEXT_LINE.match, filter(str.strip, sample)))
+            ):
                 examples = map(_from_line, rows)
             else:
                 table = delimited_table(rows, file.name, report, names, expect_header=True)
-                if format == "text" and table.columns[:1] == ["1"] and not any("\t" in line for line in sample):
+                if (
+                    format == "text"
+                    and table.columns[:1] == ["1"]
+                    and not any("\t" in line for line in sample)
+                ):
                     table.columns = table.columns[:1]  # commas in plain text are only commas
                 examples = _from_table(table, options)
         for text, labels in examples:
-            if long := next((label for label in labels if len(label) > limits.TOKEN_CHARACTERS), None):
-                raise BadInput(f"{quoted(file.name)} has a label as long as a text: {quoted(long)}. Check `label_column`.", "no_labels")
+            if long := next(
+                (label for label in labels if len(label) > limits.TOKEN_CHARACTERS), None
+            ):
+                raise BadInput(
+                    f"{quoted(file.name)} has a label as long as a text: {quoted(long)}. Check `label_column`.",
+                    "no_labels",
+                )
             if labels:
                 report.rows += 1
                 yield text, list(dict.fromkeys(labels))
@@ -61,11 +88,15 @@ def _from_table(table: Table, options: LabelOptions) -> Iterator[Example]:
     if len(table.columns) < 2:
         return
     label = _label_position(table, options)
-    for _, (written, *texts) in table.select([label, *text_positions(table, options.text_columns, [label])]):
+    for _, (written, *texts) in table.select(
+        [label, *text_positions(table, options.text_columns, [label])]
+    ):
         if written.lstrip().startswith(_PREFIX):
             labels = _LABEL.findall(written.replace(options.separator or LIST_SEPARATOR, " "))
         else:
-            labels = written.replace(options.separator or LIST_SEPARATOR, LIST_SEPARATOR).split(LIST_SEPARATOR)
+            labels = written.replace(options.separator or LIST_SEPARATOR, LIST_SEPARATOR).split(
+                LIST_SEPARATOR
+            )
         yield " ".join(texts), [label.strip() for label in labels if label.strip()]
 
 

@@ -32,7 +32,9 @@ class Table:
         exact = [at for at, column in enumerate(self.columns) if column == name]
         found = exact or self.find([name])
         if len(found) != 1:
-            raise self.unclear(f"has {'several columns' if found else 'no column'} {quoted(name)}", option)
+            raise self.unclear(
+                f"has {'several columns' if found else 'no column'} {quoted(name)}", option
+            )
         return found[0]
 
     def unclear(self, problem: str, option: str) -> BadInput:
@@ -59,7 +61,9 @@ def read_table(file: File, format: Format, report: Report, names: Collection[str
     return table
 
 
-def delimited_table(text: Iterator[str], name: str, report: Report, names: Collection[str], expect_header: bool) -> Table:
+def delimited_table(
+    text: Iterator[str], name: str, report: Report, names: Collection[str], expect_header: bool
+) -> Table:
     """Without `expect_header`, a first row is a header only if it has several of the names."""
     columns, titles, rows = read_delimited(text, name, set(map(column_key, names)), expect_header)
     report.drop("title rows", titles)
@@ -137,7 +141,9 @@ def _json_lines(file: File) -> Table:
         keys = [columns[at] for at in positions]
         return ((number, cells(record, keys)) for number, record in chain(head, records))
 
-    return Table(file.name, columns, [cells(record, columns) for _, record in head[:SAMPLE_LINES]], select)
+    return Table(
+        file.name, columns, [cells(record, columns) for _, record in head[:SAMPLE_LINES]], select
+    )
 
 
 def _parquet(file: File) -> Table:

@@ -61,7 +61,6 @@ _NOT_TUNABLE = frozenset(
 )
 
 
-
 def _log_range(low: float, high: float) -> Range:
     return Range(low=low, high=high, log=True)
 
@@ -86,10 +85,22 @@ _SESSION_SPACE: Space = _WORD2VEC_SPACE | {
 _USUAL_SPACES: dict[str, Space] = {
     "skipgram": _WORD2VEC_SPACE,
     "cbow": _WORD2VEC_SPACE,
-    "cw": {"window": Range(low=1, high=5), "learning_rate": _log_range(0.2, 3.0), "hidden": [32, 64, 128]},
+    "cw": {
+        "window": Range(low=1, high=5),
+        "learning_rate": _log_range(0.2, 3.0),
+        "hidden": [32, 64, 128],
+    },
     "count": {"window": _log_range(1, 20), "basis": _log_range(2000, 200_000)},
-    "classifier": {"learning_rate": _log_range(0.03, 1.0), "word_ngrams": [1, 2, 3], "min_count": [1, 2, 3]},
-    "bilingual": {"learning_rate": _log_range(0.1, 2.0), "epochs": _log_range(5, 100), "composition": ["add", "bigram"]},
+    "classifier": {
+        "learning_rate": _log_range(0.03, 1.0),
+        "word_ngrams": [1, 2, 3],
+        "min_count": [1, 2, 3],
+    },
+    "bilingual": {
+        "learning_rate": _log_range(0.1, 2.0),
+        "epochs": _log_range(5, 100),
+        "composition": ["add", "bigram"],
+    },
 }
 
 
@@ -108,9 +119,19 @@ class TuneSpec(JobSpec):
     @model_validator(mode="after")
     def _space_fits_spec(self) -> Self:
         if self.space is None:
-            usual = _SESSION_SPACE if getattr(self.spec, "session_column", None) else _USUAL_SPACES[self.spec.type]
-            given = self.spec.model_fields_set | ({"dim"} if getattr(self.spec, "init_from", None) else set())
-            self.space = {name: values for name, values in usual.items() if name in type(self.spec).model_fields and name not in given}
+            usual = (
+                _SESSION_SPACE
+                if getattr(self.spec, "session_column", None)
+                else _USUAL_SPACES[self.spec.type]
+            )
+            given = self.spec.model_fields_set | (
+                {"dim"} if getattr(self.spec, "init_from", None) else set()
+            )
+            self.space = {
+                name: values
+                for name, values in usual.items()
+                if name in type(self.spec).model_fields and name not in given
+            }
         if not self.space:
             raise ValueError("`spec` sets every field that is usually tuned: name some in `space`")
         for name, values in self.space.items():

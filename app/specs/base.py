@@ -18,6 +18,7 @@ from app.readers.source import SessionColumns
 from app.text.tokenizer import Tokenizer
 
 NAME_PATTERN = r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}"
+DEFAULT_DIM = 100
 InputKind = Literal["dataset", "model"]
 Pin = Callable[[InputKind, str], str]
 
@@ -46,7 +47,9 @@ Columns = Annotated[
 ModelName = Annotated[str, Field(pattern=f"^{NAME_PATTERN}$")]
 Language = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_-]{0,31}$")]
 DatasetId = Annotated[str, Field(pattern=r"^[\w-]{1,64}$"), _input("dataset")]
-ModelRef = Annotated[str, Field(pattern=f"^{NAME_PATTERN}(@(latest|[0-9]{{1,9}}))?$"), _input("model")]
+ModelRef = Annotated[
+    str, Field(pattern=f"^{NAME_PATTERN}(@(latest|[0-9]{{1,9}}))?$"), _input("model")
+]
 Dim = Annotated[int, Field(ge=1, le=limits.DIM)]
 Window = Annotated[int, Field(ge=1, le=10_000)]
 MinCount = Annotated[int, Field(ge=1, le=10**9)]
@@ -97,7 +100,9 @@ class CorpusFields(TextFields):
             if not (self.session_column and self.item_column):
                 raise ValueError("item sessions need both `session_column` and `item_column`")
             if self.text_column or self.tokenizer not in (None, "whitespace"):
-                raise ValueError("item ids are kept verbatim: leave out `text_column` and `tokenizer`")
+                raise ValueError(
+                    "item ids are kept verbatim: leave out `text_column` and `tokenizer`"
+                )
             self.tokenizer = "whitespace"
         return self
 

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from app.specs.base import CorpusSpec, Dim, ParentFields, SgdFields, Window
+from app.specs.base import DEFAULT_DIM, CorpusSpec, Dim, ParentFields, SgdFields, Window
 
 
 class WindowSpec(ParentFields, SgdFields, CorpusSpec):
@@ -54,6 +54,8 @@ class CollobertWestonSpec(WindowSpec):
     """Units in the hidden layer."""
     negative: int = Field(16, ge=1, le=1000)
     """Corruptions of each window."""
+    ns_exponent: float = Field(1.0, ge=-2, le=2)
+    """Corrupting words are drawn in proportion to their subsampled count to this power."""
 
 
 BasisWord = Annotated[str, Field(min_length=1, max_length=1000, pattern=r"^[^\x00]*$")]
@@ -63,13 +65,13 @@ class CountSpec(CorpusSpec):
     """Counts of the basis words near each word."""
 
     type: Literal["count"]
-    window: Window = 5
+    window: Window = 10
     """How many words to either side are counted."""
     basis: (
         Annotated[int, Field(ge=1, le=10**7)]
         | Annotated[list[BasisWord], Field(min_length=1, max_length=10**6)]
-    ) = 10_000
+    ) = 50_000
     """The context words: a list, or how many of the commonest."""
     weighting: Literal["raw", "ppmi"] = "ppmi"
-    dim: Dim | None = 100
+    dim: Dim | None = DEFAULT_DIM
     """Reduce to this length by SVD. An explicit null keeps one dimension per basis word."""

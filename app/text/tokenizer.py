@@ -18,7 +18,9 @@ _UNSPACED = (
     r"&&[\p{L}\p{M}\p{Nl}]&&[\u0e00-\U0010ffff]]"
 )
 _UNSPACED_RUN = regex.compile(rf"(?:{_UNSPACED}\p{{M}}*)+", regex.VERSION1)
-_MAYBE_UNSPACED = re.compile("[\u0e00-\u109f\u1780-\u17ff\u2e80-\uabff\uf900-\U0003ffff]")
+_MAYBE_UNSPACED = re.compile(
+    "[\u0e00-\u109f\u1780-\u17ff\u2e80-\uabff\uf900-\U0003ffff][^\0-\x7f]*"
+)
 
 # Soft hyphens, direction marks and variation selectors change how a word looks, not which it is.
 _INVISIBLE = re.compile(
@@ -54,9 +56,9 @@ def tokens_and_breaks(text: str, tokenizer: Tokenizer) -> list[str]:
     text = normalize(text, tokenizer)
     if text.isascii():
         return _ASCII_WORD_OR_BREAK.findall(text)
-    if _MAYBE_UNSPACED.search(text):
-        text = _UNSPACED_RUN.sub(_segment, text)
-    return _WORD_OR_BREAK.findall(text)
+    text = _MAYBE_UNSPACED.sub(lambda run: _UNSPACED_RUN.sub(_segment, run[0]), text)
+    # By default it gives up the GIL around every match, which costs more than the match.
+    return _WORD_OR_BREAK.findall(text, concurrent=False)  # type: ignore[no-any-return]
 
 
 def tokenize(text: str, tokenizer: Tokenizer) -> list[str]:

@@ -43,7 +43,9 @@ class Client:
         Progress bars show on a terminal or in a notebook, unless `progress` says otherwise.
         """
         url = url or os.environ.get("NEARWORD_URL") or DEFAULT_URL
-        self.transport = Transport(url, api_key or os.environ.get("NEARWORD_API_KEY"), timeout, retries)
+        self.transport = Transport(
+            url, api_key or os.environ.get("NEARWORD_API_KEY"), timeout, retries
+        )
         self._progress = progress
 
     def __enter__(self) -> Self:
@@ -57,7 +59,9 @@ class Client:
 
     # Making models
 
-    def train(self, data: Data | Mapping[str, Data], model: str, type: str | None = None, **spec: Any) -> Model:
+    def train(
+        self, data: Data | Mapping[str, Data], model: str, type: str | None = None, **spec: Any
+    ) -> Model:
         """Upload the data, train on it, and wait. The model is pinned to the new version.
 
         `type` defaults to skipgram, or to bilingual for data such as {"en": ..., "de": ...}.
@@ -70,9 +74,17 @@ class Client:
         """From a word2vec, GloVe, fastText or .npz file."""
         return self.train(data, model, "import", **spec)
 
-    def align(self, models: Mapping[str, Model | str], model: str, dictionary: Data | None = None, **spec: Any) -> Model:
+    def align(
+        self,
+        models: Mapping[str, Model | str],
+        model: str,
+        dictionary: Data | None = None,
+        **spec: Any,
+    ) -> Model:
         """Rotate the first language's model onto the second's."""
-        return self._model_from(type="align", model=model, models=models, dictionary=dictionary, **spec)
+        return self._model_from(
+            type="align", model=model, models=models, dictionary=dictionary, **spec
+        )
 
     def tune(self, spec: Mapping[str, Any], objective: Mapping[str, Any], **options: Any) -> Model:
         """Search for the best settings. `client.job(model.info().job).result` reports every trial."""
@@ -87,13 +99,17 @@ class Client:
         """Start a job. Wherever the spec takes a dataset, it also takes data to upload."""
         headers = {"Idempotency-Key": idempotency_key or uuid.uuid4().hex}
         body = self._with_uploads(spec, {}, {})
-        return Job.parse(self.transport.request("POST", "/v1/jobs", json=body, headers=headers).json())
+        return Job.parse(
+            self.transport.request("POST", "/v1/jobs", json=body, headers=headers).json()
+        )
 
     def run(self, **spec: Any) -> dict[str, Any]:
         """Submit a job, wait for it, and return its result."""
         return self.wait(self.submit(**spec)).result or {}
 
-    def _with_uploads(self, spec: Mapping[str, Any], reading: dict[str, Any], uploaded: dict[Any, Dataset]) -> dict[str, Any]:
+    def _with_uploads(
+        self, spec: Mapping[str, Any], reading: dict[str, Any], uploaded: dict[Any, Dataset]
+    ) -> dict[str, Any]:
         fields = dict(spec)
         reading = reading | {name: fields.pop(name) for name in _READING_FIELDS if name in fields}
 
@@ -140,7 +156,10 @@ class Client:
             for state in self.events(job):
                 bar.draw(state.stage or state.state, state.progress, _last_epoch(state))
         if state.state != "succeeded":
-            error = state.error or {"code": "cancelled", "message": f"Job {state.id} was cancelled."}
+            error = state.error or {
+                "code": "cancelled",
+                "message": f"Job {state.id} was cancelled.",
+            }
             raise JobFailed(error["message"], error["code"], {**error, "job": state.id})
         return state
 
@@ -166,7 +185,12 @@ class Client:
         document: str | None = None,
     ) -> Dataset:
         with as_upload(data) as upload, Bar(self._progress) as bar:
-            query = {"name": name or upload.name, "format": format or upload.format, "encoding": encoding, "document": document}
+            query = {
+                "name": name or upload.name,
+                "format": format or upload.format,
+                "encoding": encoding,
+                "document": document,
+            }
             response = self.transport.request(
                 "POST", "/v1/datasets", repeatable=False, params=given(query),
                 content=Pieces(upload, bar), headers={"Content-Length": str(upload.size)},

@@ -31,7 +31,12 @@ class Transport:
         # The server closes idle connections after 75 s. Dropping ours first avoids a race with that.
         limits = httpx.Limits(keepalive_expiry=30)
         base_url = url if "://" in url else f"http://{url}"
-        self.http = httpx.Client(base_url=base_url, headers=headers, timeout=httpx.Timeout(timeout, connect=5), limits=limits)
+        self.http = httpx.Client(
+            base_url=base_url,
+            headers=headers,
+            timeout=httpx.Timeout(timeout, connect=5),
+            limits=limits,
+        )
         self._retries = retries
 
     @contextmanager
@@ -48,7 +53,9 @@ class Transport:
                 "unreachable",
             ) from error
 
-    def request(self, method: str, path: str, repeatable: bool = True, **options: Any) -> httpx.Response:
+    def request(
+        self, method: str, path: str, repeatable: bool = True, **options: Any
+    ) -> httpx.Response:
         """A request that is not `repeatable` is sent again only if it never left."""
         attempt = 0
         while True:

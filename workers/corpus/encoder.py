@@ -16,7 +16,7 @@ from app.arrays import Ints
 from app.errors import TooLarge, quoted
 from app.readers.source import Report
 from app.text.tokenizer import Tokenizer, last_safe_cut, tokens_and_breaks
-from workers.corpus.interning import LINE_BREAK, Interner, grown
+from workers.corpus.interning import LINE_BREAK, Interner, Pieces, grown
 from workers.corpus.token_file import TOKENS_NAME, WordList, write_summary
 from workers.kernels.compiler import kernel
 
@@ -33,7 +33,7 @@ class Encoder:
     def __init__(self, tokenizer: Tokenizer) -> None:
         self._tokenizer: Tokenizer = tokenizer
         self.words = Interner()
-        self.words.intern(_TOO_LONG.encode())
+        self.words.intern(Pieces.of(_TOO_LONG))
         self.counts = np.zeros(2, np.int64)
         self._last = LINE_BREAK
         self._forget_pieces()
@@ -44,15 +44,15 @@ class Encoder:
         self._expansions = np.array([LINE_BREAK], np.int32)
         self._starts = np.array([0, 1], np.int32)
 
-    def encode(self, data: bytes) -> Ints:
-        """`data` must end where a token does. Empty documents leave no trace but in `counts`."""
+    def encode(self, text: Pieces) -> Ints:
+        """The text must end where a token does. Empty documents leave no trace but in `counts`."""
         if self._pieces.size > _MAX_PIECES or len(self._pieces.text) > _MAX_PIECE_BYTES:
             self._forget_pieces()
         first_new = self._pieces.size
-        pieces = self._pieces.intern(data)
+        pieces = self._pieces.intern(text)
         if self._pieces.size > first_new:
             self._learn(first_new)
-        tokens = np.empty(len(data) + 1, np.int32)
+        tokens = np.empty(len(text.data), np.int32)
         count = _expand(pieces, self._starts, self._expansions, self.counts, self._last, tokens)
         self._last = int(tokens[count - 1]) if count else self._last
         return tokens[:count]
@@ -61,7 +61,7 @@ class Encoder:
         tokens = tokens_and_breaks(self._pieces.text_since(first_new), self._tokenizer)
         if max(map(len, tokens)) > limits.TOKEN_CHARACTERS:
             tokens = [t if len(t) <= limits.TOKEN_CHARACTERS else _TOO_LONG for t in tokens]
-        ids = self.words.intern(" ".join(tokens).encode())
+        ids = self.words.intern(Pieces.of(" ".join(tokens)))
         breaks = np.flatnonzero(ids == LINE_BREAK)
         used, added = self._starts[first_new], len(ids) - len(breaks)
         self._expansions = grown(self._expansions, used + added)
@@ -72,15 +72,20 @@ class Encoder:
 
 
 @kernel
-def _expand(pieces: Ints, starts: Ints, expansions: Ints, counts: Ints, last: int, tokens: Ints) -> int:
+def _expand(
+    pieces: Ints, starts: Ints, expansions: Ints, counts: Ints, last: int, tokens: Ints
+) -> int:
     count = 0
     for piece in pieces:
-        for at in range(starts[piece], starts[piece + 1]):
-            token = expansions[at]
-            counts[token] += 1
+        for at in range(starts[np.uint32(piece)], starts[np.uint32(piece + 1)]):
+            token = expansions[np.uint32(at)]
             if token > _TOO_LONG_ID or (token == LINE_BREAK and last != LINE_BREAK):
-                tokens[count] = last = token
+                tokens[np.uint64(count)] = last = token
                 count += 1
+            else:
+                counts[token] += 1
+    for at in range(count):  # a loop of its own, where the cache misses overlap
+        counts[np.uint32(tokens[at])] += 1
     return count
 
 
@@ -113,8 +118,8 @@ def encode_text(blocks: Iterable[str], tokenizer: Tokenizer, folder: Path, repor
     encoder = Encoder(tokenizer)
     written = 0
     with (folder / TOKENS_NAME).open("wb") as file:
-        for data in _ahead(text.encode() for text in whole_tokens(blocks, tokenizer)):
-            written += file.write(encoder.encode(data).data) // 4
+        for text in _ahead(map(Pieces.of, whole_tokens(blocks, tokenizer))):
+            written += file.write(encoder.encode(text).data) // 4
     size = encoder.words.size
     counts, offsets = encoder.counts[:size], encoder.words.offsets[: size + 1]
     report.tokens = int(counts[_TOO_LONG_ID + 1 :].sum())

@@ -1,5 +1,7 @@
 """A compiled hash table that numbers the space-separated pieces of UTF-8 text."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from app.arrays import Array, Ints
@@ -10,8 +12,23 @@ from workers.kernels.simd import load_bytes, prefetch
 LINE_BREAK = 0  # the id of "\n" in every table
 _NEWLINE, _SPACE = 10, 32
 _INLINE_BYTES = 16  # a piece up to this long is compared inside its slot
-_LOOKAHEAD = 12
+_LOOKAHEAD = 24
 _ALL_BITS = np.uint64(2**64 - 1)
+
+
+class Pieces(NamedTuple):
+    data: Array
+    ends: Ints
+    hashes: Array
+
+    @classmethod
+    def of(cls, text: str) -> "Pieces":
+        # Padded, so that eight bytes can be read from anywhere in it.
+        data = np.frombuffer(text.encode() + b" " + b"\xff" * _INLINE_BYTES, np.uint8)
+        ends = np.flatnonzero((data == _SPACE) | (data == _NEWLINE))
+        hashes = np.empty(len(ends), np.uint64)
+        _hash_all(data, ends, hashes)
+        return cls(data, ends, hashes)
 
 
 class Interner:
@@ -27,14 +44,11 @@ class Interner:
     def text_since(self, first_id: int) -> str:
         return self.text[self.offsets[first_id] : self.offsets[self.size]].tobytes().decode()
 
-    def intern(self, data: bytes) -> Ints:
+    def intern(self, pieces: Pieces) -> Ints:
         """The id of each piece and line break."""
-        padded = np.frombuffer(data + b" " + b"\xff" * _INLINE_BYTES, np.uint8)
-        ends = np.empty(len(padded), np.int32)
-        ends = ends[: _find_ends(padded, ends)]
-        self._reserve(len(ends), len(padded))
-        ids, hashes = np.empty(2 * len(ends), np.int32), np.empty(len(ends), np.uint64)
-        count, self.size = _intern(padded, ends, hashes, self._slots, self.text, self.offsets, self.size, ids)
+        self._reserve(len(pieces.ends), len(pieces.data))
+        ids = np.empty(2 * len(pieces.ends), np.int32)
+        count, self.size = _intern(*pieces, self._slots, self.text, self.offsets, self.size, ids)
         return ids[:count]
 
     def _reserve(self, pieces: int, text_bytes: int) -> None:
@@ -55,15 +69,6 @@ def grown(array: Array, size: int) -> Array:
     return larger
 
 
-@kernel
-def _find_ends(data: Array, ends: Ints) -> int:
-    count = 0
-    for at in range(len(data)):
-        ends[np.uint64(count)] = at
-        count += (data[at] == _SPACE) | (data[at] == _NEWLINE)
-    return count
-
-
 @inlined
 def _eight_bytes(address: int, length: int) -> np.uint64:
     """The first `length` bytes at the address, at most eight, on a little-endian machine."""
@@ -79,9 +84,17 @@ def _hash(address: int, length: int) -> np.uint64:
     return hashed
 
 
+@kernel
+def _hash_all(data: Array, ends: Ints, hashes: Array) -> None:
+    start = 0
+    for piece in range(len(ends)):
+        hashes[piece] = _hash(np.int64(data.ctypes.data) + start, ends[piece] - start)
+        start = ends[piece] + 1
+
+
 @inlined
 def _same_tail(first: int, second: int, length: int) -> bool:
-    for at in range(_INLINE_BYTES, length, 8):  # noqa: SIM110  # numba has no generators here
+    for at in range(_INLINE_BYTES, length, 8):  # numba has no generators here
         if _eight_bytes(first + at, length - at) != _eight_bytes(second + at, length - at):
             return False
     return True
@@ -89,28 +102,36 @@ def _same_tail(first: int, second: int, length: int) -> bool:
 
 @kernel
 def _intern(
-    data: Array, ends: Ints, hashes: Array, slots: Array, text: Array, offsets: Ints, size: int, ids: Ints
+    data: Array,
+    ends: Ints,
+    hashes: Array,
+    slots: Array,
+    text: Array,
+    offsets: Ints,
+    size: int,
+    ids: Ints,
 ) -> tuple[int, int]:
     base, mask = np.int64(data.ctypes.data), np.uint64(len(slots) - 1)
-    start = 0
-    for piece in range(len(ends)):
-        hashes[piece] = _hash(base + start, ends[piece] - start) & mask
-        start = ends[piece] + 1
     start = count = 0
     for piece in range(len(ends)):
-        coming = hashes[min(piece + _LOOKAHEAD, len(ends) - 1)]
+        coming = hashes[min(piece + _LOOKAHEAD, len(ends) - 1)] & mask
         prefetch(np.int64(slots.ctypes.data) + 24 * np.int64(coming))
         prefetch(np.int64(slots.ctypes.data) + 24 * np.int64(coming) + 16)
         length = ends[piece] - start
         if length:
-            head, rest = _eight_bytes(base + start, length), _eight_bytes(base + start + 8, length - 8)
-            at = hashes[piece]
+            head, rest = (
+                _eight_bytes(base + start, length),
+                _eight_bytes(base + start + 8, length - 8),
+            )
+            at = hashes[piece] & mask
             while True:
                 tag = np.int64(slots[at, 2])
                 number = tag & 0xFFFFFFFF
                 if (slots[at, 0] == head) & (slots[at, 1] == rest) & (tag >> 32 == length) and (
                     length <= _INLINE_BYTES
-                    or _same_tail(base + start, np.int64(text.ctypes.data) + offsets[number], length)
+                    or _same_tail(
+                        base + start, np.int64(text.ctypes.data) + offsets[number], length
+                    )
                 ):
                     break
                 if tag == 0:

@@ -23,7 +23,9 @@ def find_phrases(corpus: TokenFile, min_count: int, threads: int) -> Ints:
         return np.empty((0, 2), np.int64)
     rows = np.full(len(corpus.counts), -1, np.int32)
     rows[ids] = np.arange(len(ids))
-    pairs = count_pairs(corpus, rows, rows, (len(ids), len(ids)), (0, 1), threads, lambda _: None).tocoo()
+    pairs = count_pairs(
+        corpus, rows, rows, (len(ids), len(ids)), (0, 1), threads, lambda _: None
+    ).tocoo()
     common = (pairs.data >= least) & (pairs.row != pairs.col)
     first, second = ids[pairs.row[common]], ids[pairs.col[common]]
     shares = corpus.counts / corpus.report.tokens

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from app.embeddings.model import Model
-from app.specs.assessment import Evaluation, TrainingSpec, TrialSpec
+from app.specs.assessment import Evaluation, TrialSpec
 from workers.context import Job
 from workers.evaluation import classification, next_item, translation, word_tasks
 from workers.evaluation.task import Part, Task
@@ -21,15 +21,13 @@ _TASKS: dict[str, Callable[[Task], dict[str, Any]]] = {
 def evaluate(job: Job, spec: Evaluation, model: Model, part: Part = "all") -> dict[str, Any]:
     task = Task(job, spec, model, part)
     scores = _TASKS[spec.task](task)
-    about = {"task": spec.task, "dataset": spec.dataset, "dataset_name": task.source.name, "part": part}
+    about = {
+        "task": spec.task,
+        "dataset": spec.dataset,
+        "dataset_name": task.source.name,
+        "part": part,
+    }
     return {**about, **scores, "read": task.report.summary()}
-
-
-def spec_for_trial(trial: TrialSpec) -> TrainingSpec:
-    """Items are tuned on those just before the held-out ones, so a trial must not train on these either."""
-    if trial.objective.task == "next_item" and not trial.final:
-        return trial.spec.model_copy(update={"holdout_last": 2 * getattr(trial.spec, "holdout_last", 0)})
-    return trial.spec
 
 
 def evaluate_trial(job: Job, trial: TrialSpec, model: Model) -> dict[str, Any]:

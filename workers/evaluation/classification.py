@@ -8,9 +8,8 @@ import numpy as np
 from app.embeddings.classification import labels_of, predict
 from app.embeddings.texts import token_bags
 from app.inference.classifier import text_fingerprints
-from app.inference.pooling import Bags
 from app.readers.labelled import labelled_texts
-from app.text.hashing import find_hashes, hash_words
+from app.text.hashing import find_hashes
 from workers.evaluation.task import Task
 
 _THRESHOLDS = (0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
@@ -21,38 +20,60 @@ _LABELS_PER_TEXT = 20
 def score(task: Task) -> dict[str, Any]:
     """`score` is how often the first label is right: accuracy, or P@1. No answer counts as wrong."""
     model, spec, names = task.model, task.spec, labels_of(task.model)
-    examples = task.own(labelled_texts(task.source, spec.label_options(spec.text_column), task.report), lambda example: example[0])
+    examples = task.own(
+        labelled_texts(task.source, spec.label_options(spec.text_column), task.report),
+        lambda example: example[0],
+    )
     if not examples:
         raise task.too_little(0, 0, "texts")
     texts, truth = [text for text, _ in examples], [labels for _, labels in examples]
-    best, chances, coverage = predict(model, texts, _LABELS_PER_TEXT if model.traits.multi_label else 1, spec.language)
+    best, chances, coverage = predict(
+        model, texts, _LABELS_PER_TEXT if model.traits.multi_label else 1, spec.language
+    )
     answered = coverage > 0
-    first = [names[label] if has_words else None for label, has_words in zip(best[:, 0].tolist(), answered, strict=True)]
+    first = [
+        names[label] if has_words else None
+        for label, has_words in zip(best[:, 0].tolist(), answered, strict=True)
+    ]
     right = np.array([label in labels for label, labels in zip(first, truth, strict=True)])
     # A text is given its first label, and any other that is likelier than not.
     given = [
-        [names[label] for label in row[(chance >= 0.5) | (np.arange(len(row)) == 0)]] if has_words else []
+        [names[label] for label in row[(chance >= 0.5) | (np.arange(len(row)) == 0)]]
+        if has_words
+        else []
         for row, chance, has_words in zip(best, chances, answered, strict=True)
     ]
     per_label = _per_label(given, truth)
     words, tokens = token_bags(model.space(spec.language or model.manifest.spec["language"]), texts)
-    fingerprints = text_fingerprints(Bags(hash_words(words)[tokens.rows], tokens.offsets))
+    fingerprints = text_fingerprints(words, tokens)
     seen = find_hashes(model.heads["trained_texts"], fingerprints)
     curve = []
     for threshold in _THRESHOLDS:
         kept = answered & (chances[:, 0] >= threshold)
-        curve.append({"threshold": threshold, "coverage": float(kept.mean()), "precision": float(right[kept].mean()) if kept.any() else None})
+        curve.append(
+            {
+                "threshold": threshold,
+                "coverage": float(kept.mean()),
+                "precision": float(right[kept].mean()) if kept.any() else None,
+            }
+        )
     return {
         "score": float(right.mean()),
         "coverage": float(answered.mean()),
         "precision_at_1" if model.traits.multi_label else "accuracy": float(right.mean()),
         "macro_f1": float(np.mean([label["f1"] for label in per_label])),
-        "majority_baseline": float(np.mean([names[0] in labels for labels in truth])),  # labels are commonest first
+        "majority_baseline": float(
+            np.mean([names[0] in labels for labels in truth])
+        ),  # labels are commonest first
         "texts": len(texts),
         "also_in_training": int((seen >= 0).sum()),
-        "unknown_labels": sorted({label for labels in truth for label in labels} - set(names))[:100],
+        "unknown_labels": sorted({label for labels in truth for label in labels} - set(names))[
+            :100
+        ],
         "labels": per_label,
-        "confusion": _confusion(first, truth, [label["label"] for label in per_label[:_MAX_MATRIX_LABELS]]),
+        "confusion": _confusion(
+            first, truth, [label["label"] for label in per_label[:_MAX_MATRIX_LABELS]]
+        ),
         "thresholds": curve,
     }
 
@@ -60,7 +81,12 @@ def score(task: Task) -> dict[str, Any]:
 def _per_label(given: list[list[str]], truth: list[list[str]]) -> list[dict[str, Any]]:
     support = Counter(label for labels in truth for label in labels)
     predicted = Counter(label for labels in given for label in labels)
-    hits = Counter(label for ours, theirs in zip(given, truth, strict=True) for label in ours if label in theirs)
+    hits = Counter(
+        label
+        for ours, theirs in zip(given, truth, strict=True)
+        for label in ours
+        if label in theirs
+    )
     return [
         {
             "label": label,
@@ -73,9 +99,16 @@ def _per_label(given: list[list[str]], truth: list[list[str]]) -> list[dict[str,
     ]
 
 
-def _confusion(first: list[str | None], truth: list[list[str]], labels: list[str]) -> dict[str, Any]:
+def _confusion(
+    first: list[str | None], truth: list[list[str]], labels: list[str]
+) -> dict[str, Any]:
     """Rows are true labels, and columns first predictions. A right one counts for its own label alone."""
     cells = Counter(
-        (true, label) for label, trues in zip(first, truth, strict=True) for true in ([label] if label in trues else trues)
+        (true, label)
+        for label, trues in zip(first, truth, strict=True)
+        for true in ([label] if label in trues else trues)
     )
-    return {"labels": labels, "matrix": [[cells[true, label] for label in labels] for true in labels]}
+    return {
+        "labels": labels,
+        "matrix": [[cells[true, label] for label in labels] for true in labels],
+    }

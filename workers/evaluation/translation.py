@@ -20,11 +20,15 @@ Pairs = list[tuple[str, str]]
 def score(task: Task) -> dict[str, Any]:
     model, spec = task.model, task.spec
     if len(model.spaces) != 2:
-        raise BadInput(f"{model.ref} has one language. Use a `bilingual` or `align` model.", "wrong_model_type")
+        raise BadInput(
+            f"{model.ref} has one language. Use a `bilingual` or `align` model.", "wrong_model_type"
+        )
     source = model.space(spec.language) if spec.language else model.spaces[0]
     [target] = (space for space in model.spaces if space is not source)
     if spec.target_dataset:
-        pairs = aligned_files(task.source, task.job.source(spec.target_dataset), spec.text_column, task.report)
+        pairs = aligned_files(
+            task.source, task.job.source(spec.target_dataset), spec.text_column, task.report
+        )
     else:
         languages = [space.info.language or "" for space in (source, target)]
         pairs = table_pairs(task.source, languages, spec.text_column, task.report)
@@ -46,8 +50,16 @@ def _words(task: Task, source: Space, target: Space, pairs: Pairs) -> dict[str, 
         raise task.too_little(0, len(pairs), "word pairs")
     asked = np.unique(rows[covered, 0])
     found = translations(target, unit_rows(source.vectors[asked]), max(_DEPTHS), Filter())
-    precisions = _precisions(np.isin(asked[:, None] << 32 | found.rows, rows[covered, 0] << 32 | rows[covered, 1]))
-    return {"score": precisions["precision_at_1"], "coverage": float(covered.mean()), "unit": "words", "queries": len(asked), **precisions}
+    precisions = _precisions(
+        np.isin(asked[:, None] << 32 | found.rows, rows[covered, 0] << 32 | rows[covered, 1])
+    )
+    return {
+        "score": precisions["precision_at_1"],
+        "coverage": float(covered.mean()),
+        "unit": "words",
+        "queries": len(asked),
+        **precisions,
+    }
 
 
 def _sentences(task: Task, source: Space, target: Space, pairs: Pairs) -> dict[str, Any]:
@@ -59,4 +71,10 @@ def _sentences(task: Task, source: Space, target: Space, pairs: Pairs) -> dict[s
     found = Searcher(answers, norms_of(answers)).scan(unit_rows(queries), max(_DEPTHS), Filter())
     covered = queries.any(axis=1) & answers.any(axis=1)[expected]
     precisions = _precisions((found.rows == expected[:, None]) & covered[:, None])
-    return {"score": precisions["precision_at_1"], "coverage": float(covered.mean()), "unit": "sentences", "queries": len(pairs), **precisions}
+    return {
+        "score": precisions["precision_at_1"],
+        "coverage": float(covered.mean()),
+        "unit": "sentences",
+        "queries": len(pairs),
+        **precisions,
+    }

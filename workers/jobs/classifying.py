@@ -17,7 +17,7 @@ from app.inference.pooling import Bags, offsets_of, sif_weights
 from app.readers.labelled import labelled_texts
 from app.readers.source import Report
 from app.specs.task_models import ClassifierSpec
-from app.text.hashing import find_hashes, hash_words
+from app.text.hashing import find_hashes
 from app.text.pipeline import Pipeline
 from workers.context import Job
 from workers.corpus.examples import Examples
@@ -31,14 +31,12 @@ from workers.objectives import classifier
 from workers.objectives.classifier import Classifier, Labelled
 from workers.training import Schedule, train
 
-_MAX_EPOCHS = 100
+_MIN_EPOCHS, _MAX_EPOCHS = 8, 100
 _HELD_OUT_ONE_IN = 8
 _MAX_HELD_OUT = 20_000
 _MIN_HELD_OUT = 20  # with fewer, a stopping point would be chance
 _EPOCHS_FOR_FEW_TEXTS = 30
 _MAX_NGRAMS = 2_000_000
-EPOCH_FACTOR = 1.5
-IDF_POWER = 1.0
 
 
 @dataclass
@@ -50,7 +48,6 @@ class _Prepared:
     labels: list[str]
     lexicon: Lexicon
     ngrams: Array  # their hashes, ascending; their rows follow the words'
-    importance: Floats
 
 
 def run(job: Job, spec: ClassifierSpec) -> Draft:
@@ -63,8 +60,16 @@ def run(job: Job, spec: ClassifierSpec) -> Draft:
     prepared = _prepare(job, spec, pipeline, origin)
     multi_label = bool((prepared.data.labels.lengths[prepared.training] > 1).any())
     assert spec.dim and spec.word_ngrams
-    dim, size, words = spec.dim, len(prepared.importance), len(prepared.lexicon.words)
-    require_memory(4 * size * padded_width(dim), f"A matrix of {size:,} words and n-grams", "Raise `min_count`, or lower `dim`.")
+    dim, words = spec.dim, len(prepared.lexicon.words)
+    size, both_languages = (
+        words + len(prepared.ngrams),
+        bool(origin and _keeps_both_languages(spec, origin)),
+    )
+    require_memory(
+        4 * size * padded_width(dim),
+        f"A matrix of {size:,} words and n-grams",
+        "Raise `min_count`, or lower `dim`.",
+    )
 
     def fresh(training: Flags, validation: Flags | None = None) -> Classifier:
         vectors, frozen = random_rows(size, dim, 0.1 / dim, spec.seed), np.zeros(size, bool)
@@ -73,20 +78,41 @@ def run(job: Job, spec: ClassifierSpec) -> Draft:
             frozen[:words] = spec.freeze & (prepared.lexicon.parent_rows >= 0)
         held_out = None if validation is None else prepared.data.take(np.flatnonzero(validation))
         data = prepared.data.take(np.flatnonzero(training))
-        return Classifier(data, vectors, frozen, prepared.importance, dim, len(prepared.labels), multi_label, spec.seed, held_out)
+        importance = classifier.feature_importance(data, words, size)
+        if origin and both_languages:
+            importance[:words] = _importance_by_frequency(origin)[prepared.lexicon.parent_rows]
+        return Classifier(
+            data,
+            vectors,
+            frozen,
+            importance,
+            dim,
+            len(prepared.labels),
+            multi_label,
+            spec.seed,
+            held_out,
+        )
 
     epochs, start = spec.epochs or _EPOCHS_FOR_FEW_TEXTS, 0.1
     if not spec.epochs and (validation := _validation(prepared, spec)) is not None:
         search, start = fresh(prepared.training & ~validation, validation), 0.5
         train(job, search, Schedule(_MAX_EPOCHS, rate, spec.seed, (0.1, start), "validating"))
-        job.details["validation"] = {"score": search.best[2].item(), "texts": int(validation.sum()), "history": job.history}
-        epochs = round(EPOCH_FACTOR * search.best[0])  # the rate now falls to zero on the way
+        job.details["validation"] = {
+            "score": search.best[2].item(),
+            "texts": int(validation.sum()),
+            "history": job.history,
+        }
+        epochs = max(
+            _MIN_EPOCHS, round(2 * search.best[0])
+        )  # the rate now falls to zero on the way
         del search
     job.choose(epochs=epochs)
     final = fresh(prepared.training)
     train(job, final, Schedule(epochs, rate, spec.seed, (start, 0.95)))
-    space = SpaceDraft(prepared.lexicon.words, prepared.lexicon.total_counts, final.vectors[:words, :dim], pipeline)
-    space.extras["importance"] = prepared.importance
+    space = SpaceDraft(
+        prepared.lexicon.words, prepared.lexicon.total_counts, final.vectors[:words, :dim], pipeline
+    )
+    space.extras["importance"] = final.importance
     heads = {
         "ngram_hashes": prepared.ngrams,
         "ngram_vectors": final.vectors[words:, :dim],
@@ -95,7 +121,7 @@ def run(job: Job, spec: ClassifierSpec) -> Draft:
         "trained_texts": np.unique(prepared.fingerprints[prepared.training]),
     }
     traits = Traits(labels=prepared.labels, multi_label=multi_label, word_ngrams=spec.word_ngrams)
-    if parent and origin and _keeps_both_languages(spec, origin):
+    if parent and origin and both_languages:
         return Draft(_both_languages(parent, origin, space, prepared.lexicon), heads, traits)
     return Draft([space], heads, traits)
 
@@ -104,7 +130,9 @@ def _keeps_both_languages(spec: ClassifierSpec, origin: Space) -> bool:
     return spec.freeze and origin.info.language is not None
 
 
-def _both_languages(parent: Model, origin: Space, trained: SpaceDraft, lexicon: Lexicon) -> list[SpaceDraft]:
+def _both_languages(
+    parent: Model, origin: Space, trained: SpaceDraft, lexicon: Lexicon
+) -> list[SpaceDraft]:
     """Frozen vectors still lie where the other language's do, so the classifier serves that too."""
     [other] = (space for space in parent.spaces if space is not origin)
     trained.language, untouched = origin.info.language, SpaceDraft.copy_of(other)
@@ -118,11 +146,15 @@ def _importance_by_frequency(space: Space) -> Floats:
     return sif_weights(word_shares(space, np.arange(len(space.vocabulary)))).astype(np.float32)
 
 
-def _read(job: Job, spec: ClassifierSpec, dataset: str, examples: Examples) -> tuple[list[list[str]], Report]:
+def _read(
+    job: Job, spec: ClassifierSpec, dataset: str, examples: Examples
+) -> tuple[list[list[str]], Report]:
     labels, report = [], Report()
 
     def texts() -> Iterator[str]:
-        for text, own in labelled_texts(job.source(dataset), spec.label_options(spec.text_column), report):
+        for text, own in labelled_texts(
+            job.source(dataset), spec.label_options(spec.text_column), report
+        ):
             labels.append(own)
             yield text
 
@@ -147,31 +179,49 @@ def _prepare(job: Job, spec: ClassifierSpec, pipeline: Pipeline, origin: Space |
     both_languages = bool(origin and _keeps_both_languages(spec, origin))
     # A word of our own would have no twin in the other language.
     lexicon = choose_words(words, counts, 10**18 if both_languages else spec.min_count, origin)
-    hashes = Bags(hash_words(words)[tokens.rows], tokens.offsets)
-    runs = ngram_hashes(hashes, spec.word_ngrams or 1)
+    runs = ngram_hashes(words, tokens, spec.word_ngrams or 1)
     ngrams, seen = np.unique(runs.rows[runs.spread(from_training)], return_counts=True)
-    ngrams = ngrams[np.sort(np.argsort(-seen, kind="stable")[: min(_MAX_NGRAMS, np.count_nonzero(seen >= spec.min_count))])]
+    ngrams = ngrams[
+        np.sort(
+            np.argsort(-seen, kind="stable")[
+                : min(_MAX_NGRAMS, np.count_nonzero(seen >= spec.min_count))
+            ]
+        )
+    ]
     found = find_hashes(ngrams, runs.rows)
-    features = distinct_features([Bags(lexicon.rows[tokens.rows], tokens.offsets), Bags(np.where(found < 0, -1, found + len(lexicon.words)), runs.offsets)])
+    features = distinct_features(
+        [
+            Bags(lexicon.rows[tokens.rows], tokens.offsets),
+            Bags(np.where(found < 0, -1, found + len(lexicon.words)), runs.offsets),
+        ]
+    )
     training = from_training & (features.lengths > 0)
     report.drop("rows with no known word", report.rows - training.sum())
     job.details["read"] = report.summary()
 
-    texts_with = np.bincount(features.rows[features.spread(training)], minlength=len(lexicon.words) + len(ngrams))
-    importance = (1 + np.log((1 + training.sum()) / (1 + texts_with))).astype(np.float32) ** IDF_POWER
-    if origin and both_languages:
-        importance[: len(lexicon.words)] = _importance_by_frequency(origin)[lexicon.parent_rows]
-        importance[len(lexicon.words) :] = 1
-    return _Prepared(Labelled(features, label_bags), report.rows, training, text_fingerprints(hashes), names, lexicon, ngrams, importance)
+    return _Prepared(
+        Labelled(features, label_bags),
+        report.rows,
+        training,
+        text_fingerprints(words, tokens),
+        names,
+        lexicon,
+        ngrams,
+    )
 
 
 def _label_names(labels: list[list[str]]) -> list[str]:
     """Commonest first."""
     names = [name for name, _ in Counter(label for own in labels for label in own).most_common()]
     if len(names) == 1:
-        raise BadInput(f"Every text has the label {quoted(names[0])}. A classifier needs two. Check `label_column`.", "no_labels")
+        raise BadInput(
+            f"Every text has the label {quoted(names[0])}. A classifier needs two. Check `label_column`.",
+            "no_labels",
+        )
     if len(names) == len(labels) > 100:
-        raise BadInput("Every text has a label of its own, as ids do. Check `label_column`.", "no_labels")
+        raise BadInput(
+            "Every text has a label of its own, as ids do. Check `label_column`.", "no_labels"
+        )
     return names
 
 
@@ -180,5 +230,7 @@ def _validation(prepared: _Prepared, spec: ClassifierSpec) -> Flags | None:
     if spec.validation_dataset:
         return np.arange(len(prepared.training)) >= prepared.rows
     one_in = max(_HELD_OUT_ONE_IN, len(prepared.training) // _MAX_HELD_OUT)
-    held_out: Flags = prepared.training & (prepared.fingerprints % np.uint64(one_in) == spec.seed % one_in)
+    held_out: Flags = prepared.training & (
+        prepared.fingerprints % np.uint64(one_in) == spec.seed % one_in
+    )
     return held_out if _MIN_HELD_OUT <= held_out.sum() <= prepared.training.sum() / 2 else None

@@ -2,11 +2,10 @@
 
 from app.embeddings.model import Model
 from app.errors import BadInput
+from app.specs.base import DEFAULT_DIM
 from app.specs.task_models import ClassifierSpec
 from app.specs.word_models import WindowSpec
 from workers.context import Job
-
-DEFAULT_DIM = 100
 
 
 def open_parent(job: Job, spec: WindowSpec | ClassifierSpec) -> Model | None:

@@ -16,11 +16,12 @@ from workers.training import Schedule, train
 _SOFTMAX_FLOPS_PER_CORE = 50e9
 _SOFTMAX_MAX_HOURS = 24
 _LEAST_KEPT = 0.3
+_USUAL_TOKENS = 17e6
 
 
-def default_epochs(tokens: int) -> int:
+def default_epochs(usual: int, tokens: int) -> int:
     """A small corpus needs more passes before its vectors settle."""
-    return round(min(100, max(3, 15 * (17e6 / tokens) ** 0.2)))
+    return round(min(100, max(3, usual * (_USUAL_TOKENS / tokens) ** 0.2)))
 
 
 def default_sample(corpus: Corpus) -> float:
@@ -34,7 +35,9 @@ def default_sample(corpus: Corpus) -> float:
 def run(job: Job, spec: WindowSpec, objective_type: type[WordObjective]) -> Draft:
     parent = open_parent(job, spec)
     if parent and len(parent.spaces) > 1:
-        raise BadInput(f"{parent.ref} has two languages. Start from a model of one.", "parent_mismatch")
+        raise BadInput(
+            f"{parent.ref} has two languages. Start from a model of one.", "parent_mismatch"
+        )
     corpus = load_corpus(job, spec, parent.space() if parent else None)
     if corpus.file.report.tokens == corpus.file.length - corpus.file.report.tokens:
         raise BadInput(
@@ -42,9 +45,13 @@ def run(job: Job, spec: WindowSpec, objective_type: type[WordObjective]) -> Draf
             "or upload the file with `document` set to paragraph or file.",
             "no_context",
         )
-    epochs = spec.epochs or default_epochs(corpus.tokens)
+    epochs = spec.epochs or default_epochs(objective_type.usual_epochs(spec), corpus.tokens)
     rate = spec.learning_rate or objective_type.default_learning_rate
-    job.choose(epochs=epochs, learning_rate=rate, sample=default_sample(corpus) if spec.sample is None else spec.sample)
+    job.choose(
+        epochs=epochs,
+        learning_rate=rate,
+        sample=default_sample(corpus) if spec.sample is None else spec.sample,
+    )
     _check_cost(job, spec, corpus)
     objective = objective_type(spec, corpus, parent)
     train(job, objective, Schedule(epochs, rate, spec.seed))
@@ -55,9 +62,20 @@ def _check_cost(job: Job, spec: WindowSpec, corpus: Corpus) -> None:
     assert spec.dim and spec.epochs
     words = len(corpus.words)
     size = f"{words:,} words in {spec.dim:,} dimensions"
-    require_memory(2 * 4 * words * padded_width(spec.dim), f"Training {size}", "Lower `dim`, or raise `min_count`.")
+    require_memory(
+        2 * 4 * words * padded_width(spec.dim),
+        f"Training {size}",
+        "Lower `dim`, or raise `min_count`.",
+    )
     if getattr(spec, "loss", None) == "softmax":
-        hours = 6 * words * spec.dim * corpus.tokens * spec.epochs / (_SOFTMAX_FLOPS_PER_CORE * job.threads * 3600)
+        hours = (
+            6
+            * words
+            * spec.dim
+            * corpus.tokens
+            * spec.epochs
+            / (_SOFTMAX_FLOPS_PER_CORE * job.threads * 3600)
+        )
         if hours > _SOFTMAX_MAX_HOURS:
             raise TooLarge(
                 f"The full softmax over {size} would take about {hours / 24:,.1f} days. Set `loss` "

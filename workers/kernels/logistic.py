@@ -12,7 +12,7 @@ import numpy as np
 from app.arrays import Array, Floats, Ints
 from workers.kernels.compiler import inlined
 from workers.kernels.functions import LN_2, exp, split_exponent
-from workers.kernels.rows import copy_row, padded_matrix, row_address
+from workers.kernels.rows import bytes_per_row, copy_row, padded_matrix, row_address
 from workers.kernels.simd import (
     LANES,
     VECTOR_BYTES,
@@ -141,7 +141,9 @@ _HALF_MASK: Array = np.repeat(np.float32([1, 1, 0]), SLOTS)
 
 
 @inlined
-def _scores_to_steps(problem: Problem, count: int, tile: int, rate: float, shared_signs: bool) -> None:
+def _scores_to_steps(
+    problem: Problem, count: int, tile: int, rate: float, shared_signs: bool
+) -> None:
     one = splat(1.0)
     mantissas, exponents = load(row_address(problem.loss, 0)), load(row_address(problem.loss, 1))
     for slot in range(0, count * SLOTS, LANES):
@@ -149,7 +151,9 @@ def _scores_to_steps(problem: Problem, count: int, tile: int, rate: float, share
         signs = load(row_address(problem.signs, tile) + (0 if shared_signs else 4 * slot))
         if slot + LANES > count * SLOTS:  # an odd input out: half the vector is not scores
             signs = signs * load(np.int64(_HALF_MASK.ctypes.data) + 4 * SLOTS)
-        wrongness = clip(splat(0.0) - signs * load(address), splat(-SCORE_LIMIT), splat(SCORE_LIMIT))
+        wrongness = clip(
+            splat(0.0) - signs * load(address), splat(-SCORE_LIMIT), splat(SCORE_LIMIT)
+        )
         odds = exp(wrongness) * signs * signs
         store(address, splat(rate) * signs * odds / (one + odds))
         # The loss is the sum of log(1 + odds): multiply now, and take one logarithm per chunk.
@@ -168,7 +172,9 @@ def _update(problem: Problem, count: int, tile: int, row_bytes: int, from_saved:
     saved_inputs = row_address(problem.saved_inputs, 0)
     for o in range(TILE):
         outputs[o] = problem.outputs[tile * TILE + o]
-        sources[o] = row_address(problem.saved_outputs, tile * TILE + o) if from_saved else outputs[o]
+        sources[o] = (
+            row_address(problem.saved_outputs, tile * TILE + o) if from_saved else outputs[o]
+        )
     for offset in range(0, row_bytes, VECTOR_BYTES):
         for o in range(TILE):
             values[o] = load(sources[o] + offset)
@@ -187,9 +193,11 @@ def _update(problem: Problem, count: int, tile: int, row_bytes: int, from_saved:
 
 
 @inlined
-def logistic_step(problem: Problem, count: int, tiles: int, rate: float, shared_signs: bool) -> None:
+def logistic_step(
+    problem: Problem, count: int, tiles: int, rate: float, shared_signs: bool
+) -> None:
     """Take the step for the first `count` inputs and `tiles` tiles of outputs."""
-    row_bytes = problem.saved_inputs.strides[0]
+    row_bytes = bytes_per_row(problem.saved_inputs)
     for tile in range(tiles):
         for first in range(0, count - 1, 2):
             _score_two(problem, first, tile, row_bytes)

@@ -8,7 +8,7 @@ import numpy as np
 from app.arrays import Array, Floats, Ints
 from workers.kernels.compiler import inlined, kernel
 from workers.kernels.logistic import Problem, pad_outputs, set_shared_sign
-from workers.kernels.rows import prefetch_row, row_address
+from workers.kernels.rows import bytes_per_row, prefetch_row, row_address
 from workers.kernels.sampling import alias_table, draw
 
 _NO_IDS = np.empty(0, np.int32)
@@ -19,6 +19,7 @@ class Outputs(NamedTuple):
     """An output layer as a kernel sees it, for one chunk."""
 
     matrix: Floats
+    hot: Floats  # this thread's copy of the first rows, which are the busiest
     negative: int  # negatives in each draw; 0 for a tree
     negatives: Ints  # one draw after another
     path_offsets: Ints  # word w's path is paths[path_offsets[w]:path_offsets[w + 1]]
@@ -27,19 +28,27 @@ class Outputs(NamedTuple):
 
 class NegativeSampling:
     def __init__(self, counts: Array, negative: int, exponent: float) -> None:
-        self._table = alias_table(np.where(counts > 0, np.maximum(counts, 1e-3) ** exponent, 0))
+        weights = np.where(counts > 0, np.maximum(counts, 1e-3) ** exponent, 0)
+        self._table = alias_table(weights)
         self._negative = negative
         self.max_outputs = negative + 1
         self.chance_loss = self.max_outputs * math.log(2)
         self.heads: dict[str, Array] = {}
+        self._shares = weights / weights.sum()
+
+    def uses(self, positions: Array) -> Array:
+        """How often each row is updated, given how often each word is predicted."""
+        return positions + self._negative * positions.sum() * self._shares  # type: ignore[no-any-return]
 
     def draw(self, count: int, seed: int) -> Ints:
         drawn = np.empty(count * self._negative, np.int32)
         draw(self._table, seed ^ 0x5EED5EED5EED, drawn)
         return drawn
 
-    def outputs(self, matrix: Floats, draws: int, seed: int) -> Outputs:
-        return Outputs(matrix, self._negative, self.draw(draws + SPARE_DRAWS, seed), _NO_IDS, _NO_IDS)
+    def outputs(self, matrix: Floats, hot: Floats, draws: int, seed: int) -> Outputs:
+        return Outputs(
+            matrix, hot, self._negative, self.draw(draws + SPARE_DRAWS, seed), _NO_IDS, _NO_IDS
+        )
 
 
 class HuffmanTree:
@@ -64,8 +73,13 @@ class HuffmanTree:
         self.chance_loss = self.max_outputs * math.log(2)
         self.heads: dict[str, Array] = {"tree_links": links}
 
-    def outputs(self, matrix: Floats, draws: int, seed: int) -> Outputs:
-        return Outputs(matrix, 0, _NO_IDS, self._offsets, self._paths)
+    def uses(self, positions: Array) -> Array:
+        return np.bincount(
+            self._paths >> 1, np.repeat(positions, np.diff(self._offsets)), len(positions)
+        )
+
+    def outputs(self, matrix: Floats, hot: Floats, draws: int, seed: int) -> Outputs:
+        return Outputs(matrix, hot, 0, _NO_IDS, self._offsets, self._paths)
 
 
 @kernel
@@ -83,13 +97,21 @@ def _merge_rarest(weights: Ints, links: Ints, words: int) -> None:
 
 
 @inlined
+def output_address(outputs: Outputs, row: int) -> int:
+    start = (
+        row_address(outputs.hot, 0) if row < len(outputs.hot) else row_address(outputs.matrix, 0)
+    )
+    return start + row * bytes_per_row(outputs.matrix)
+
+
+@inlined
 def use_path(problem: Problem, outputs: Outputs, word: int) -> int:
     """Make the word's path the problem's outputs. Returns the number of tiles."""
     start = outputs.path_offsets[word]
     length = outputs.path_offsets[word + 1] - start
     for position in range(length):
         step = outputs.paths[start + position]
-        problem.outputs[position] = row_address(outputs.matrix, step >> 1)
+        problem.outputs[position] = output_address(outputs, step >> 1)
         set_shared_sign(problem, position, 2 * (step & 1) - 1)
     return pad_outputs(problem, length)
 
@@ -99,7 +121,7 @@ def prefetch_path(outputs: Outputs, word: int) -> None:
     """Only the nodes near the leaf: those near the root are always in the cache."""
     start = outputs.path_offsets[word]
     for at in range(start, outputs.path_offsets[word + 1] - 8):
-        prefetch_row(row_address(outputs.matrix, outputs.paths[at] >> 1), outputs.matrix.strides[0])
+        prefetch_row(output_address(outputs, outputs.paths[at] >> 1), bytes_per_row(outputs.matrix))
 
 
 @inlined
@@ -107,6 +129,8 @@ def use_negatives(problem: Problem, outputs: Outputs, draw: int, first_position:
     """Make a draw's words the problem's outputs, and prefetch a later draw's."""
     for k in range(outputs.negative):
         at = np.uint64(draw * outputs.negative + k)
-        problem.outputs[np.uint64(first_position + k)] = row_address(outputs.matrix, outputs.negatives[at])
+        problem.outputs[np.uint64(first_position + k)] = output_address(
+            outputs, outputs.negatives[at]
+        )
         coming = outputs.negatives[at + np.uint64(2 * outputs.negative)]
-        prefetch_row(row_address(outputs.matrix, coming), outputs.matrix.strides[0])
+        prefetch_row(output_address(outputs, coming), bytes_per_row(outputs.matrix))

@@ -1,6 +1,9 @@
 """Matrices whose rows are padded to whole vectors, and compiled operations on such rows."""
 
+from typing import Any
+
 import numpy as np
+from numba.extending import overload
 
 from app.arrays import Array, Floats
 from workers.kernels.compiler import inlined
@@ -45,9 +48,27 @@ def random_rows(rows: int, dim: int, scale: float, seed: int) -> Floats:
     return matrix
 
 
+def with_fixed_width(matrix: Floats) -> Any:
+    """The same memory, with the row's size in its type. A kernel that is given this is compiled
+    again for that one size, which takes seconds, and then runs with its row loops unrolled."""
+    return matrix.view([("row", np.float32, matrix.shape[1:])]).reshape(len(matrix))
+
+
+def bytes_per_row(matrix: Floats) -> int:
+    return matrix.strides[0]
+
+
+@overload(bytes_per_row, jit_options={"forceinline": True, "_nrt": False})
+def _compiled_bytes_per_row(matrix):  # type: ignore[no-untyped-def]  # numba compares signatures
+    if matrix.ndim == 1:
+        size = matrix.dtype.size
+        return lambda matrix: size
+    return lambda matrix: matrix.strides[0]
+
+
 @inlined
 def row_address(matrix: Floats, row: int) -> int:
-    return np.int64(matrix.ctypes.data) + row * matrix.strides[0]  # type: ignore[return-value]
+    return np.int64(matrix.ctypes.data) + row * bytes_per_row(matrix)  # type: ignore[return-value]
 
 
 @inlined

@@ -8,7 +8,7 @@ import numpy as np
 from app.arrays import Array, Ints
 from app.inference.pooling import Bags, bag_of_each, offsets_of
 from workers.corpus.corpus import Corpus
-from workers.corpus.token_file import BREAK
+from workers.corpus.token_file import BREAK, DROPPED
 from workers.kernels.compiler import kernel
 from workers.kernels.sampling import as_threshold, below, low_bits, random_bits
 
@@ -39,7 +39,13 @@ class Windows(NamedTuple):
         """Only some positions, and the words that their windows reach."""
         start, stop = int(self.starts[first:last].min()), int(self.stops[first:last].max())
         span = slice(start, stop)
-        return Windows(self.words[span], self.starts[span] - start, self.stops[span] - start, first - start, last - start)
+        return Windows(
+            self.words[span],
+            self.starts[span] - start,
+            self.stops[span] - start,
+            first - start,
+            last - start,
+        )
 
     def centres(self, values: Ints) -> Bags:
         """A bag for each position, holding its own one of `values`."""
@@ -63,13 +69,23 @@ def keep_chances(counts: Ints, sample: float) -> Array:
 
 
 class WindowSampler:
-    def __init__(self, corpus: Corpus, window: int, dynamic: bool, sample: float, chunk_tokens: int = _CHUNK_TOKENS) -> None:
+    def __init__(
+        self,
+        corpus: Corpus,
+        window: int,
+        dynamic: bool,
+        sample: float,
+        chunk_tokens: int = _CHUNK_TOKENS,
+    ) -> None:
         self._file, self._window, self._dynamic = corpus.file, window, dynamic
         chances = keep_chances(corpus.counts, sample)
         self.kept_counts = corpus.counts * chances
         # A token's row and its chance share a cache line.
-        self._by_token = np.column_stack([corpus.rows, as_threshold(chances)[corpus.rows.clip(0)].view(np.int32)])
-        self._chunk_tokens = min(chunk_tokens, max(_MIN_CHUNK_TOKENS, corpus.file.length // _MIN_CHUNKS))
+        thresholds = as_threshold(np.where(corpus.rows < 0, 1, chances[corpus.rows.clip(0)]))
+        self._by_token = np.column_stack([corpus.rows, thresholds.view(np.int32)])
+        self._chunk_tokens = min(
+            chunk_tokens, max(_MIN_CHUNK_TOKENS, corpus.file.length // _MIN_CHUNKS)
+        )
         self.chunks = math.ceil(corpus.file.length / self._chunk_tokens)
 
     def sample(self, chunk: int, seed: int) -> tuple[Windows, int]:
@@ -81,7 +97,16 @@ class WindowSampler:
         tokens = self._file.read(start - before, start + size + margin)
         words, starts, stops = np.empty((3, len(tokens) + 1), np.int32)
         count, first, last = _sample(
-            tokens, before, before + size, self._by_token, seed, self._window, self._dynamic, words, starts, stops
+            tokens,
+            before,
+            before + size,
+            self._by_token,
+            seed,
+            self._window,
+            self._dynamic,
+            words,
+            starts,
+            stops,
         )
         windows = Windows(words[:count], starts[:count], stops[:count], first, last)
         return windows, int(np.count_nonzero(tokens[before : before + size]))
@@ -92,15 +117,22 @@ def _sample(
     tokens: Ints, own_start: int, own_stop: int, by_token: Ints, seed: int, window: int, dynamic: bool,
     words: Ints, starts: Ints, stops: Ints,
 ) -> tuple[int, int, int]:  # fmt: skip
+    # Looked up in a loop of their own, where the cache misses overlap.
+    for at in range(len(tokens)):
+        row, chance = (
+            by_token[np.uint32(tokens[at]), 0],
+            np.uint32(by_token[np.uint32(tokens[at]), 1]),
+        )
+        words[at] = row if low_bits(random_bits(seed, at)) <= chance else DROPPED
+    words[len(tokens)] = BREAK
     count = opened = first = last = 0
     for at in range(len(tokens) + 1):
         first = count if at == own_start else first
         last = count if at == own_stop else last
-        token = np.uint32(tokens[at] if at < len(tokens) else 0)
-        row = by_token[token, 0]
+        row = words[at]
         if row != BREAK:
             words[np.uint64(count)] = row
-            count += (row >= 0) & (low_bits(random_bits(seed, at)) <= np.uint32(by_token[token, 1]))
+            count += row >= 0
             continue
         if count == opened + 1:  # a word alone has no context
             count = opened

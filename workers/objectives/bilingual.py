@@ -17,26 +17,32 @@ from workers.training import EpochShuffle, Objective, Step, Tally
 
 DEFAULT_LEARNING_RATE = 0.5
 MARGIN = 0.5
-DROPOUT = 0.2
-BATCH = 512
-SCALE = 0.03
+_DROPOUT = 0.2
+_BATCH = 512
+_SCALE = 0.03
 RIVALS = 8  # only the nearest wrong sentences of a batch push
 
 
 class Composed(NamedTuple):
     sentences: Floats
     rows: Bags
-    pairs: tuple[Floats, Bags] | None  # for the bigram composition: each pair's tanh, and the sentences' pairs
+    pairs: (
+        tuple[Floats, Bags] | None
+    )  # for the bigram composition: each pair's tanh, and the sentences' pairs
 
 
 class Bilingual(Objective):
-    def __init__(self, sides: list[Bags], sizes: list[int], dim: int, bigram: bool, seed: int) -> None:
+    def __init__(
+        self, sides: list[Bags], sizes: list[int], dim: int, bigram: bool, seed: int
+    ) -> None:
         self.sides, self.bigram = sides, bigram
-        self.vectors = [random_rows(size, dim, SCALE, seed + side) for side, size in enumerate(sizes)]
+        self.vectors = [
+            random_rows(size, dim, _SCALE, seed + side) for side, size in enumerate(sizes)
+        ]
         self.histories = [np.zeros(size, np.float32) for size in sizes]
         self.state = {f"vectors_{side}": self.vectors[side] for side in (0, 1)}
         self.state |= {f"history_{side}": self.histories[side] for side in (0, 1)}
-        self.chunks = math.ceil(sides[0].size / BATCH)
+        self.chunks = math.ceil(sides[0].size / _BATCH)
         self.chance_loss = 2 * (MARGIN + 1)
         self.shuffle = EpochShuffle(sides[0].size, self.chunks, seed)
 
@@ -45,7 +51,9 @@ class Bilingual(Objective):
         if self.bigram:
             pairs = adjacent_pairs(words)
             sentences, values = sum_tanh_pairs(matrix, pairs)
-            return Composed(sentences, Bags(pairs.rows.ravel(), 2 * np.arange(len(values) + 1)), (values, pairs))
+            return Composed(
+                sentences, Bags(pairs.rows.ravel(), 2 * np.arange(len(values) + 1)), (values, pairs)
+            )
         sentences = padded_matrix(words.size, matrix.shape[1])
         gather(matrix, words, ones(words), sentences)
         return Composed(sentences, words, None)
@@ -67,7 +75,9 @@ class Bilingual(Objective):
             slope[nearest] += pushes
             slope[own, own] -= pushes.sum(axis=1)
         results = []
-        for side, unit, length, pull in zip(composed, units, lengths, (slopes @ units[1], slopes.T @ units[0]), strict=True):
+        for side, unit, length, pull in zip(
+            composed, units, lengths, (slopes @ units[1], slopes.T @ units[0]), strict=True
+        ):
             gradient = (pull - unit * np.einsum("ij,ij->i", unit, pull)[:, None]) / length
             if side.pairs:
                 values, pairs = side.pairs
@@ -80,7 +90,7 @@ class Bilingual(Objective):
         composed, tokens = [], 0
         for side, sentences in enumerate(self.sides):
             words = sentences.take(chosen)
-            keep = random.random(len(words.rows)) >= DROPOUT
+            keep = random.random(len(words.rows)) >= _DROPOUT
             keep |= words.spread(words.where(keep).lengths == 0)  # never a whole sentence
             composed.append(self.compose(side, words.where(keep)))
             tokens += len(words.rows)

@@ -10,14 +10,21 @@ import numpy as np
 from app.arrays import Floats
 from workers.kernels.compiler import inlined, kernel
 from workers.kernels.logistic import Problem, logistic_step, pad_outputs, set_sign
-from workers.kernels.output_layers import Outputs, prefetch_path, use_negatives, use_path
-from workers.kernels.rows import add_row, padded_matrix, prefetch_row, row_address
-from workers.kernels.simd import VECTOR_BYTES, load, splat, store
+from workers.kernels.output_layers import (
+    Outputs,
+    output_address,
+    prefetch_path,
+    use_negatives,
+    use_path,
+)
+from workers.kernels.rows import bytes_per_row, padded_matrix, prefetch_row, row_address
+from workers.kernels.simd import VECTOR_BYTES, load, splat, store, vector_registers
 from workers.kernels.softmax import FullSoftmax
 from workers.kernels.windows import Windows
 from workers.objectives.word2vec import Inputs, Word2Vec
 
 BLOCK = 4
+_HELD = 13  # vectors of a row that stay in registers while a window is walked
 _MAX_REPEATS_IN_WINDOW = 0.05  # above this, a block would pile too many steps on the same rows
 _INPUT_LOOKAHEAD = 16
 _OUTPUT_LOOKAHEAD = 8
@@ -27,7 +34,9 @@ class Cbow(Word2Vec):
     default_learning_rate = 0.035
     initial_scale = 3.0  # the mean of a window is far shorter than one vector, and starts slowly
 
-    def descend(self, inputs: Inputs, windows: Windows, seed: int, rate: float) -> tuple[float, int]:
+    def descend(
+        self, inputs: Inputs, windows: Windows, seed: int, rate: float
+    ) -> tuple[float, int]:
         predictions = windows.last - windows.first
         if isinstance(self.layer, FullSoftmax):
             sources, targets = windows.contexts(inputs.rows), windows.centres(windows.words)
@@ -35,28 +44,57 @@ class Cbow(Word2Vec):
             return loss, predictions
         repeats = 2 * self.spec.window * self.repetition
         block = BLOCK if self.spec.loss == "negative" and repeats < _MAX_REPEATS_IN_WINDOW else 1
-        problem = Problem.allocate(self.dim, self.layer.max_outputs + block - 1)
-        outputs = self.layer.outputs(self.context_vectors, -(-predictions // block), seed)
-        cbow_kernel(problem, padded_matrix(2 * block, self.dim), inputs, outputs, windows, rate)
+        with self.kernel_inputs(inputs, block, predictions, seed) as (problem, rows, outputs):
+            cbow_kernel(problem, padded_matrix(2 * block, self.dim), rows, outputs, windows, rate)
         return problem.total_loss(), predictions
+
+
+@inlined
+def _context_row(inputs: Inputs, position: int, at: int) -> int:
+    """The window's words, counted past the one in the middle."""
+    return np.uint32(inputs.rows[np.uint64(at + (at >= position))])  # type: ignore[return-value]
 
 
 @inlined
 def _average_window(inputs: Inputs, windows: Windows, position: int, mean: int, step: int) -> None:
     """Write the window's mean vector, and clear the row that will take its step."""
     start, stop = windows.starts[position], windows.stops[position] - 1
-    share = splat(np.float32(1) / np.float32(stop - start))
-    for offset in range(0, inputs.matrix.strides[0], VECTOR_BYTES):
-        total = splat(0.0)
+    share, sums = splat(np.float32(1) / np.float32(stop - start)), vector_registers()
+    row_bytes = bytes_per_row(inputs.matrix)
+    for base in range(0, row_bytes, _HELD * VECTOR_BYTES):
+        for j in range(_HELD):
+            sums[j] = splat(0.0)
         for at in range(start, stop):
-            row = inputs.rows[np.uint64(at + (at >= position))]
-            total = total + load(row_address(inputs.matrix, row) + offset)
-        store(mean + offset, total * share)
-        store(step + offset, splat(0.0))
+            source = row_address(inputs.matrix, _context_row(inputs, position, at)) + base
+            for j in range(_HELD):
+                if base + j * VECTOR_BYTES < row_bytes:
+                    sums[j] = sums[j] + load(source + j * VECTOR_BYTES)
+        for j in range(_HELD):
+            if base + j * VECTOR_BYTES < row_bytes:
+                store(mean + base + j * VECTOR_BYTES, sums[j] * share)
+                store(step + base + j * VECTOR_BYTES, splat(0.0))
 
 
 @inlined
-def _use_block_outputs(problem: Problem, outputs: Outputs, block: int, count: int, stale: bool) -> bool:
+def _move_window(inputs: Inputs, windows: Windows, position: int, step: int) -> None:
+    held, row_bytes = vector_registers(), bytes_per_row(inputs.matrix)
+    start, stop = windows.starts[position], windows.stops[position] - 1
+    for base in range(0, row_bytes, _HELD * VECTOR_BYTES):
+        for j in range(_HELD):
+            held[j] = load(step + min(base + j * VECTOR_BYTES, row_bytes - VECTOR_BYTES))
+        for at in range(start, stop):
+            row = _context_row(inputs, position, at)
+            if not inputs.frozen[row]:
+                target = row_address(inputs.matrix, row) + base
+                for j in range(_HELD):
+                    if base + j * VECTOR_BYTES < row_bytes:
+                        store(target + j * VECTOR_BYTES, load(target + j * VECTOR_BYTES) + held[j])
+
+
+@inlined
+def _use_block_outputs(
+    problem: Problem, outputs: Outputs, block: int, count: int, stale: bool
+) -> bool:
     """Each mean is scored against its own word and the negatives, less any that is that word."""
     clashes = False
     for i in range(count):
@@ -72,10 +110,19 @@ def _use_block_outputs(problem: Problem, outputs: Outputs, block: int, count: in
 
 @kernel
 def cbow_kernel(
-    problem: Problem, scratch: Floats, inputs: Inputs, outputs: Outputs, windows: Windows, rate: float
+    problem: Problem,
+    scratch: Floats,
+    inputs: Inputs,
+    outputs: Outputs,
+    windows: Windows,
+    rate: float,
 ) -> None:
     """`scratch` has two rows for each position of a block: its mean, and the mean's step."""
-    block, row_bytes, final = len(scratch) // 2, inputs.matrix.strides[0], len(windows.words) - 1
+    block, row_bytes, final = (
+        len(scratch) // 2,
+        bytes_per_row(inputs.matrix),
+        len(windows.words) - 1,
+    )
     for i in range(block):
         problem.inputs[i] = row_address(scratch, i)
         problem.input_targets[i] = row_address(scratch, block + i)
@@ -87,10 +134,13 @@ def cbow_kernel(
         for i in range(count):
             position = first + i
             coming = windows.words[min(position + _OUTPUT_LOOKAHEAD, final)]
-            prefetch_row(row_address(inputs.matrix, inputs.rows[min(position + _INPUT_LOOKAHEAD, final)]), row_bytes)
+            prefetch_row(
+                row_address(inputs.matrix, inputs.rows[min(position + _INPUT_LOOKAHEAD, final)]),
+                row_bytes,
+            )
             if outputs.negative:
-                prefetch_row(row_address(outputs.matrix, coming), row_bytes)
-                problem.outputs[i] = row_address(outputs.matrix, windows.words[position])
+                prefetch_row(output_address(outputs, coming), row_bytes)
+                problem.outputs[i] = output_address(outputs, windows.words[position])
             else:
                 prefetch_path(outputs, coming)
             _average_window(inputs, windows, position, problem.inputs[i], problem.input_targets[i])
@@ -101,8 +151,4 @@ def cbow_kernel(
             tiles = use_path(problem, outputs, windows.words[first])
         logistic_step(problem, count, tiles, rate, False)
         for i in range(count):
-            position = first + i
-            for at in range(windows.starts[position], windows.stops[position] - 1):
-                row = np.uint32(inputs.rows[np.uint64(at + (at >= position))])
-                if not inputs.frozen[row]:
-                    add_row(row_address(inputs.matrix, row), problem.input_targets[i], 1.0, row_bytes)
+            _move_window(inputs, windows, first + i, problem.input_targets[i])

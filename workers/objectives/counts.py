@@ -12,9 +12,9 @@ from workers.kernels.bags import gather, scatter
 from workers.kernels.rows import padded_copy, padded_matrix
 
 CONTEXT_SMOOTHING = 0.75
-SINGULAR_VALUE_POWER = 0.5
+SINGULAR_VALUE_POWER = 0.0
 _OVERSAMPLING = 28
-_PASSES = 6
+_PASSES = 8
 _ROWS_AT_ONCE = 256
 
 
@@ -25,7 +25,9 @@ def ppmi(counts: Any) -> Any:
     values = counts.data.astype(np.float32)
     values *= inverse_shares[counts.indices]
     values /= np.repeat(counts.sum(axis=1).astype(np.float32), np.diff(counts.indptr))
-    weighted = type(counts)((np.log(values, out=values).clip(0), counts.indices, counts.indptr), counts.shape)
+    weighted = type(counts)(
+        (np.log(values, out=values).clip(0), counts.indices, counts.indptr), counts.shape
+    )
     weighted.eliminate_zeros()
     return weighted
 
@@ -35,7 +37,10 @@ def reduce(matrix: Any, dim: int, seed: int, threads: int) -> Floats:
     rows, columns = matrix.shape
     width = min(columns, dim + _OVERSAMPLING)
     data = matrix.data.astype(np.float32, copy=False)
-    parts = [(part, Bags(matrix.indices, matrix.indptr[part.start : part.stop + 1])) for part in batches(rows, _ROWS_AT_ONCE)]
+    parts = [
+        (part, Bags(matrix.indices, matrix.indptr[part.start : part.stop + 1]))
+        for part in batches(rows, _ROWS_AT_ONCE)
+    ]
     projected = padded_matrix(rows, width)
 
     def multiply(basis: Floats, share: int) -> Floats:

@@ -2,6 +2,8 @@
 
 import math
 from abc import abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
@@ -9,11 +11,14 @@ import numpy as np
 from app.arrays import Array, Flags, Floats, Ints
 from app.embeddings.manifest import Traits
 from app.embeddings.model import Model
-from app.specs.word_models import Word2VecSpec
+from app.specs.base import DEFAULT_DIM
+from app.specs.word_models import WindowSpec, Word2VecSpec
 from workers.corpus.corpus import Corpus
 from workers.drafts import Draft
-from workers.kernels.output_layers import HuffmanTree, NegativeSampling
-from workers.kernels.rows import padded_matrix
+from workers.kernels.hot_rows import HotRows
+from workers.kernels.logistic import Problem
+from workers.kernels.output_layers import HuffmanTree, NegativeSampling, Outputs
+from workers.kernels.rows import padded_matrix, with_fixed_width
 from workers.kernels.softmax import FullSoftmax
 from workers.kernels.subwords import SubwordInputs
 from workers.kernels.windows import Windows, WindowSampler
@@ -22,6 +27,7 @@ from workers.training import Step
 
 _SUBWORD_POSITIONS = 1024  # trained between one composition of their vectors and the next
 _SOFTMAX_CHUNK_TOKENS = 8192
+_WORK_WORTH_COMPILING = 2e11  # a kernel for one width saves a tenth of the time
 
 
 class Inputs(NamedTuple):
@@ -40,8 +46,12 @@ class Word2Vec(WordObjective):
         super().__init__(spec, corpus, parent, self.initial_scale / spec.dim)
         self.spec = spec
         chunk_size = {"chunk_tokens": _SOFTMAX_CHUNK_TOKENS} if spec.loss == "softmax" else {}
-        self.sampler = WindowSampler(corpus, spec.window, spec.dynamic_window, spec.sample, **chunk_size)
-        self.context_vectors = self.state["context_vectors"] = padded_matrix(len(corpus.words), self.dim)
+        self.sampler = WindowSampler(
+            corpus, spec.window, spec.dynamic_window, spec.sample, **chunk_size
+        )
+        self.context_vectors = self.state["context_vectors"] = padded_matrix(
+            len(corpus.words), self.dim
+        )
         if parent and parent.traits.loss == spec.loss != "hierarchical":  # a new tree has new nodes
             corpus.inherit(self.context_vectors, parent.heads["context_vectors"])
         self.layer: NegativeSampling | HuffmanTree | FullSoftmax
@@ -54,7 +64,22 @@ class Word2Vec(WordObjective):
         self.chance_loss = self.layer.chance_loss
         # The chance that two positions hold the same word. Where it is high, gradients that were
         # taken together pile up on the same few rows, and must be taken fewer at a time.
-        self.repetition = float(np.square(self.sampler.kept_counts / self.sampler.kept_counts.sum()).sum())
+        self.repetition = float(
+            np.square(self.sampler.kept_counts / self.sampler.kept_counts.sum()).sum()
+        )
+        if not isinstance(self.layer, FullSoftmax):
+            calls = (
+                self.sampler.kept_counts.sum() / _SUBWORD_POSITIONS
+                if spec.subwords
+                else self.sampler.chunks
+            )
+            self._hot_rows = HotRows(
+                self.context_vectors,
+                self.layer.uses(self.sampler.kept_counts) / calls,
+                spec.threads or 1,
+            )
+        work = corpus.tokens * (spec.epochs or 1) * self.dim * spec.window
+        self._fixes_width = self.dim == DEFAULT_DIM or work > _WORK_WORTH_COMPILING
         self.subwords = None
         if spec.subwords:
             space = parent.space() if parent else None
@@ -63,18 +88,44 @@ class Word2Vec(WordObjective):
                 self.subwords.start_from(space, self.inherited)
             self.state["vectors"] = self.subwords.matrix
 
+    @classmethod
+    def usual_epochs(cls, spec: WindowSpec) -> int:
+        assert isinstance(spec, Word2VecSpec)
+        return {"negative": 10 if spec.subwords else 15, "hierarchical": 8, "softmax": 3}[spec.loss]
+
     @abstractmethod
-    def descend(self, inputs: Inputs, windows: Windows, seed: int, rate: float) -> tuple[float, int]:
+    def descend(
+        self, inputs: Inputs, windows: Windows, seed: int, rate: float
+    ) -> tuple[float, int]:
         """Take SGD steps over the windows. Returns the summed loss and the number of predictions."""
+
+    @contextmanager
+    def kernel_inputs(
+        self, inputs: Inputs, block: int, positions: int, seed: int
+    ) -> Iterator[tuple[Problem, Inputs, Outputs]]:
+        """What a compiled kernel needs, if it takes `block` positions in each step."""
+        assert not isinstance(self.layer, FullSoftmax)
+        typed = with_fixed_width if self._fixes_width else np.asarray
+        problem = Problem.allocate(self.dim, self.layer.max_outputs + block - 1)
+        with self._hot_rows.own_copy() as hot:
+            yield (
+                problem._replace(saved_inputs=typed(problem.saved_inputs)),
+                inputs._replace(matrix=typed(inputs.matrix)),
+                self.layer.outputs(typed(self.context_vectors), hot, -(-positions // block), seed),
+            )
 
     def train_windows(self, windows: Windows, step: Step) -> tuple[float, int]:
         if not self.subwords:
-            return self.descend(Inputs(self.vectors, windows.words, self.frozen), windows, step.seed, step.rate)
+            return self.descend(
+                Inputs(self.vectors, windows.words, self.frozen), windows, step.seed, step.rate
+            )
         loss, predictions = 0.0, 0
         for first in range(windows.first, windows.last, _SUBWORD_POSITIONS):
             part = windows.part(first, min(windows.last, first + _SUBWORD_POSITIONS))
             with self.subwords.composed(part.words) as (matrix, rows):
-                more = self.descend(Inputs(matrix, rows, self.frozen), part, step.seed + first, step.rate)
+                more = self.descend(
+                    Inputs(matrix, rows, self.frozen), part, step.seed + first, step.rate
+                )
             loss, predictions = loss + more[0], predictions + more[1]
         return loss, predictions
 
@@ -85,5 +136,8 @@ class Word2Vec(WordObjective):
         draft = super().draft()
         if self.subwords:
             self.subwords.complete(draft.spaces[0])
-        heads: dict[str, Array] = {"context_vectors": self.context_vectors[:, : self.dim], **self.layer.heads}
+        heads: dict[str, Array] = {
+            "context_vectors": self.context_vectors[:, : self.dim],
+            **self.layer.heads,
+        }
         return Draft(draft.spaces, heads, Traits(loss=self.spec.loss))

@@ -15,7 +15,9 @@ class WordObjective(Objective):
     default_learning_rate: float
     sampler: WindowSampler
 
-    def __init__(self, spec: WindowSpec, corpus: Corpus, parent: Model | None, scale: float) -> None:
+    def __init__(
+        self, spec: WindowSpec, corpus: Corpus, parent: Model | None, scale: float
+    ) -> None:
         assert spec.dim
         self.corpus, self.dim = corpus, spec.dim
         self.vectors = random_rows(len(corpus.words), spec.dim, scale, spec.seed)
@@ -24,6 +26,11 @@ class WordObjective(Objective):
         if parent:
             corpus.inherit(self.vectors, parent.space().vectors)
         self.state = {"vectors": self.vectors}
+
+    @classmethod
+    def usual_epochs(cls, spec: WindowSpec) -> int:
+        """For a corpus of 17 million tokens."""
+        return 10
 
     @property
     def chunks(self) -> int:  # type: ignore[override]

@@ -1,0 +1,1 @@
+"""nearword beside its peers, on real data. docs/benchmarks.md has the method and the figures."""
