@@ -17,6 +17,7 @@ lint: .venv/dev-installed
 
 # make benchmarks DATA=path/to/data [ONLY="training serving"]
 benchmarks: .venv/dev-installed
+	$(BIN)/uv pip install --quiet --python .venv --group benchmarks -c requirements/runtime.txt
 	$(BIN)/python -m benchmarks $(DATA) $(ONLY)
 
 lock: $(BIN)/uv

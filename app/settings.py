@@ -18,6 +18,7 @@ class Settings(BaseSettings):
 
     database_url: str | None = None
     database_password_file: Path | None = None
+    first_key_file: Path | None = None
     storage_url: str | None = None
 
     max_upload_bytes: int = Field(100 << 30, ge=1)

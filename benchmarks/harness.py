@@ -70,7 +70,7 @@ def peak_memory(pid):
         done.set()
 
 
-def gensim_word2vec(path, type="skipgram", threads=CORES, **settings):
+def gensim_word2vec(path, type="skipgram", threads=CORES, training_only=False, **settings):
     from gensim.models import FastText, Word2Vec
 
     names = {"dim": "vector_size", "learning_rate": "alpha"}
@@ -78,6 +78,10 @@ def gensim_word2vec(path, type="skipgram", threads=CORES, **settings):
     if options.pop("loss", None) == "hierarchical":
         options |= {"hs": 1, "negative": 0}
     kind = FastText if options.pop("subwords", False) else Word2Vec
+    if training_only:
+        model = kind(sg=int(type == "skipgram"), workers=threads, **options)
+        model.build_vocab(corpus_file=str(path))
+        return timed(model.train, corpus_file=str(path), total_words=model.corpus_total_words, epochs=model.epochs)
     return timed(
         lambda: (
             kind(corpus_file=str(path), sg=int(type == "skipgram"), workers=threads, **options).wv

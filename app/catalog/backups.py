@@ -12,7 +12,7 @@ from pathlib import Path
 from shutil import copyfileobj
 from typing import Any
 
-from sqlalchemy import URL, insert, select
+from sqlalchemy import URL, delete, insert, select
 from sqlalchemy.orm import Session
 
 from app.catalog import attempts, migrations
@@ -90,6 +90,9 @@ def restore(database: Database, storage: Storage, path: Path) -> str:
                 _restore_files(archive, storage, keys)
                 with database.write() as live:
                     _require_empty(live)
+                    # The keys that this server has stay, beside those of the backup.
+                    own_keys = live.scalars(select(ApiKey.sha256)).all()
+                    snapshot.execute(delete(ApiKey).where(ApiKey.sha256.in_(own_keys)))
                     _copy_rows(snapshot, live)
                     for job in live.scalars(select(Job).where(Job.state.in_(UNFINISHED))).all():
                         job.checkpoint_key = None
@@ -102,9 +105,9 @@ def restore(database: Database, storage: Storage, path: Path) -> str:
 
 
 def _require_empty(session: Session) -> None:
-    if any(session.execute(select(table).limit(1)).first() for table in _TABLES):
+    if any(session.scalar(select(table).limit(1)) for table in (Dataset, Job, ModelName)):
         raise Conflict(
-            "This server already has data or keys. Restore into a new data folder or database."
+            "This server already has data. Restore into a new data folder or database."
         )
 
 

@@ -1,6 +1,7 @@
 """Commands that work on the server's catalog and storage directly."""
 
 import os
+import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -9,9 +10,8 @@ from app.catalog.database import Database, wait_out_leases
 from app.cli.output import table
 from app.cli.server import read_settings
 from app.errors import BadInput
-from app.storage import Storage
+from app.storage import Storage, flush
 
-_SHORTEST_KEY = 32
 
 
 def _open(options: dict[str, Any]) -> tuple[Database, Storage]:
@@ -22,24 +22,23 @@ def _open(options: dict[str, Any]) -> tuple[Database, Storage]:
     return database, storage
 
 
-def _kept_in(path: Path) -> str:
-    if not path.exists():
-        with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as file:
-            print(keys.new_secret(), file=file)
-    secret = path.read_text().strip()
-    if len(secret) < _SHORTEST_KEY:
-        raise BadInput(
-            f"The key in {path} has under {_SHORTEST_KEY} characters. Delete the file to get a new one."
-        )
-    return secret
+def make_secrets(folder: str, **_: Any) -> None:
+    for name in ("database_password", "api_key"):
+        path = Path(folder, name)
+        if not path.exists():
+            with tempfile.NamedTemporaryFile("w", dir=folder, delete=False) as file:  # for its owner alone
+                print(keys.new_secret(), file=file)
+            flush(Path(file.name))
+            os.replace(file.name, path)
+    print(f"The secrets are in {folder}.")
 
 
-def create_key(name: str, read_only: bool = False, file: str | None = None, **options: Any) -> None:
-    secret = _kept_in(Path(file)) if file else keys.new_secret()
+def create_key(name: str, read_only: bool = False, **options: Any) -> None:
+    secret = keys.new_secret()
     with _open(options)[0].write() as session:
         keys.add(session, name, secret, read_only)
     wait_out_leases()
-    print(f"The key is in {file}." if file else secret)
+    print(secret)
 
 
 def list_keys(**options: Any) -> None:

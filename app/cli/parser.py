@@ -1,6 +1,6 @@
 """The commands and their options. `run` names the function, as module.function, that does each."""
 
-from argparse import SUPPRESS, ArgumentParser, BooleanOptionalAction
+from argparse import SUPPRESS, ArgumentParser
 from typing import Any
 
 
@@ -141,11 +141,9 @@ def _admin_commands(add: Any, commands: Any) -> None:
         required=True
     )
     create = add("create", "admin.create_key", "make a key, and print it once", "name", under=keys)
-    create.add_argument("--read-only", action=BooleanOptionalAction)
-    create.add_argument(
-        "--file", help="keep the key in this file, or take it from there if it exists"
-    )
+    create.add_argument("--read-only", action="store_true")
     add("list", "admin.list_keys", "list the keys", under=keys)
     add("revoke", "admin.revoke_key", "revoke a key", "id", under=keys)
+    add("secrets", "admin.make_secrets", "put a database password and a first key in a folder, if it has none", "folder")
     add("backup", "admin.backup", "save the catalog, datasets and models to one file", "path")
     add("restore", "admin.restore", "fill an empty server from a backup", "path")

@@ -86,7 +86,9 @@ def _prepare(settings: Settings) -> None:
     database = Database(settings)
     database.migrate()
     Storage(settings).prepare()
-    with database.read() as session:
+    with database.write() as session:
+        if settings.first_key_file:
+            keys.add(session, "first", settings.first_key_file.read_text().strip(), read_only=False)
         has_key = any(not key.revoked_at for key in keys.every_key(session))
     database.engine.dispose()
     if not has_key and not is_loopback(settings.host):

@@ -97,7 +97,7 @@ _USUAL_SPACES: dict[str, Space] = {
         "min_count": [1, 2, 3],
     },
     "bilingual": {
-        "learning_rate": _log_range(0.1, 2.0),
+        "learning_rate": _log_range(0.1, 1.0),
         "epochs": _log_range(5, 100),
         "composition": ["add", "bigram"],
     },

@@ -71,6 +71,7 @@ class ModelInfo(_Record):
     labels: list[str] | None
     basis: list[str] | None
     parent: str | None
+    dataset_hashes: dict[str, str]
     evaluations: list[dict[str, Any]]
     job: str
     created_at: str

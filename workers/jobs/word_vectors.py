@@ -17,6 +17,9 @@ _SOFTMAX_FLOPS_PER_CORE = 50e9
 _SOFTMAX_MAX_HOURS = 24
 _LEAST_KEPT = 0.3
 _USUAL_TOKENS = 17e6
+_CONTINUED_EPOCHS = 5
+_CONTINUED_RATE_SHARE = 0.4
+_FROZEN_RATE_SHARE = 0.1  # new words are then the only ones free to absorb any misfit
 
 
 def default_epochs(usual: int, tokens: int) -> int:
@@ -45,8 +48,10 @@ def run(job: Job, spec: WindowSpec, objective_type: type[WordObjective]) -> Draf
             "or upload the file with `document` set to paragraph or file.",
             "no_context",
         )
-    epochs = spec.epochs or default_epochs(objective_type.usual_epochs(spec), corpus.tokens)
-    rate = spec.learning_rate or objective_type.default_learning_rate
+    epochs, rate = default_epochs(objective_type.usual_epochs(spec), corpus.tokens), objective_type.default_learning_rate
+    if parent:  # gently, or the new text would overwrite what the parent learned
+        epochs, rate = min(epochs, _CONTINUED_EPOCHS), rate * (_FROZEN_RATE_SHARE if spec.freeze else _CONTINUED_RATE_SHARE)
+    epochs, rate = spec.epochs or epochs, spec.learning_rate or round(rate, 6)
     job.choose(
         epochs=epochs,
         learning_rate=rate,

@@ -1,5 +1,6 @@
 """Matrices whose rows are padded to whole vectors, and compiled operations on such rows."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -51,7 +52,12 @@ def random_rows(rows: int, dim: int, scale: float, seed: int) -> Floats:
 def with_fixed_width(matrix: Floats) -> Any:
     """The same memory, with the row's size in its type. A kernel that is given this is compiled
     again for that one size, which takes seconds, and then runs with its row loops unrolled."""
-    return matrix.view([("row", np.float32, matrix.shape[1:])]).reshape(len(matrix))
+    return matrix.view(_row_type(matrix.shape[1])).reshape(len(matrix))
+
+
+@cache  # numba knows a record type by its identity, and would learn and keep each new one
+def _row_type(width: int) -> np.dtype[Any]:
+    return np.dtype([("row", np.float32, (width,))])
 
 
 def bytes_per_row(matrix: Floats) -> int:

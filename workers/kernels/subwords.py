@@ -10,16 +10,18 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from app.arrays import Flags, Floats, Ints, batches
+from app.arrays import Array, Flags, Floats, Ints, batches
 from app.embeddings.space import Space
 from app.inference.pooling import Bags, offsets_of
 from app.text.subwords import Ngrams
 from workers.drafts import SpaceDraft
-from workers.kernels.bags import gather, ones, scatter
+from workers.kernels.bags import gather, scatter
 from workers.kernels.rows import padded_matrix, random_rows
 from workers.machine import require_memory
 
 _WORDS_AT_ONCE = 20_000
+_SETTLING_USES = 8
+_MAX_OVERSHOOT = 1.5
 
 
 class SubwordInputs:
@@ -50,6 +52,14 @@ class SubwordInputs:
         self.matrix = random_rows(size, dim, 1 / dim, seed + 1)
         self.matrix[: len(words)] = own_rows
 
+    def damp(self, uses_per_stretch: Array) -> None:
+        """Words that share n-grams each move the others. Where a stretch would hold many such words,
+        as with ids that differ in one digit, their summed changes would overshoot."""
+        settled = -np.expm1(-uses_per_stretch / _SETTLING_USES)
+        pushes = np.bincount(self._parts.rows, self._parts.spread(settled))
+        felt = np.bincount(self._parts.owners(), pushes[self._parts.rows]) * self._shares
+        self._damping = (1 / np.maximum(1, felt / _MAX_OVERSHOOT)).astype(np.float32)
+
     def start_from(self, parent: Space, inherited: Flags) -> None:
         """Take the parent's n-grams, and set inherited words' own rows so that their means are unchanged."""
         if parent.info.subwords:
@@ -76,7 +86,7 @@ class SubwordInputs:
         before = vectors.copy()
         yield vectors, rows.astype(np.int32)
         vectors -= before
-        scatter(self.matrix, parts, ones(parts), vectors)
+        scatter(self.matrix, parts, parts.spread(self._damping[words]), vectors)
 
     def complete(self, space: SpaceDraft) -> None:
         for part in batches(self._words, _WORDS_AT_ONCE):

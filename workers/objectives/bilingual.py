@@ -15,11 +15,11 @@ from workers.kernels.bags import adagrad, gather, ones
 from workers.kernels.rows import padded_matrix, random_rows
 from workers.training import EpochShuffle, Objective, Step, Tally
 
-DEFAULT_LEARNING_RATE = 0.5
+DEFAULT_LEARNING_RATE = 0.4
 MARGIN = 0.5
 _DROPOUT = 0.2
 _BATCH = 512
-_SCALE = 0.03
+_SCALE = 1.0  # longer than a first step, or each language would start out as a few clumps
 RIVALS = 8  # only the nearest wrong sentences of a batch push
 
 
@@ -37,7 +37,7 @@ class Bilingual(Objective):
     ) -> None:
         self.sides, self.bigram = sides, bigram
         self.vectors = [
-            random_rows(size, dim, _SCALE, seed + side) for side, size in enumerate(sizes)
+            random_rows(size, dim, _SCALE * dim**-0.5, seed + side) for side, size in enumerate(sizes)
         ]
         self.histories = [np.zeros(size, np.float32) for size in sizes]
         self.state = {f"vectors_{side}": self.vectors[side] for side in (0, 1)}

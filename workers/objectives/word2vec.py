@@ -84,6 +84,8 @@ class Word2Vec(WordObjective):
         if spec.subwords:
             space = parent.space() if parent else None
             self.subwords = SubwordInputs(corpus.words, self.vectors, self.dim, spec.seed, space)
+            kept = self.sampler.kept_counts
+            self.subwords.damp(_SUBWORD_POSITIONS * kept / kept.sum())
             if space:
                 self.subwords.start_from(space, self.inherited)
             self.state["vectors"] = self.subwords.matrix

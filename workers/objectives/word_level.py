@@ -5,6 +5,7 @@ from abc import abstractmethod
 from app.embeddings.model import Model
 from app.specs.word_models import WindowSpec
 from workers.corpus.corpus import Corpus
+from workers.corpus.newcomers import place_new_words
 from workers.drafts import Draft
 from workers.kernels.rows import random_rows
 from workers.kernels.windows import Windows, WindowSampler
@@ -25,6 +26,7 @@ class WordObjective(Objective):
         self.frozen = self.inherited & spec.freeze
         if parent:
             corpus.inherit(self.vectors, parent.space().vectors)
+            place_new_words(corpus, self.vectors, spec.threads or 1)
         self.state = {"vectors": self.vectors}
 
     @classmethod

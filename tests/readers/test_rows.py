@@ -1,0 +1,116 @@
+"""Sessions, labelled texts, word pairs and parallel files."""
+
+import random
+
+import pytest
+
+from app.errors import NearwordError
+from app.readers.labelled import labelled_texts
+from app.readers.pairs import analogy_questions, scored_pairs
+from app.readers.parallel import aligned_files, table_pairs
+from app.readers.sessions import read_sessions
+from app.readers.source import LabelOptions, Report, SessionColumns
+
+
+def sessions_of(source, rows):
+    found = read_sessions(source("User ID;Item;When\n" + "\n".join(map(";".join, rows)), "a.csv"), SessionColumns("user_id", "item", "when"), Report())
+    return [found.items[event] for event in found.events], found.lengths.tolist()
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        ["9", "10", "1700000000000000001", "1700000000000000002"],
+        ["-1", "0,5", "2.25", "1e3"],
+        ["2024-01-09", "2024-01-10T01:00:00+02:00", "2024-01-09 23:30:00Z", "2024-11-01"],
+        ["9/1/2024 9:00", "9/1/2024 10:00", "13/1/2024", "2/2/2024 0:01"],
+        ["1/13/24 11:00 AM", "1/13/24 1:00 PM", "2/1/24", "10/1/24"],
+        ["31.12.2023", "01.02.2024", "02.02.2024", "01.03.2024"],
+    ],
+)
+def test_sessions_follow_time_and_keep_ids_verbatim(source, times):
+    items = ["007", "7", "NA", "Toy Story (1995)"]
+    rows = [("01", item, time) for item, time in zip(items, times, strict=True)] + [("1", "Z", times[0]), ("", "", "")]
+    assert sessions_of(source, rows[::-1]) == ([*items, "Z"], [4, 1])
+
+
+def test_the_order_of_rows_makes_no_difference_even_with_ties(source):
+    rows = [(f"u{n % 5}", f"i{n}", str(n // 20)) for n in range(100)]
+    assert sessions_of(source, rows) == sessions_of(source, random.Random(0).sample(rows, 100))
+
+
+@pytest.mark.parametrize(("times", "message"), [(["01/02/2024", "02/01/2024"], "day or the month"), (["1", "soon"], "'soon'")])
+def test_unclear_times_are_refused(source, times, message):
+    with pytest.raises(NearwordError, match=message):
+        sessions_of(source, [("u", "i", time) for time in times])
+
+
+LABELLED = {
+    "fasttext.txt": "\ufeff__label__007 a spy, at large\r\n\r\nnone of these apply __label__NA\r\n",
+    "fasttext.csv": "__label__007 a spy, at large\n__label__NA none of these apply\n",
+    "prefixed.csv": '__label__007,"a spy, at large"\n__label__NA,none of these apply\n',
+    "sheet.csv": 'Survey;;\nID;Category;Comment\n1;007;"a spy,\nat large"\n2; NA ;none of these apply\n3;;not yet labelled here\n',
+    "no-header.tsv": "007\ta spy, at large\nNA\tnone of these apply\n",
+    "tabs.txt": "a spy, at large\t007\nnone of these apply\tNA\n",
+    "rows.jsonl": '{"text": "a spy, at large", "labels": ["007"]}\n{"text": "none of these apply", "labels": "NA"}\n',
+}
+
+
+@pytest.mark.parametrize("name", LABELLED)
+def test_labels_stay_text(source, name):
+    examples = [(" ".join(text.split()), labels) for text, labels in labelled_texts(source(LABELLED[name], name), LabelOptions(), Report())]
+    assert examples == [("a spy, at large", ["007"]), ("none of these apply", ["NA"])]
+
+
+@pytest.mark.parametrize(
+    ("content", "name", "message"),
+    [
+        ("a spy at large\nnone of these apply\n", "a.txt", "__label__NAME.*label column"),
+        ("well, a spy at large\nno, none of these apply\n", "a.txt", "__label__NAME"),
+        ("text,colour,size\na spy at large,red,big\n", "a.csv", "`label_column`.*'colour', 'size'"),
+    ],
+)
+def test_missing_or_unclear_labels_are_refused(source, content, name, message):
+    with pytest.raises(NearwordError, match=message):
+        list(labelled_texts(source(content, name), LabelOptions(), Report()))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "oak elm 9.5\noak  tin 0.25\nelm ash 7\n",
+        "# by two judges\noak\telm\t9.5\r\noak tin\t0.25\r\n\r\nelm\tash\t7",
+        "Tree words of spring\nword 1 word 2 score\noak elm 9,5\noak tin 0,25\nelm ash 7\n",
+        "Word 1;Word 2;Score\noak;elm;9,5\noak;tin;0,25\nelm;ash;7\n;;\n",
+        "oak, elm, 9.5\noak, tin, 0.25\nelm, ash, 7\n",
+        "first,second,how alike\noak,elm,9.5\noak,tin,0.25\nelm,ash,7\n",
+        "word1\tword2\tPOS\tSimLex999\tSD\noak\telm\tN\t9.5\t1\noak\ttin\tN\t0.25\t2\nelm\tash\tN\t7\t1\n",
+        ",word1,word2,similarity\n0,oak,elm,9.5\n1,oak,tin,0.25\n2,elm,ash,7\n",
+    ],
+)
+def test_scored_pairs(source, content):
+    assert scored_pairs(source(content), None, Report()) == [("oak", "elm", 9.5), ("oak", "tin", 0.25), ("elm", "ash", 7)]
+
+
+def test_a_row_that_is_no_pair_or_question_is_refused_by_line(source):
+    with pytest.raises(NearwordError, match="line 2"):
+        scored_pairs(source("a b 1\nc d high\ne f 2\n"), None, Report())
+    with pytest.raises(NearwordError, match="line 2"):
+        analogy_questions(source("a b c d\na b c\n"), Report())
+
+
+def test_analogy_sections_are_optional(source):
+    found = analogy_questions(source("a b c d\n: towns;;;\ne;f;New York;h\n"), Report())
+    assert found == {"": [list("abcd")], "towns": [["e", "f", "New York", "h"]]}
+
+
+def test_parallel_files_never_shift(source):
+    pairs = aligned_files(source("one\n\nthree\n\n\n"), source("eins\r\nzwei\r\ndrei"), [], Report())
+    assert list(pairs) == [("one", "eins"), ("", "zwei"), ("three", "drei")]
+    with pytest.raises(NearwordError, match=r"has 3 lines.*has 2\."):
+        list(aligned_files(source("a\nb\nc\n"), source("a\nb\n"), [], Report()))
+
+
+@pytest.mark.parametrize("content", ["oak Eiche\nsource Quelle\n", "oak\tEiche\nsource\tQuelle\n", "DE;EN\nEiche;oak\nQuelle;source\n"])
+def test_dictionaries(source, content):
+    assert list(table_pairs(source(content), ["en", "de"], [], Report())) == [("oak", "Eiche"), ("source", "Quelle")]

@@ -1,0 +1,138 @@
+import gzip
+import pickle
+import struct
+from pathlib import Path
+
+import numpy as np
+import pytest
+from gensim.models import KeyedVectors
+from gensim.models.fasttext import load_facebook_vectors
+from gensim.test.utils import datapath
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+from numpy.testing import assert_allclose, assert_array_equal
+
+from app import formats
+from app.errors import NearwordError
+from app.formats import npz, word2vec_binary, word2vec_text
+from app.formats.base import Batch, Extras
+from app.readers.source import Report
+from tests.readers.test_corpora import zipped
+from tests.samples import as_npz
+
+WORDS, VECTORS = ["oak", "Élan", "7"], [[1, 0.5], [-0.25, 2], [0, 1e-3]]
+ROWS = "oak 1 0.5\nÉlan -0.25 2\n7 0 1e-3\n"
+
+
+def binary(words, end=b"\n"):
+    return b"3 2\n" + b"".join(word + b" " + struct.pack("<2f", *row) + end for word, row in zip(words, VECTORS, strict=True))
+
+
+def read(source):
+    batches = list(formats.read(source, Report(), Extras(), source.path.parent))
+    return [word for batch in batches for word in batch.words], np.concatenate([batch.vectors for batch in batches] or [[]])
+
+
+SAME = {
+    "word2vec": "3 2\n" + ROWS,
+    "glove": ROWS,
+    "windows": "\ufeff" + ("3 2\n" + ROWS).replace("\n", "\r\n"),
+    "spaces": ("3 2\n" + ROWS).replace(" ", "  ").replace("\n", " \n\n"),
+    "tabs": ROWS.replace(" ", "\t"),
+    "commas": ROWS.replace(".", ","),
+    "utf16": ("3 2\n" + ROWS).encode("utf-16"),
+    "binary": binary([word.encode() for word in WORDS]),
+    "packed binary": gzip.compress(binary([word.encode() for word in WORDS], b"")),
+    "npz": as_npz(WORDS, np.array(VECTORS)),
+    "zip": zipped({"README": "notes", "vectors.txt": ROWS}),
+}
+
+
+@pytest.mark.parametrize("kind", SAME)
+def test_recognised_by_content(source, kind):
+    words, vectors = read(source(SAME[kind], "misleading.csv"))
+    assert words == WORDS
+    assert_array_equal(vectors.astype(np.float32), np.float32(VECTORS))
+
+
+def test_words_stay_as_spelt(source):
+    words = ["new york", ".\xa0.", "\x85", "\xa0", "\u2028", "route 66"]
+    assert read(source("".join(f"{word} 0.5 1.5\n" for word in words)))[0] == words
+
+
+REFUSED = {
+    "says 4 words, but it holds 3": "4 2\n" + ROWS,
+    "says 2 words, but it holds 3": "2 2\n" + ROWS,
+    "says 3 words, but it holds 2": SAME["binary"][:-4],
+    "NaN.* line 3": "3 2\n" + ROWS.replace("-0.25", "nan"),
+    "huge number on line 1": ROWS.replace("0.5", "1e39"),
+    "2 numbers on line 2": ROWS.replace("-0.25", "-0.25 3"),
+    "2 numbers on line 3": ROWS.replace(" 1e-3", ""),
+    "web page": "<html><body>Sign in</body></html>",
+    "save_word2vec_format": pickle.dumps(KeyedVectors(2)),
+    "not a plain array": as_npz(np.array(WORDS, object), np.array(VECTORS)),
+    "3 words but 2 vectors": as_npz(WORDS, np.ones((2, 2))),
+    "holds both": zipped({"50d.txt": ROWS, "100d.txt": ROWS}),
+    "has no vectors": "just some words\nand some more\n",
+    "limit is 4,096": "1 999999999\n",
+}
+
+
+@pytest.mark.parametrize("message", REFUSED)
+def test_refused_with_the_cause(workshop, source, message):
+    with pytest.raises(NearwordError, match=message):
+        workshop.run(type="import", dataset=source(REFUSED[message]))
+
+
+def test_oddities_are_kept_and_reported(workshop):
+    model = workshop.run(type="import", dataset=b"oak 1 0\nelm 0 0\noak 0 1\nash 1 1\nyew 2 2\n", limit=3)
+    assert model.space().vectors.tolist() == [[1, 0], [0, 0], [1, 1]]
+    assert (workshop.outcome.result["duplicates"], workshop.outcome.result["zero_vectors"]) == (["oak"], ["elm"])
+    model = workshop.run(type="import", dataset=binary([b"oak", b"na\xc3", b"na\xc4"]))
+    assert model.space().vocabulary.words([1, 2]) == workshop.outcome.result["escaped_words"] == ["na\\xc3", "na\\xc4"]
+
+
+@pytest.mark.parametrize("name", ["lee_fasttext_new.bin", "crime-and-punishment.bin", "lee_fasttext.bin", "non_ascii_fasttext.bin"])
+def test_fasttext_models_give_fasttexts_own_vectors(workshop, name):
+    content = Path(datapath(name)).read_bytes()
+    if not content.startswith(formats.fasttext.MAGIC):  # from before 2017, and fastText itself refuses them
+        with pytest.raises(NearwordError):
+            workshop.run(type="import", dataset=content)
+        return
+    theirs, space = load_facebook_vectors(datapath(name)), workshop.run(type="import", dataset=content).space()
+    # gensim gives </s> n-grams, which fastText does not.
+    words = [*(word for word in theirs.index_to_key if word != "</s>"), "landlady", "хозяюшка", "naïveté", "x"]
+    assert_allclose(space.lookup(words).vectors, [theirs[word] for word in words], atol=1e-5)
+
+
+SPELLINGS = st.text(st.characters(exclude_characters=" \t\r\n\0\ufeff", exclude_categories=["Cs"]), min_size=1, max_size=6)
+
+
+@given(words=st.lists(SPELLINGS, min_size=1, max_size=6, unique=True), dim=st.integers(2, 5), data=st.data())
+def test_exports_come_back_bit_for_bit_here_and_in_gensim(source, words, dim, data):
+    vectors = data.draw(arrays(np.float32, (len(words), dim), elements=st.floats(-(2.0**50), 2.0**50, width=32)))
+    table = Batch(words, vectors)
+    for pieces, options in [
+        (word2vec_text.write(table), {}),
+        (word2vec_text.write(table, header=False), {"no_header": True}),
+        (word2vec_binary.write(table), {"binary": True}),
+        (npz.write(table), None),
+    ]:
+        file = source(b"".join(pieces))
+        assert read(file)[0] == words and read(file)[1].tobytes() == vectors.tobytes()
+        if options is not None:
+            theirs = KeyedVectors.load_word2vec_format(file.path, **options)
+            assert theirs.index_to_key == words and theirs.vectors.tobytes() == vectors.tobytes()
+
+
+@settings(max_examples=400)
+@given(kind=st.sampled_from([*SAME, "fasttext", "fasttext"]), at=st.integers(0, 600), cut=st.integers(0, 9), noise=st.binary(max_size=8))
+def test_damaged_files_are_read_or_refused_but_never_crash(source, kind, at, cut, noise):
+    content = source(SAME[kind]).path.read_bytes() if kind in SAME else Path(datapath("crime-and-punishment.bin")).read_bytes()
+    at %= min(len(content), 600 if kind in SAME else 120)
+    try:
+        words, vectors = read(source(content[:at] + noise + content[at + (cut if kind in SAME else len(noise)) :]))
+        assert len(words) == len(vectors)
+    except NearwordError as error:
+        assert error.status < 500

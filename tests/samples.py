@@ -1,0 +1,60 @@
+"""Made-up data whose right answers are known."""
+
+import io
+
+import numpy as np
+
+TOPICS, TOPIC_WORDS = 8, 25
+
+
+def topic_lines(lines=3000, length=12, topics=TOPICS, words=TOPIC_WORDS, seed=0):
+    """Each line keeps to one topic. t3w7 is word 7 of topic 3."""
+    random = np.random.default_rng(seed)
+    drawn = zip(random.integers(topics, size=lines), random.integers(words, size=(lines, length)), strict=True)
+    return [" ".join(f"t{topic}w{word}" for word in line) for topic, line in drawn]
+
+
+def topic_of(word):
+    return word.split("w")[0]
+
+
+def purity(words, vectors, k=5):
+    """The share of nearest neighbours that are of the word's own topic."""
+    units = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+    topics = np.array(list(map(topic_of, words)))
+    return (topics[np.argsort(-units @ units.T, axis=1)[:, 1 : k + 1]] == topics[:, None]).mean()
+
+
+def as_file(lines):
+    return "".join(f"{line}\n" for line in lines).encode()
+
+
+def as_npz(words, vectors, **more):
+    file = io.BytesIO()
+    np.savez(file, words=np.array(words), vectors=vectors, **more)
+    return file.getvalue()
+
+
+def clustered_vectors(count, dim, seed=0):
+    random = np.random.default_rng(seed)
+    centres = random.standard_normal((count // 50, dim))
+    vectors = centres[random.integers(len(centres), size=count)] + 0.7 * random.standard_normal((count, dim))
+    return (vectors * random.uniform(0.5, 2, (count, 1))).astype(np.float32)
+
+
+def translated(line):
+    """A made-up language: other words, in reverse order."""
+    return " ".join(f"x{word}" for word in reversed(line.split()))
+
+
+def shop_rows(sessions=300, seed=0):
+    """Each session buys eight different items from one of ten shelves."""
+    random = np.random.default_rng(seed)
+    return [
+        {"session": f"s{session}", "item": f"Shelf {session % 10}/00{item}", "time": 100 * session + step}
+        for session in range(sessions)
+        for step, item in enumerate(random.permutation(12)[:8])
+    ]
+
+
+SHOP_COLUMNS = {"session_column": "session", "item_column": "item", "time_column": "time"}

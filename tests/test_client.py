@@ -1,0 +1,122 @@
+"""The SDK's own logic, and the command line on top of it."""
+
+import asyncio
+import json
+import subprocess
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pandas
+import pyarrow
+import pytest
+
+from nearword import AsyncClient, Client, InvalidRequest, ServerUnavailable, UnknownWord
+from tests.samples import as_file, topic_lines, topic_of
+from tests.servers import command, free_port
+
+TEXTS = ["One fine day", "Two\nwet nights"]
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        TEXTS,
+        iter(TEXTS),
+        [{"id": 1, "text": text} for text in TEXTS],
+        pandas.DataFrame({"n": [1, 2, 3], "review": [*TEXTS, None]}),
+        pandas.Series([float("nan"), *TEXTS]),
+        pyarrow.table({"text": TEXTS}),
+        [["one", "fine", "day"], ("two", "wet", "nights")],
+    ],
+    ids=lambda data: type(data).__name__,
+)
+def test_data_in_memory(client, data):
+    assert [row["tokens"] for row in client.preview(client.upload(data))["rows"]] == [["one", "fine", "day"], ["two", "wet", "nights"]]
+
+
+def test_tokens_and_ids_stay_as_given(client):
+    assert set(client.train([["C++", "U.S.", 7]] * 5, model="verbatim", epochs=1).vocabulary()) == {"C++", "U.S.", "7"}
+    frame = pandas.DataFrame({"user": [1, 1, 2], "item": [7, None, 8]})
+    assert [row["tokens"] for row in client.preview(client.upload(frame), session_column="user", item_column="item")["rows"]] == [["7"], ["8"]]
+    with pytest.raises(InvalidRequest, match="'New York'"):
+        client.upload([["New York"]])
+
+
+def test_a_folder_goes_without_its_hidden_files(client, tmp_path):
+    (tmp_path / "deep").mkdir()
+    for name, text in {"a.txt": "first", "deep/b.txt": "second", ".env": "secret"}.items():
+        (tmp_path / name).write_text(text)
+    assert [row["text"] for row in client.preview(client.upload(tmp_path))["rows"]] == ["first", "second"]
+
+
+def test_progress_bars(server, capsys):
+    Client(server.url, progress=True).train(topic_lines(300), model="shown", epochs=2)
+    shown = capsys.readouterr().err
+    assert "uploading" in shown and "100%  epoch 2, loss" in shown
+
+
+def test_the_async_client_has_every_method_and_gives_the_same_answers(server, topic_model, topics):
+    async def ask():
+        async with AsyncClient(server.url) as client:
+            model = client.model("topics")
+            for ours, theirs in ((client, client.sync), (model, model.sync)):
+                assert {name for name in dir(theirs) if name[0] != "_"} - set(dir(ours)) <= {"transport", "is_dataset_id"}
+            with pytest.raises(UnknownWord):
+                await model.vectors(["zebra"])
+            assert (await (await client.train(topics, model="awaited", epochs=1)).info()).model == "awaited@1"
+            return await asyncio.gather(*(model.neighbors(f"t{topic}w0") for topic in range(8)))
+
+    assert asyncio.run(ask()) == [topic_model.neighbors(f"t{topic}w0") for topic in range(8)]
+
+
+def test_only_safe_requests_are_sent_again():
+    seen = []
+
+    class Failing(BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.rfile.read(int(self.headers["Content-Length"]))
+            seen.append(self.headers["Idempotency-Key"])
+            self.send_error(503)
+
+    with HTTPServer(("127.0.0.1", 0), Failing) as proxy:
+        threading.Thread(target=proxy.serve_forever, daemon=True).start()
+        client = Client(f"127.0.0.1:{proxy.server_port}", retries=2)
+        for call in (lambda: client.upload(b"text"), lambda: client.submit(type="cbow")):
+            with pytest.raises(ServerUnavailable):
+                call()
+        proxy.shutdown()
+    assert seen == [None, seen[1], seen[1], seen[1]] and seen[1]
+
+
+def test_the_command_line(server, tmp_path):
+    def run(*arguments, **options):
+        done = command(*arguments, url=server.url, **options)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    (corpus := tmp_path / "corpus.txt").write_bytes(as_file(f"{line} \x1b[2J" for line in topic_lines(1000)))
+    assert run("preview", corpus, "--rows", 1, "--tokenizer", "whitespace").endswith(" \\x1b[2J\n")
+    assert "typed@1 is live" in run("train", corpus, "--model", "typed", "--dim", 16, "--no-dynamic-window")
+    assert "nearword promote typed@2" in run("train", corpus, "--model", "typed", "--type", "count", "--dim", "null", "--basis", 50)
+    assert [topic_of(line.split("\t")[0]) for line in run("neighbors", "typed", "t3w1", "-k", 3).splitlines()] == ["t3"] * 3
+    assert run("promote", "typed@2") == "typed@2 is live.\n" and "typed@2\tlive\tcount" in run("models")
+    assert [job["spec"]["dim"] for job in json.loads(run("jobs", "--json"))[:2]] == [None, 16]
+    assert [len(line.split()) for line in run("embed", "typed@1", input="t1w1 t1w2\nzebra\n").splitlines()] == [16, 0]
+    run("export", "typed@1", tmp_path / "out.vec")
+    assert "copied@1 is live" in run("import", tmp_path / "out.vec", "--model", "copied")
+
+
+def test_the_command_line_fails_in_one_line(server):
+    for arguments, url, message in [
+        (["neighbors", "nothing", "word"], server.url, "no model"),
+        (["train", "no-such-file", "--model", "m"], server.url, "no-such-file"),
+        (["models"], f"127.0.0.1:{free_port()}", "nearword serve"),
+    ]:
+        done = command(*arguments, url=url)
+        assert done.returncode == 1 and message in done.stderr and len(done.stderr.splitlines()) == 1
+
+
+def test_help_imports_nothing_heavy():
+    script = "import sys; from app.cli.parser import build_parser; build_parser('--help'); print(*sys.modules)"
+    assert not {"numpy", "pydantic", "httpx"} & set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
