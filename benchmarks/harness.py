@@ -81,7 +81,12 @@ def gensim_word2vec(path, type="skipgram", threads=CORES, training_only=False, *
     if training_only:
         model = kind(sg=int(type == "skipgram"), workers=threads, **options)
         model.build_vocab(corpus_file=str(path))
-        return timed(model.train, corpus_file=str(path), total_words=model.corpus_total_words, epochs=model.epochs)
+        return timed(
+            model.train,
+            corpus_file=str(path),
+            total_words=model.corpus_total_words,
+            epochs=model.epochs,
+        )
     return timed(
         lambda: (
             kind(corpus_file=str(path), sg=int(type == "skipgram"), workers=threads, **options).wv

@@ -10,7 +10,14 @@ import numpy as np
 from gensim.models import KeyedVectors
 from icu4py.breakers import WordBreaker
 
-from benchmarks.harness import SAME_SETTINGS, gensim_word2vec, median_seconds, ratio, timed, train_to_first_answer
+from benchmarks.harness import (
+    SAME_SETTINGS,
+    gensim_word2vec,
+    median_seconds,
+    ratio,
+    timed,
+    train_to_first_answer,
+)
 from tests.servers import Server
 
 NEARWORD = Path(sys.executable).with_name("nearword")
@@ -21,13 +28,29 @@ def _odd_corpora(bench):
     lines = bench.tokenised.read_text().splitlines()[::5]
     tokens, random = " ".join(lines).split(), np.random.default_rng(1)
     usual = bench.write("usual.txt", (line + "\n" for line in lines))
-    yield "3-token lines", bench.write("short.txt", (" ".join(tokens[at : at + 3]) + "\n" for at in range(0, len(tokens), 3))), {}
+    yield (
+        "3-token lines",
+        bench.write(
+            "short.txt", (" ".join(tokens[at : at + 3]) + "\n" for at in range(0, len(tokens), 3))
+        ),
+        {},
+    )
     yield "16 dimensions", usual, {"dim": 16}
     yield "512 dimensions", usual, {"dim": 512}
-    ids = random.permutation(np.concatenate([np.arange(10**6), random.zipf(1.2, 3 * 10**6) % 10**6])).reshape(-1, 50)
-    yield "A million words", bench.write("million.txt", (" ".join(map(str, row)) + "\n" for row in ids.tolist())), {"min_count": 1}
+    ids = random.permutation(
+        np.concatenate([np.arange(10**6), random.zipf(1.2, 3 * 10**6) % 10**6])
+    ).reshape(-1, 50)
+    yield (
+        "A million words",
+        bench.write("million.txt", (" ".join(map(str, row)) + "\n" for row in ids.tolist())),
+        {"min_count": 1},
+    )
     sentences = random.choice(_CHINESE.split(), (100_000, 20)).tolist()
-    yield "Chinese (made up), with its segmentation", bench.write("chinese.txt", ("".join(words) + "。\n" for words in sentences)), {}
+    yield (
+        "Chinese (made up), with its segmentation",
+        bench.write("chinese.txt", ("".join(words) + "。\n" for words in sentences)),
+        {},
+    )
 
 
 def _jobs(bench, server):
@@ -35,41 +58,121 @@ def _jobs(bench, server):
         settings, before = SAME_SETTINGS | change | {"epochs": 2}, 0
         seconds, _ = train_to_first_answer(server, path, **settings)
         if name.startswith("Chinese"):
-            before, path = timed(bench.write, "split.txt", (" ".join(WordBreaker(line, "")) + "\n" for line in path.read_text().splitlines()))
+            before, path = timed(
+                bench.write,
+                "split.txt",
+                (" ".join(WordBreaker(line, "")) + "\n" for line in path.read_text().splitlines()),
+            )
         peer = before + gensim_word2vec(path, **settings)[0]
-        yield f"Skip-gram, 2 epochs: {name}", f"{seconds:.1f} s", f"{peer:.1f} s", ratio(peer, seconds)
+        yield (
+            f"Skip-gram, 2 epochs: {name}",
+            f"{seconds:.1f} s",
+            f"{peer:.1f} s",
+            ratio(peer, seconds),
+        )
 
 
 def _queries(bench, server):
     model = server.client.train(bench.tokenised, model="wiki", type="cbow", epochs=2)
-    theirs = KeyedVectors.load_word2vec_format(model.export(bench.scratch / "wiki.bin", "word2vec-binary"), binary=True)
-    questions, pairs = bench.data / "analogy" / "questions-words.txt", bench.data / "similarity" / "EN-MEN-TR-3k.txt"
+    theirs = KeyedVectors.load_word2vec_format(
+        model.export(bench.scratch / "wiki.bin", "word2vec-binary"), binary=True
+    )
+    questions, pairs = (
+        bench.data / "analogy" / "questions-words.txt",
+        bench.data / "similarity" / "EN-MEN-TR-3k.txt",
+    )
     texts = bench.tokenised.read_text()[:3_000_000].splitlines()[:5000]
     for name, ours, peer in [
-        ("Analogy evaluation, both methods", lambda: model.evaluate(questions, "analogy"), lambda: theirs.evaluate_word_analogies(questions)),
-        ("Similarity evaluation", lambda: model.evaluate(pairs, "similarity"), lambda: theirs.evaluate_word_pairs(pairs)),
-        ("Text export", lambda: model.export(bench.scratch / "a.vec"), lambda: theirs.save_word2vec_format(bench.scratch / "b.vec")),
-        ("Embedding 5,000 paragraphs", lambda: model.embed(texts, "nan"), lambda: [theirs.get_mean_vector(text.split() or ["a"]) for text in texts]),
+        (
+            "Analogy evaluation, both methods",
+            lambda: model.evaluate(questions, "analogy"),
+            lambda: theirs.evaluate_word_analogies(questions),
+        ),
+        (
+            "Similarity evaluation",
+            lambda: model.evaluate(pairs, "similarity"),
+            lambda: theirs.evaluate_word_pairs(pairs),
+        ),
+        (
+            "Text export",
+            lambda: model.export(bench.scratch / "a.vec"),
+            lambda: theirs.save_word2vec_format(bench.scratch / "b.vec"),
+        ),
+        (
+            "Embedding 5,000 paragraphs",
+            lambda: model.embed(texts, "nan"),
+            lambda: [theirs.get_mean_vector(text.split() or ["a"]) for text in texts],
+        ),
     ]:
         seconds, their_seconds = median_seconds(ours, 3), timed(peer)[0]
         yield name, f"{seconds:.2f} s", f"{their_seconds:.2f} s", ratio(their_seconds, seconds)
 
-    connection, analogy = http.client.HTTPConnection(server.url.removeprefix("http://")), {"positive": ["king", "woman"], "negative": ["man"]}
+    connection, analogy = (
+        http.client.HTTPConnection(server.url.removeprefix("http://")),
+        {"positive": ["king", "woman"], "negative": ["man"]},
+    )
 
     def call(route, body):
-        connection.request("POST" if body else "GET", f"/v1/models/wiki/{route}", body and json.dumps(body))
+        connection.request(
+            "POST" if body else "GET", f"/v1/models/wiki/{route}", body and json.dumps(body)
+        )
         assert (response := connection.getresponse()).status == 200 and response.read()
 
     for name, route, body, sdk, line in [
-        ("Neighbours", "neighbors?word=paris", None, lambda: model.neighbors("paris"), "neighbors wiki paris"),
-        ("An analogy", "neighbors", {"queries": [analogy]}, lambda: model.neighbors(**analogy), "neighbors wiki king woman --minus man"),
-        ("A vector", "vectors", {"words": ["paris"]}, lambda: model.vectors(["paris"]), "vectors wiki paris"),
-        ("A similarity", "similarity", {"pairs": [["cat", "dog"]]}, lambda: model.similarity("cat", "dog"), "similarity wiki cat dog"),
-        ("A text's vector", "embed", {"texts": ["cats"]}, lambda: model.embed(["cats"]), "embed wiki cats"),
-        ("Contexts", "contexts?word=paris", None, lambda: model.contexts("paris"), "contexts wiki paris"),
+        (
+            "Neighbours",
+            "neighbors?word=paris",
+            None,
+            lambda: model.neighbors("paris"),
+            "neighbors wiki paris",
+        ),
+        (
+            "An analogy",
+            "neighbors",
+            {"queries": [analogy]},
+            lambda: model.neighbors(**analogy),
+            "neighbors wiki king woman --minus man",
+        ),
+        (
+            "A vector",
+            "vectors",
+            {"words": ["paris"]},
+            lambda: model.vectors(["paris"]),
+            "vectors wiki paris",
+        ),
+        (
+            "A similarity",
+            "similarity",
+            {"pairs": [["cat", "dog"]]},
+            lambda: model.similarity("cat", "dog"),
+            "similarity wiki cat dog",
+        ),
+        (
+            "A text's vector",
+            "embed",
+            {"texts": ["cats"]},
+            lambda: model.embed(["cats"]),
+            "embed wiki cats",
+        ),
+        (
+            "Contexts",
+            "contexts?word=paris",
+            None,
+            lambda: model.contexts("paris"),
+            "contexts wiki paris",
+        ),
     ]:
-        times = median_seconds(lambda: call(route, body), 200), median_seconds(sdk, 200), _command_seconds(*line.split(), "--url", server.url)  # noqa: B023
-        yield name, "HTTP {:.2f} ms, SDK {:.2f} ms, command {:.0f} ms".format(*(1000 * seconds for seconds in times))
+        times = (
+            median_seconds(lambda: call(route, body), 200),
+            median_seconds(sdk, 200),
+            _command_seconds(*line.split(), "--url", server.url),
+        )  # noqa: B023
+        yield (
+            name,
+            "HTTP {:.2f} ms, SDK {:.2f} ms, command {:.0f} ms".format(
+                *(1000 * seconds for seconds in times)
+            ),
+        )
     yield "The map of 10,000 words", f"{median_seconds(lambda: model.map(limit=10_000), 3):.2f} s"
 
 

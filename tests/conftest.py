@@ -15,7 +15,14 @@ from tests.servers import Server
 from workers.execution import execute
 from workers.orders import Order, StoredDataset
 
-hypothesis_settings.register_profile("quick", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck))
+hypothesis_settings.register_profile(
+    "quick",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=60,
+    suppress_health_check=list(HealthCheck),
+)
 hypothesis_settings.load_profile("quick")
 
 
@@ -81,13 +88,23 @@ class Workshop:
             return {name: self._stored(item) for name, item in value.items()}
         if isinstance(value, bytes | Source):
             dataset_id = f"ds_{next(self._numbers)}"
-            self._datasets[dataset_id] = StoredDataset("", value if isinstance(value, Source) else self._source(value), dataset_id)
+            self._datasets[dataset_id] = StoredDataset(
+                "", value if isinstance(value, Source) else self._source(value), dataset_id
+            )
             return dataset_id
         return value.ref if isinstance(value, Model) else value
 
     def run(self, send=lambda **_: None, checkpoint_key=None, **spec):
         name = f"m@{next(self._numbers)}"
-        order = Order(name, self._stored({"model": "m", **spec}), self._datasets, self._models, f"models/{name}", "checkpoints", checkpoint_key)
+        order = Order(
+            name,
+            self._stored({"model": "m", **spec}),
+            self._datasets,
+            self._models,
+            f"models/{name}",
+            "checkpoints",
+            checkpoint_key,
+        )
         self.outcome = execute(order, self.settings, send)
         if not self.outcome.manifest:
             return self.outcome.result

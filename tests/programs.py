@@ -19,7 +19,9 @@ from tests.servers import free_port, wait_until
 def program(name, *folders):
     found = shutil.which(name, path=os.pathsep.join([os.environ["PATH"], *folders]))
     if not found:
-        (pytest.fail if os.environ.get("REQUIRE_PROGRAMS") else pytest.skip)(f"{name} is not installed")
+        (pytest.fail if os.environ.get("REQUIRE_PROGRAMS") else pytest.skip)(
+            f"{name} is not installed"
+        )
     return found
 
 
@@ -28,18 +30,48 @@ class Postgres:
         self.bin = Path(program("initdb", *glob.glob("/usr/lib/postgresql/*/bin"))).resolve().parent
         self.folder, self.port = Path(tempfile.mkdtemp()), free_port()
         self.owner = "nobody" if os.geteuid() == 0 else None  # it refuses to run as root
-        self.address, self._names = f"postgresql://{user}:{password}@127.0.0.1:{self.port}", itertools.count()
+        self.address, self._names = (
+            f"postgresql://{user}:{password}@127.0.0.1:{self.port}",
+            itertools.count(),
+        )
         (self.folder / "password").write_text(password)
         if self.owner:
             shutil.chown(self.folder, self.owner)
-        self._run("initdb", "--no-sync", "-U", user, "--pwfile", "password", "-A", "scram-sha-256", "-E", "UTF8", "--no-locale")
+        self._run(
+            "initdb",
+            "--no-sync",
+            "-U",
+            user,
+            "--pwfile",
+            "password",
+            "-A",
+            "scram-sha-256",
+            "-E",
+            "UTF8",
+            "--no-locale",
+        )
         self.control("start")
 
     def _run(self, name, *arguments):
-        subprocess.run([self.bin / name, "-D", "data", *arguments], cwd=self.folder, user=self.owner, check=True, stdout=subprocess.DEVNULL)
+        subprocess.run(
+            [self.bin / name, "-D", "data", *arguments],
+            cwd=self.folder,
+            user=self.owner,
+            check=True,
+            stdout=subprocess.DEVNULL,
+        )
 
     def control(self, action):
-        self._run("pg_ctl", action, "-m", "immediate", "-l", "log", "-o", f"-p {self.port} -h 127.0.0.1 -k ''")
+        self._run(
+            "pg_ctl",
+            action,
+            "-m",
+            "immediate",
+            "-l",
+            "log",
+            "-o",
+            f"-p {self.port} -h 127.0.0.1 -k ''",
+        )
 
     def new_database(self, name=None):
         name = name or f"test_{next(self._names)}"
@@ -61,26 +93,60 @@ def s3_server(folder):
     import s3fs
 
     key, secret = "tests", "only-for-tests"
-    identity = {"name": key, "credentials": [{"accessKey": key, "secretKey": secret}], "actions": ["Admin", "Read", "Write", "List"]}
+    identity = {
+        "name": key,
+        "credentials": [{"accessKey": key, "secretKey": secret}],
+        "actions": ["Admin", "Read", "Write", "List"],
+    }
     (folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
-    ports = {f"{part}.port{kind}": free_port() for part in ("master", "volume", "filer", "s3") for kind in ("", ".grpc")}
-    options = {**ports, "dir": folder, "ip": "127.0.0.1", "ip.bind": "127.0.0.1", "s3.config": folder / "s3.json"}
-    options |= {"master.volumeSizeLimitMB": 64, "volume.max": 32, "s3.port.iceberg": 0, "master.telemetry": "false"}
-    line = [program("weed"), "server", "-s3", *(f"-{name}={value}" for name, value in options.items())]
+    ports = {
+        f"{part}.port{kind}": free_port()
+        for part in ("master", "volume", "filer", "s3")
+        for kind in ("", ".grpc")
+    }
+    options = {
+        **ports,
+        "dir": folder,
+        "ip": "127.0.0.1",
+        "ip.bind": "127.0.0.1",
+        "s3.config": folder / "s3.json",
+    }
+    options |= {
+        "master.volumeSizeLimitMB": 64,
+        "volume.max": 32,
+        "s3.port.iceberg": 0,
+        "master.telemetry": "false",
+    }
+    line = [
+        program("weed"),
+        "server",
+        "-s3",
+        *(f"-{name}={value}" for name, value in options.items()),
+    ]
     url = f"http://127.0.0.1:{ports['s3.port']}"
 
     def is_ready():
         try:
-            files = s3fs.S3FileSystem(key=key, secret=secret, endpoint_url=url, skip_instance_cache=True)
+            files = s3fs.S3FileSystem(
+                key=key, secret=secret, endpoint_url=url, skip_instance_cache=True
+            )
             files.makedirs("tests", exist_ok=True)
             files.pipe("tests/ready", b"yes")
         except Exception:
             return False
         return True
 
-    with (folder / "log").open("w") as log, subprocess.Popen(line, stdout=log, stderr=log, cwd=folder) as process:
+    with (
+        (folder / "log").open("w") as log,
+        subprocess.Popen(line, stdout=log, stderr=log, cwd=folder) as process,
+    ):
         try:
             wait_until(is_ready, 90, 0.5)
-            yield {"AWS_ACCESS_KEY_ID": key, "AWS_SECRET_ACCESS_KEY": secret, "AWS_ENDPOINT_URL": url, "AWS_DEFAULT_REGION": "us-east-1"}
+            yield {
+                "AWS_ACCESS_KEY_ID": key,
+                "AWS_SECRET_ACCESS_KEY": secret,
+                "AWS_ENDPOINT_URL": url,
+                "AWS_DEFAULT_REGION": "us-east-1",
+            }
         finally:
             process.kill()

@@ -10,7 +10,13 @@ from tests.samples import as_file, topic_lines
 from tests.servers import Server, command
 
 HOSTILE = "<img src=x onerror=alert(1)>"
-FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic", "--enable-unsafe-swiftshader"]
+FLAGS = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+    "--enable-unsafe-swiftshader",
+]
 
 
 @pytest.fixture
@@ -25,19 +31,28 @@ def page():
         page.on("request", lambda request: requests.append(request.url))
         yield page
         assert not troubles
-        assert all(url.startswith(("http://127.0.0.1:", "blob:", "data:")) and not url.endswith("/x") for url in requests)
+        assert all(
+            url.startswith(("http://127.0.0.1:", "blob:", "data:")) and not url.endswith("/x")
+            for url in requests
+        )
 
 
 def test_from_upload_to_neighbours_to_the_map(page, tmp_path):
     key = command("keys", "create", "browser", data_dir=tmp_path / "data").stdout.strip()
-    rows = [f"{at},{HOSTILE if word == 't1w1' else word}" for at, line in enumerate(topic_lines(1000, topics=4, words=8)) for word in line.split()]
+    rows = [
+        f"{at},{HOSTILE if word == 't1w1' else word}"
+        for at, line in enumerate(topic_lines(1000, topics=4, words=8))
+        for word in line.split()
+    ]
     (table := tmp_path / "shop.csv").write_bytes(as_file(["basket,product", *rows]))
     with Server(tmp_path, key) as server:
         page.goto(server.url)
         for attempt in ("wrong", key):
             page.get_by_label("API key").fill(attempt)
             page.keyboard.press("Enter")
-            expect(page.get_by_text("unknown or revoked" if attempt == "wrong" else "No models yet")).to_be_visible()
+            expect(
+                page.get_by_text("unknown or revoked" if attempt == "wrong" else "No models yet")
+            ).to_be_visible()
         page.get_by_role("link", name="Train a model").click()
         page.locator("input[type=file]").set_input_files(table)
         page.get_by_label("Or sessions in").select_option("basket")
@@ -68,7 +83,9 @@ def test_from_upload_to_neighbours_to_the_map(page, tmp_path):
         expect(page.get_by_role("button", name="Make shop@2 live")).to_be_hidden()
         assert server.client.model("shop").info().model == "shop@2"
 
-        job = server.client.submit(type="skipgram", model="long", dataset=topic_lines(), epochs=10_000, sample=0, dim=300)
+        job = server.client.submit(
+            type="skipgram", model="long", dataset=topic_lines(), epochs=10_000, sample=0, dim=300
+        )
         page.goto(f"{server.url}/#/job?id={job.id}")
         expect(page.get_by_text(re.compile("about .* left"))).to_be_visible()
         page.get_by_role("button", name="Cancel").click()

@@ -18,7 +18,8 @@ FLAT_ROWS = 4_000
 # sample's own error, above a recall of 0.99.
 _LOST_TO_LISTS = 0.003
 _LOST_TO_CODES = 0.001
-_QUERIES_PER_BAND = 256
+_QUERIES_PER_BAND = 384
+_SPARE_PROBES = 1.2  # a band's commoner words need more than its average
 _MAX_CODE_PARTS = 128
 
 
@@ -57,8 +58,7 @@ def _inverted_index(vectors: Floats, rows: Ints) -> Any:
 def _calibrate(index: Any, vectors: Floats, norms: Floats, rows: Ints) -> IndexInfo:
     """The least effort at which common, middling and rare words each find their true neighbours."""
     random = np.random.default_rng(0)
-    tenth = len(rows) // 10
-    bands = [rows[:tenth], rows[tenth : 5 * tenth], rows[5 * tenth :]]
+    bands = np.split(rows, [len(rows) // 10, len(rows) // 3])
     asked = np.concatenate(
         [random.choice(band, _QUERIES_PER_BAND, replace=False) for band in bands]
     )
@@ -70,13 +70,14 @@ def _calibrate(index: Any, vectors: Floats, norms: Floats, rows: Ints) -> IndexI
     true_lists = index.quantizer.assign(true_vectors, 1).reshape(truth.rows.shape)
     list_ranks = np.argsort(index.quantizer.assign(widen(queries, index.d), index.nlist), axis=1)
     places = np.take_along_axis(list_ranks, true_lists, axis=1).reshape(len(bands), -1)
-    probes = 1 + int(np.quantile(places, 1 - _LOST_TO_LISTS, axis=1, method="higher").max())
+    needed = 1 + np.quantile(places, 1 - _LOST_TO_LISTS, axis=1, method="higher")
+    probes, starts = np.ceil(_SPARE_PROBES * needed).astype(int).tolist(), [int(band[0]) for band in bands[1:]]
 
     candidates = 4 * CALIBRATED_DEPTH
     while 8 * candidates < len(rows):
-        info = IndexInfo(kind="ivf-pq", probes=probes, candidates=candidates)
+        info = IndexInfo(kind="ivf-pq", probes=probes, band_starts=starts, candidates=candidates)
         found = Searcher(vectors, norms, Index(index, info)).search(
-            queries, CALIBRATED_DEPTH - 1, only
+            queries, CALIBRATED_DEPTH - 1, only, asked
         )
         # By score, so that a row which ties with a true neighbour counts as one.
         hits = found.scores >= truth.scores[:, -1:] - 1e-6

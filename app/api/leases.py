@@ -16,7 +16,7 @@ class Leases(Generic[Value]):
     def __init__(self, read: Callable[[str], Value]) -> None:
         self._read = read
         self._entries: dict[str, tuple[float, Value]] = {}
-        self._reading: dict[str, asyncio.Future[Value]] = {}
+        self._reading: dict[str, asyncio.Task[None]] = {}
 
     async def get(self, key: str) -> Value:
         asked_at = time.monotonic()
@@ -26,19 +26,19 @@ class Leases(Generic[Value]):
             self._renew(key)
         return entry[1]
 
-    def _renew(self, key: str) -> asyncio.Future[Value]:
-        if key in self._reading:
-            return self._reading[key]
-        read_at = time.monotonic()
-
-        def finished(reading: asyncio.Future[Value]) -> None:
-            del self._reading[key]
-            if len(self._entries) > _MAX_ENTRIES:
-                self._entries.clear()
-            if not reading.cancelled() and not reading.exception():
-                self._entries[key] = (read_at, reading.result())
-
-        # Not the pool that queries run in, which long ones can fill.
-        self._reading[key] = asyncio.get_running_loop().run_in_executor(None, self._read, key)
-        self._reading[key].add_done_callback(finished)
+    def _renew(self, key: str) -> asyncio.Task[None]:
+        if key not in self._reading:
+            self._reading[key] = asyncio.create_task(self._read_now(key))
+            # A renewal that nobody waits for may fail quietly: the lease then runs out.
+            self._reading[key].add_done_callback(lambda task: task.cancelled() or task.exception())
         return self._reading[key]
+
+    async def _read_now(self, key: str) -> None:
+        read_at = time.monotonic()
+        try:
+            value = await asyncio.to_thread(self._read, key)  # not the pool that long queries can fill
+        finally:
+            del self._reading[key]
+        if len(self._entries) > _MAX_ENTRIES:
+            self._entries.clear()
+        self._entries[key] = (read_at, value)

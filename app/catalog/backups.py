@@ -106,9 +106,7 @@ def restore(database: Database, storage: Storage, path: Path) -> str:
 
 def _require_empty(session: Session) -> None:
     if any(session.scalar(select(table).limit(1)) for table in (Dataset, Job, ModelName)):
-        raise Conflict(
-            "This server already has data. Restore into a new data folder or database."
-        )
+        raise Conflict("This server already has data. Restore into a new data folder or database.")
 
 
 def _restore_files(archive: zipfile.ZipFile, storage: Storage, keys: list[str]) -> None:

@@ -9,9 +9,7 @@ from app.catalog import backups, keys
 from app.catalog.database import Database, wait_out_leases
 from app.cli.output import table
 from app.cli.server import read_settings
-from app.errors import BadInput
 from app.storage import Storage, flush
-
 
 
 def _open(options: dict[str, Any]) -> tuple[Database, Storage]:
@@ -26,7 +24,9 @@ def make_secrets(folder: str, **_: Any) -> None:
     for name in ("database_password", "api_key"):
         path = Path(folder, name)
         if not path.exists():
-            with tempfile.NamedTemporaryFile("w", dir=folder, delete=False) as file:  # for its owner alone
+            with tempfile.NamedTemporaryFile(
+                "w", dir=folder, delete=False
+            ) as file:  # for its owner alone
                 print(keys.new_secret(), file=file)
             flush(Path(file.name))
             os.replace(file.name, path)

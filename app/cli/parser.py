@@ -144,6 +144,11 @@ def _admin_commands(add: Any, commands: Any) -> None:
     create.add_argument("--read-only", action="store_true")
     add("list", "admin.list_keys", "list the keys", under=keys)
     add("revoke", "admin.revoke_key", "revoke a key", "id", under=keys)
-    add("secrets", "admin.make_secrets", "put a database password and a first key in a folder, if it has none", "folder")
+    add(
+        "secrets",
+        "admin.make_secrets",
+        "put a database password and a first key in a folder, if it has none",
+        "folder",
+    )
     add("backup", "admin.backup", "save the catalog, datasets and models to one file", "path")
     add("restore", "admin.restore", "fill an empty server from a backup", "path")

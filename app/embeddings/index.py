@@ -18,8 +18,10 @@ class IndexInfo(BaseModel):
     kind: Literal["flat", "ivf-pq", "none"]
     recall: float = 1.0
     """Recall@10 against exact search, measured when the index was built."""
-    probes: int = 0
-    """Inverted lists that a search visits."""
+    probes: list[int] = []
+    """Inverted lists to visit, for each band of words. Common words' neighbours are more scattered."""
+    band_starts: list[int] = []
+    """The first row of each band but the first."""
     candidates: int = CALIBRATED_DEPTH
     """Rows that a search for ten neighbours rescores."""
 
@@ -33,6 +35,7 @@ def widen(vectors: Floats, dim: int) -> Floats:
 class Index:
     def __init__(self, index: Any, info: IndexInfo) -> None:
         self._index, self._dim, self.info = index, index.d, info
+        self._band_starts = np.array(info.band_starts, np.int64)
         self._parameters: dict[int, Any] = {}
 
     @classmethod
@@ -47,13 +50,22 @@ class Index:
         # Rescoring a candidate costs about as much as scanning eight rows.
         return 8 * self.candidates_for(depth) > rows
 
-    def candidates(self, queries: Floats, depth: int) -> Ints:
-        """Rows that very likely include each unit query's `depth` nearest, padded with -1."""
-        parameters = None
-        if self.info.probes:
-            probes = math.ceil(self.info.probes * math.sqrt(max(1, depth / CALIBRATED_DEPTH)))
-            if (parameters := self._parameters.get(probes)) is None:
-                parameters = self._parameters[probes] = faiss.SearchParametersIVF(nprobe=probes)
-        queries = widen(queries, self._dim)
-        rows: Ints = self._index.search(queries, self.candidates_for(depth), params=parameters)[1]
+    def candidates(self, queries: Floats, depth: int, words: Ints | None) -> Ints:
+        """Rows that very likely include each unit query's `depth` nearest, padded with -1.
+
+        `words` are the queries' own rows, if they are words of this space.
+        """
+        queries, count = widen(queries, self._dim), self.candidates_for(depth)
+        if words is None or not self.info.probes:
+            return self._search(queries, count, depth, max(self.info.probes, default=0))
+        rows, bands = np.empty((len(queries), count), np.int64), self._band_starts.searchsorted(words, side="right")
+        for band in set(bands.tolist()):
+            rows[bands == band] = self._search(queries[bands == band], count, depth, self.info.probes[band])
+        return rows
+
+    def _search(self, queries: Floats, count: int, depth: int, probes: int) -> Ints:
+        probes = math.ceil(probes * math.sqrt(max(1, depth / CALIBRATED_DEPTH)))
+        if probes and probes not in self._parameters:
+            self._parameters[probes] = faiss.SearchParametersIVF(nprobe=probes)
+        rows: Ints = self._index.search(queries, count, params=self._parameters.get(probes))[1]
         return rows

@@ -18,8 +18,6 @@ Neighbors = list[dict[str, Any]]
 
 CSLS_NEIGHBORS = 10  # Conneau et al. 2018
 _SUGGESTED_PER_BATCH = 5  # close spellings take milliseconds each
-# The index is calibrated on words. Sums of words lie between clusters, and need a wider search.
-_COMPOSED_REACH = 4
 
 
 def listed(space: Space, found: Found, min_score: float | None = None) -> list[Neighbors]:
@@ -37,7 +35,7 @@ def listed(space: Space, found: Found, min_score: float | None = None) -> list[N
 def neighbors_of_rows(space: Space, rows: Ints, k: int, allowed: Flags | None = None) -> Found:
     """The rows' vectors must not be zero."""
     queries = space.vectors[rows] / space.norms[rows][:, None]
-    return space.searcher.search(queries, k, Filter.without(rows, allowed))
+    return space.searcher.search(queries, k, Filter.without(rows, allowed), rows)
 
 
 def allowed_rows(
@@ -180,8 +178,9 @@ class _Batch:
             return translations(self.target, vectors, k, only)
         if self.search.exact:
             return self.target.searcher.scan(vectors, k, only)
-        composed = across or any(self.queries[at].word is None for at in chosen)
-        return self.target.searcher.search(vectors, k, only, _COMPOSED_REACH if composed else 1)
+        are_words = not across and all(self.queries[at].word is not None for at in chosen)
+        words = self.term_rows.take(np.array(chosen)).rows if are_words else None  # -1 counts as common
+        return self.target.searcher.search(vectors, k, only, words)
 
     def _record(self, chosen: list[int], found: Found) -> None:
         self.answers.update(

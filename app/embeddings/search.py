@@ -14,6 +14,8 @@ from app.embeddings.index import Index
 _BLOCK_SCORES = 1 << 21  # a block of scores stays in the processor's cache
 _SCAN_QUERIES = 512
 _CANDIDATES_PER_CALL = 1 << 21
+# The index is calibrated on words. Other vectors lie between clusters, and need a wider search.
+_COMPOSED_REACH = 4
 
 # (cosines of some queries with some rows, those queries, those rows) -> the scores to rank by
 Rescore = Callable[[Floats, slice, Ints], Floats]
@@ -51,24 +53,22 @@ class Searcher:
     def __init__(self, vectors: Floats, norms: Floats, index: Index | None = None) -> None:
         self.vectors, self.norms, self.index = vectors, norms, index
 
-    def search(self, queries: Floats, k: int, only: Filter, reach: int = 1) -> Found:
-        """`queries` are unit vectors. A larger `reach` searches harder than the calibration asks."""
+    def search(self, queries: Floats, k: int, only: Filter, words: Ints | None = None) -> Found:
+        """`queries` are unit vectors. `words` are their rows, if all of them are words of this space."""
         size = len(self.vectors)
         allowed = size if only.allowed is None else np.count_nonzero(only.allowed)
         most_excluded = np.bincount(only.excluded[:, 0], minlength=1).max()
+        reach = _COMPOSED_REACH if words is None else 1
         depth = math.ceil(reach * (k + most_excluded) * size / max(1, allowed))
         if self.index is None or depth > size or self.index.scan_is_faster(depth, allowed):
             return self.scan(queries, k, only)
         step = _CANDIDATES_PER_CALL // self.index.candidates_for(depth)
-        if len(queries) <= step:
-            return self._through(self.index, queries, k, depth, only)
-        parts = batches(len(queries), step)
-        return _joined(
-            [self._through(self.index, queries[p], k, depth, only.for_queries(p)) for p in parts]
-        )
+        if len(queries) > max(1, step):
+            parts = batches(len(queries), step)
+            return _joined([self.search(queries[p], k, only.for_queries(p), None if words is None else words[p]) for p in parts])
+        return self._best_of(self.index.candidates(queries, depth, words), queries, k, depth, only)
 
-    def _through(self, index: Index, queries: Floats, k: int, depth: int, only: Filter) -> Found:
-        rows = index.candidates(queries, depth)
+    def _best_of(self, rows: Ints, queries: Floats, k: int, depth: int, only: Filter) -> Found:
         scores = self._cosines(queries, rows)
         each = np.arange(len(queries))[:, None]
         # The index is only trusted as deep as it was asked to go.

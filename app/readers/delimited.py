@@ -105,7 +105,9 @@ def find_delimiter(sample: list[str], names: Collection[str]) -> str | None:
 
 
 def _looks_like_data(row: Row, below: list[Row]) -> bool:
-    below = [other for other in below if other != row]  # exports joined end to end repeat their header
+    below = [
+        other for other in below if other != row
+    ]  # exports joined end to end repeat their header
     for column, cell in enumerate(map(str.strip, row)):
         repeated = any(other[column].strip() == cell for other in below if column < len(other))
         if cell and (repeated or parse_number(cell) is not None or len(cell.split()) > 3):

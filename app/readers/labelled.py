@@ -55,7 +55,9 @@ def labelled_texts(source: Source, options: LabelOptions, report: Report) -> Ite
                 examples = map(_from_line, rows)
             else:
                 table = delimited_table(rows, file.name, report, names, expect_header=True)
-                if format == "text" and not (table.find(names) or any("\t" in line for line in sample)):
+                if format == "text" and not (
+                    table.find(names) or any("\t" in line for line in sample)
+                ):
                     table.columns = table.columns[:1]  # commas in plain text are only commas
                 examples = _from_table(table, options)
         for text, labels in examples:

@@ -113,11 +113,13 @@ class Model:
         target = Path(path)
         partial = target.with_name(f"{target.name}.partial")
         try:
-            with self._transport.stream(
-                "GET", f"{self._path}/export", params=given({"format": format, **options})
-            ) as response:
-                with partial.open("wb") as file:
-                    file.writelines(response.iter_bytes())
+            with (
+                self._transport.stream(
+                    "GET", f"{self._path}/export", params=given({"format": format, **options})
+                ) as response,
+                partial.open("wb") as file,
+            ):
+                file.writelines(response.iter_bytes())
             return partial.replace(target)
         finally:
             partial.unlink(missing_ok=True)

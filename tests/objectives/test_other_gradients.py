@@ -27,14 +27,28 @@ def summed(rows, gradients, words=6):
 
 
 def test_collobert_weston():
-    spec = CollobertWestonSpec(type="cw", model="m", dataset="d", dim=DIM, window=1, hidden=5, negative=3, sample=0)
+    spec = CollobertWestonSpec(
+        type="cw", model="m", dataset="d", dim=DIM, window=1, hidden=5, negative=3, sample=0
+    )
     counts = np.ones(6, int)
-    corpus = SimpleNamespace(words=list("abcdef"), counts=counts, parent_rows=-counts, rows=np.arange(6, dtype=np.int32), file=SimpleNamespace(length=9))
+    corpus = SimpleNamespace(
+        words=list("abcdef"),
+        counts=counts,
+        parent_rows=-counts,
+        rows=np.arange(6, dtype=np.int32),
+        file=SimpleNamespace(length=9),
+    )
     objective = CollobertWeston(spec, corpus, None)
     objective.vectors *= 40  # so that some hidden units saturate, and some margins are met
     objective.network *= 2
-    rows, corruptions = np.array([[NO_WORD, 0, 1], [0, 1, 1], [2, 3, NO_WORD]], np.int32), np.array([[4, 1, 5]], np.int32)
-    vectors, network = objective.vectors[:, :DIM].astype(float), [head.astype(float) for head in objective.heads().values()]
+    rows, corruptions = (
+        np.array([[NO_WORD, 0, 1], [0, 1, 1], [2, 3, NO_WORD]], np.int32),
+        np.array([[4, 1, 5]], np.int32),
+    )
+    vectors, network = (
+        objective.vectors[:, :DIM].astype(float),
+        [head.astype(float) for head in objective.heads().values()],
+    )
 
     def loss():
         real, total = score_windows(vectors, rows, *network), 0
@@ -46,7 +60,9 @@ def test_collobert_weston():
     found = objective.gradients(rows, corruptions)
     present = rows.ravel() != NO_WORD
     assert found.loss == pytest.approx(loss(), rel=1e-5)
-    ours = summed(rows.ravel()[present], found.windows[present]) + summed(corruptions.ravel(), found.corruptions)
+    ours = summed(rows.ravel()[present], found.windows[present]) + summed(
+        corruptions.ravel(), found.corruptions
+    )
     assert_allclose(ours, finite_differences(loss, vectors), atol=1e-4)
     objective.network = found.network  # to read the gradient in the heads' layout
     for gradient, array in zip(objective.heads().values(), network, strict=True):
@@ -56,21 +72,43 @@ def test_collobert_weston():
 @pytest.mark.parametrize("multi_label", [False, True])
 def test_classifier(multi_label):
     random = np.random.default_rng(0)
-    labels = Bags(np.array([0, 2, 1, 1, 0]), np.array([0, 2, 3, 4, 5])) if multi_label else Bags(np.array([0, 2, 1, 1]), np.arange(5))
+    labels = (
+        Bags(np.array([0, 2, 1, 1, 0]), np.array([0, 2, 3, 4, 5]))
+        if multi_label
+        else Bags(np.array([0, 2, 1, 1]), np.arange(5))
+    )
     vectors, importance = random.normal(size=(6, DIM)), random.uniform(1, 2, 6).astype(np.float32)
-    objective = Classifier(Labelled(TEXTS, labels), padded_copy(vectors), np.zeros(6, bool), importance, DIM, 3, multi_label, seed=1)
-    weights, bias = objective.label_weights[:, :DIM].astype(float), objective.label_bias.astype(float)
+    objective = Classifier(
+        Labelled(TEXTS, labels),
+        padded_copy(vectors),
+        np.zeros(6, bool),
+        importance,
+        DIM,
+        3,
+        multi_label,
+        seed=1,
+    )
+    weights, bias = (
+        objective.label_weights[:, :DIM].astype(float),
+        objective.label_bias.astype(float),
+    )
     is_true = np.zeros((4, 3), bool)
     is_true[labels.owners(), labels.rows] = True
 
     def loss():
-        chances = label_probabilities(TEXTS.sum(vectors, pooling_weights(TEXTS, importance)), weights, bias, multi_label)
+        chances = label_probabilities(
+            TEXTS.sum(vectors, pooling_weights(TEXTS, importance)), weights, bias, multi_label
+        )
         return -np.log(chances[is_true]).sum() - multi_label * np.log(1 - chances[~is_true]).sum()
 
     pooled, shares = objective.pool(TEXTS)
     found = objective.gradients(pooled, labels)
     assert found.loss == pytest.approx(loss(), rel=1e-5)
-    assert_allclose(summed(TEXTS.rows, TEXTS.spread(found.pooled) * shares[:, None]), finite_differences(loss, vectors), atol=1e-5)
+    assert_allclose(
+        summed(TEXTS.rows, TEXTS.spread(found.pooled) * shares[:, None]),
+        finite_differences(loss, vectors),
+        atol=1e-5,
+    )
     assert_allclose(found.label_weights[:, :DIM], finite_differences(loss, weights), atol=1e-5)
     assert_allclose(found.label_bias, finite_differences(loss, bias), atol=1e-5)
 
@@ -83,13 +121,26 @@ def test_bilingual(bigram):
     objective.vectors = list(map(padded_copy, matrices))
 
     def loss():
-        sentences = [sum_tanh_pairs(m, adjacent_pairs(s))[0] if bigram else s.sum(m) for m, s in zip(matrices, sides, strict=True)]
+        sentences = [
+            sum_tanh_pairs(m, adjacent_pairs(s))[0] if bigram else s.sum(m)
+            for m, s in zip(matrices, sides, strict=True)
+        ]
         first, second = (side / np.linalg.norm(side, axis=1, keepdims=True) for side in sentences)
         cosines, others = first @ second.T, ~np.eye(4, dtype=bool)
-        return sum((bilingual.MARGIN + c - np.diag(c)[:, None]).clip(0)[others].sum() for c in (cosines, cosines.T)) / 3
+        return (
+            sum(
+                (bilingual.MARGIN + c - np.diag(c)[:, None]).clip(0)[others].sum()
+                for c in (cosines, cosines.T)
+            )
+            / 3
+        )
 
     composed = [objective.compose(side, sides[side]) for side in (0, 1)]
     reported, gradients = objective.gradients(composed)
     assert reported == pytest.approx(loss(), rel=1e-5)
     for side, gradient, matrix in zip(composed, gradients, matrices, strict=True):
-        assert_allclose(summed(side.rows.rows, side.rows.spread(gradient)), finite_differences(loss, matrix), atol=1e-4)
+        assert_allclose(
+            summed(side.rows.rows, side.rows.spread(gradient)),
+            finite_differences(loss, matrix),
+            atol=1e-4,
+        )

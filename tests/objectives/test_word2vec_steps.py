@@ -27,7 +27,10 @@ NONE = np.empty(0, np.int32)
 
 def loss_of(v, u, predictions):
     """Each prediction is (the input rows to average, the output rows, their signs)."""
-    return -sum((log_sigmoid(signs * (u[outputs] @ v[inputs].mean(axis=0))) * abs(signs)).sum() for inputs, outputs, signs in predictions)
+    return -sum(
+        (log_sigmoid(signs * (u[outputs] @ v[inputs].mean(axis=0))) * abs(signs)).sum()
+        for inputs, outputs, signs in predictions
+    )
 
 
 def gradients_of(v, u, predictions, whole_step=False):
@@ -50,7 +53,13 @@ class Case:
         self.positions = range(length // 3, length // 3 + positions)
         self.negatives[:1] = self.words[self.positions[0]]
         self.tree = HuffmanTree(COUNTS)
-        self.windows = Windows(self.words, np.zeros(length, np.int32), np.full(length, length, np.int32), self.positions[0], self.positions.stop)
+        self.windows = Windows(
+            self.words,
+            np.zeros(length, np.int32),
+            np.full(length, length, np.int32),
+            self.positions[0],
+            self.positions.stop,
+        )
 
     def outputs_of(self, word):
         if self.negative:
@@ -65,10 +74,21 @@ class Case:
 
     def run(self, kernel, *scratch, frozen=(), typed=np.asarray):
         v, u = padded_copy(self.v), padded_copy(self.u)
-        layer = Outputs(typed(u), u[:0], self.negative, self.negatives, NONE, NONE) if self.negative else self.tree.outputs(typed(u), u[:0], 0, 0)
+        layer = (
+            Outputs(typed(u), u[:0], self.negative, self.negatives, NONE, NONE)
+            if self.negative
+            else self.tree.outputs(typed(u), u[:0], 0, 0)
+        )
         problem = Problem.allocate(self.dim, self.negative + WORDS)
         problem = problem._replace(saved_inputs=typed(problem.saved_inputs))
-        kernel(problem, *scratch, Inputs(typed(v), self.words, np.isin(np.arange(WORDS), frozen)), layer, self.windows, RATE)
+        kernel(
+            problem,
+            *scratch,
+            Inputs(typed(v), self.words, np.isin(np.arange(WORDS), frozen)),
+            layer,
+            self.windows,
+            RATE,
+        )
         assert not v[:, self.dim :].any() and not u[:, self.dim :].any()
         return v[:, : self.dim], u[:, : self.dim], problem.total_loss()
 
@@ -77,11 +97,26 @@ class Case:
 def test_the_statement_agrees_with_finite_differences(negative):
     case = Case(3, 6, negative, 1, seed=0)
     predictions = [([1, 1, 2], *case.outputs_of(2)), ([4], *case.outputs_of(0))]
-    for array, gradient in zip((case.v, case.u), gradients_of(case.v, case.u, predictions), strict=True):
-        assert_allclose(gradient, finite_differences(lambda: loss_of(case.v, case.u, predictions), array), atol=1e-7)
+    for array, gradient in zip(
+        (case.v, case.u), gradients_of(case.v, case.u, predictions), strict=True
+    ):
+        assert_allclose(
+            gradient,
+            finite_differences(lambda: loss_of(case.v, case.u, predictions), array),
+            atol=1e-7,
+        )
 
 
-SHAPES = [(1, 2, 1), (7, 4, 5), (17, 11, 6), (100, 7, 5), (33, 13, 15), (301, 30, 2), (9, 6, 0), (250, 20, 0)]
+SHAPES = [
+    (1, 2, 1),
+    (7, 4, 5),
+    (17, 11, 6),
+    (100, 7, 5),
+    (33, 13, 15),
+    (301, 30, 2),
+    (9, 6, 0),
+    (250, 20, 0),
+]
 
 
 @pytest.mark.parametrize(("dim", "length", "negative"), SHAPES)
@@ -89,10 +124,17 @@ def test_skipgram_step(dim, length, negative):
     case = Case(dim, length, negative, 1, seed=dim)
     context, v, u, loss = np.delete(case.words, case.positions[0]), case.v, case.u, 0
     for start in range(0, len(context), MAX_INPUTS):  # a wide window is taken in several steps
-        predictions = [([word], *case.outputs_of(case.words[case.positions[0]])) for word in context[start : start + MAX_INPUTS]]
+        predictions = [
+            ([word], *case.outputs_of(case.words[case.positions[0]]))
+            for word in context[start : start + MAX_INPUTS]
+        ]
         dv, du = gradients_of(v, u, predictions)
         v, u, loss = v - RATE * dv, u - RATE * du, loss + loss_of(v, u, predictions)
-    for ours, expected in zip(case.run(skipgram_kernel, typed=with_fixed_width if dim == 100 else np.asarray), (v, u, loss), strict=True):
+    for ours, expected in zip(
+        case.run(skipgram_kernel, typed=with_fixed_width if dim == 100 else np.asarray),
+        (v, u, loss),
+        strict=True,
+    ):
         assert_allclose(ours, expected, rtol=1e-4, atol=1e-5)
 
 
@@ -101,10 +143,16 @@ def test_skipgram_step(dim, length, negative):
 def test_cbow_step(dim, length, negative, positions):
     positions = positions if negative and length > 5 else 1
     case = Case(dim, length, negative, positions, seed=dim)
-    predictions = [(np.delete(case.words, at), *case.outputs_of(case.words[at])) for at in case.positions]
+    predictions = [
+        (np.delete(case.words, at), *case.outputs_of(case.words[at])) for at in case.positions
+    ]
     dv, du = gradients_of(case.v, case.u, predictions, whole_step=True)
     expected = case.v - RATE * dv, case.u - RATE * du, loss_of(case.v, case.u, predictions)
-    found = case.run(cbow_kernel, padded_matrix(8 if negative else 2, dim), typed=with_fixed_width if dim == 100 else np.asarray)
+    found = case.run(
+        cbow_kernel,
+        padded_matrix(8 if negative else 2, dim),
+        typed=with_fixed_width if dim == 100 else np.asarray,
+    )
     for ours, theirs in zip(found, expected, strict=True):
         assert_allclose(ours, theirs, rtol=1e-4, atol=1e-5)
 
@@ -113,12 +161,24 @@ def test_cbow_step(dim, length, negative, positions):
 def test_frozen_rows_do_not_move(kernel):
     case = Case(7, 60, 3, 4, seed=1)
     v, _, _ = case.run(*kernel, frozen=[0, 3])
-    assert ((v == case.v.astype(np.float32)).all(axis=1) == [True, False, False, True, False, False]).all()
+    assert (
+        (v == case.v.astype(np.float32)).all(axis=1) == [True, False, False, True, False, False]
+    ).all()
 
 
 def test_the_steps_hold_on_narrow_vector_registers(root):
     """This processor's own width is what the other tests ran with."""
-    line = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", __file__, "-k", "_step and not 100 and not narrow and not frozen"]
+    line = [
+        sys.executable,
+        "-m",
+        "pytest",
+        "-q",
+        "-p",
+        "no:cacheprovider",
+        __file__,
+        "-k",
+        "_step and not 100 and not narrow and not frozen",
+    ]
     generic = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}
     done = subprocess.run(line, env=generic, cwd=root, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout
@@ -127,7 +187,10 @@ def test_the_steps_hold_on_narrow_vector_registers(root):
 def test_full_softmax_step():
     random, rate = np.random.default_rng(0), 0.01
     v, u = random.normal(0, 0.5, (2, 21, 5))
-    sources, targets = Bags(np.array([3, 3, 7, 7]), np.array([0, 1, 3, 4])), Bags(np.array([1, 1, 20, 3, 0]), np.array([0, 3, 4, 5]))
+    sources, targets = (
+        Bags(np.array([3, 3, 7, 7]), np.array([0, 1, 3, 4])),
+        Bags(np.array([1, 1, 20, 3, 0]), np.array([0, 3, 4, 5])),
+    )
 
     def loss():
         return -np.log(softmax(sources.mean(v) @ u.T)[targets.owners(), targets.rows]).sum()
@@ -138,8 +201,12 @@ def test_full_softmax_step():
     assert_allclose((u - ours_u[:, :5]) / rate, finite_differences(loss, u), atol=1e-4)
     # Each word of a bag takes the whole step of the bag's mean.
     hidden = sources.mean(v)
-    steps = finite_differences(lambda: -np.log(softmax(hidden @ u.T)[targets.owners(), targets.rows]).sum(), hidden)
-    assert_allclose(((v - ours_v[:, :5]) / rate)[[3, 7]], [steps[0] + steps[1], steps[1] + steps[2]], atol=1e-4)
+    steps = finite_differences(
+        lambda: -np.log(softmax(hidden @ u.T)[targets.owners(), targets.rows]).sum(), hidden
+    )
+    assert_allclose(
+        ((v - ours_v[:, :5]) / rate)[[3, 7]], [steps[0] + steps[1], steps[1] + steps[2]], atol=1e-4
+    )
 
 
 @pytest.mark.parametrize("words", [1, 2, 3, 50, 1000])
@@ -149,7 +216,9 @@ def test_a_tree_is_huffmans_and_its_probabilities_sum_to_one(words):
     random = np.random.default_rng(words)
     counts = np.sort(random.zipf(1.5, words).clip(max=10**6))[::-1].copy()
     tree = HuffmanTree(counts)
-    assert tree_probabilities(random.normal(size=words), tree.heads["tree_links"]).sum() == pytest.approx(1)
+    assert tree_probabilities(
+        random.normal(size=words), tree.heads["tree_links"]
+    ).sum() == pytest.approx(1)
     heap, least_cost = sorted(counts.tolist()), 0
     while len(heap) > 1:
         heapq.heappush(heap, merged := heapq.heappop(heap) + heapq.heappop(heap))

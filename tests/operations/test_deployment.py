@@ -27,9 +27,14 @@ def test_migrations_give_the_tables_that_the_code_uses(tmp_path, database):
     catalog = Database(Settings(data_dir=tmp_path, **database))
     catalog.migrate()
     with catalog.read() as session:
-        ours = {"include_name": lambda name, kind, _: kind != "table" or name in Base.metadata.tables}
+        ours = {
+            "include_name": lambda name, kind, _: kind != "table" or name in Base.metadata.tables
+        }
         context = MigrationContext.configure(session.connection(), opts=ours)
-        assert context.get_current_revision() == SCHEMA_REVISION and compare_metadata(context, Base.metadata) == []
+        assert (
+            context.get_current_revision() == SCHEMA_REVISION
+            and compare_metadata(context, Base.metadata) == []
+        )
 
 
 def close(value):
@@ -40,7 +45,11 @@ def close(value):
     return pytest.approx(value, abs=1e-4) if isinstance(value, float) else value
 
 
-@pytest.mark.parametrize("archive", sorted((Path(__file__).parents[1] / "stored").glob("*.tar.xz")), ids=lambda path: path.name)
+@pytest.mark.parametrize(
+    "archive",
+    sorted((Path(__file__).parents[1] / "stored").glob("*.tar.xz")),
+    ids=lambda path: path.name,
+)
 def test_a_data_folder_from_a_released_format_opens_whole(tmp_path, archive):
     with tarfile.open(archive) as packed:
         packed.extractall(tmp_path, filter="data")
@@ -49,32 +58,59 @@ def test_a_data_folder_from_a_released_format_opens_whole(tmp_path, archive):
         client = server.client
         assert answers_of(client, expected["answers"]) == close(expected["answers"])
         assert client.wait(expected["queued_job"]).result["model"] == "words@3"
-        assert all(client.preview(dataset)["rows"] for dataset in client.datasets() if dataset.name.endswith(".txt"))
+        assert all(
+            client.preview(dataset)["rows"]
+            for dataset in client.datasets()
+            if dataset.name.endswith(".txt")
+        )
 
 
-def test_a_backup_moves_a_server_to_postgres_and_a_bucket(tmp_path, server, topic_model, topics, postgres, monkeypatch):
+def test_a_backup_moves_a_server_to_postgres_and_a_bucket(
+    tmp_path, server, topic_model, topics, postgres, monkeypatch
+):
     expected, backup = topic_model.neighbors("t1w1"), tmp_path / "backup.zip"
     assert command("backup", backup, data_dir=server.data_dir).returncode == 0
     (tmp_path / "s3").mkdir()
     with s3_server(tmp_path / "s3") as variables:
         for name, value in variables.items():
             monkeypatch.setenv(name, value)
-        shared = {"database_url": postgres.new_database(), "storage_url": "s3://tests/nearword", "worker_timeout_seconds": 3}
+        shared = {
+            "database_url": postgres.new_database(),
+            "storage_url": "s3://tests/nearword",
+            "worker_timeout_seconds": 3,
+        }
         (tmp_path / "cut.zip").write_bytes(backup.read_bytes()[:-99])
-        outcomes = [command("restore", path, data_dir=tmp_path / "admin", **shared).stderr for path in (tmp_path / "cut.zip", backup, backup)]
-        assert "not a whole" in outcomes[0] and not outcomes[1] and "already has data" in outcomes[2]
+        outcomes = [
+            command("restore", path, data_dir=tmp_path / "admin", **shared).stderr
+            for path in (tmp_path / "cut.zip", backup, backup)
+        ]
+        assert (
+            "not a whole" in outcomes[0] and not outcomes[1] and "already has data" in outcomes[2]
+        )
         # The API and the worker have no folder in common.
-        with Server(tmp_path / "api", workers=0, **shared) as moved, moved.worker("worker", data_dir=tmp_path / "worker"):
+        with (
+            Server(tmp_path / "api", workers=0, **shared) as moved,
+            moved.worker("worker", data_dir=tmp_path / "worker"),
+        ):
             client = moved.client
-            assert client.models() == server.client.models() and client.model("topics").neighbors("t1w1") == expected
+            assert (
+                client.models() == server.client.models()
+                and client.model("topics").neighbors("t1w1") == expected
+            )
             child = client.train(topics, model="topics", init_from="topics", freeze=True, epochs=1)
             assert child.neighbors("t1w1") == expected
-            assert client.train(as_file(topic_lines(300)), model="new", epochs=1).vectors(["t0w0"]).shape == (1, 100)
+            assert client.train(as_file(topic_lines(300)), model="new", epochs=1).vectors(
+                ["t0w0"]
+            ).shape == (1, 100)
             client.delete_dataset(topics)
-            assert topics.id not in "".join(s3fs.S3FileSystem(skip_instance_cache=True).find("tests"))
+            assert topics.id not in "".join(
+                s3fs.S3FileSystem(skip_instance_cache=True).find("tests")
+            )
             postgres.control("stop")
             try:
-                assert [moved.http.get(path).status_code for path in ("/healthz", "/readyz", "/v1/jobs")] == [200, 503, 503]
+                assert [
+                    moved.http.get(path).status_code for path in ("/healthz", "/readyz", "/v1/jobs")
+                ] == [200, 503, 503]
             finally:
                 postgres.control("start")
             wait_until(lambda: answers(f"{moved.url}/readyz"))
@@ -82,10 +118,15 @@ def test_a_backup_moves_a_server_to_postgres_and_a_bucket(tmp_path, server, topi
 
 def test_the_compose_files_own_commands_and_variables_make_a_working_service(tmp_path, root):
     """As processes, since there may be no Docker. Only the paths, the hosts and the ports are changed."""
-    config = subprocess.check_output([program("docker-compose"), "config", "--format", "json"], cwd=root)
+    config = subprocess.check_output(
+        [program("docker-compose"), "config", "--format", "json"], cwd=root
+    )
     services, port = json.loads(config)["services"], free_port()
     dockerfile = (root / "Dockerfile").read_text()
-    image = dict(re.findall(r"(NEARWORD_\w+)=(\S+)", dockerfile)) | {"NEARWORD_HOST": "127.0.0.1", "NEARWORD_PORT": str(port)}
+    image = dict(re.findall(r"(NEARWORD_\w+)=(\S+)", dockerfile)) | {
+        "NEARWORD_HOST": "127.0.0.1",
+        "NEARWORD_PORT": str(port),
+    }
     places = {"/secrets": f"{tmp_path}/secrets", "/data": f"{tmp_path}/data"}
     (tmp_path / "secrets").mkdir()
 
@@ -93,22 +134,43 @@ def test_the_compose_files_own_commands_and_variables_make_a_working_service(tmp
         return re.sub(r"^/secrets|^/data|postgres:5432", lambda found: places[found[0]], text)
 
     def start(name):
-        variables = {key: local(value) for key, value in (image | services[name].get("environment", {})).items()}
+        variables = {
+            key: local(value)
+            for key, value in (image | services[name].get("environment", {})).items()
+        }
         path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-        return subprocess.Popen(list(map(local, services[name]["command"])), env=environment() | variables | {"PATH": path})
+        return subprocess.Popen(
+            list(map(local, services[name]["command"])),
+            env=environment() | variables | {"PATH": path},
+        )
 
     assert start("init").wait() == 0
     key = (tmp_path / "secrets" / "api_key").read_text()
     assert start("init").wait() == 0 and (tmp_path / "secrets" / "api_key").read_text() == key
     wanted = services["postgres"]["environment"]
-    with Postgres(wanted["POSTGRES_USER"], Path(local(wanted["POSTGRES_PASSWORD_FILE"])).read_text().strip()) as postgres:
+    with Postgres(
+        wanted["POSTGRES_USER"], Path(local(wanted["POSTGRES_PASSWORD_FILE"])).read_text().strip()
+    ) as postgres:
         postgres.new_database(wanted["POSTGRES_DB"])
         places["postgres:5432"] = f"127.0.0.1:{postgres.port}"
         processes = [start("api"), start("worker")]
         try:
-            _, *health_check = json.loads(re.search(r"HEALTHCHECK.*?CMD (\[.*?\])\n", dockerfile, re.DOTALL)[1])
-            wait_until(lambda: not subprocess.run([sys.executable, *health_check], env=image, capture_output=True).returncode, pause=0.3)
-            assert Client(f"127.0.0.1:{port}", key).train(topic_lines(300), model="m").neighbors("t0w0")
+            _, *health_check = json.loads(
+                re.search(r"HEALTHCHECK.*?CMD (\[.*?\])\n", dockerfile, re.DOTALL)[1]
+            )
+            wait_until(
+                lambda: (
+                    not subprocess.run(
+                        [sys.executable, *health_check], env=image, capture_output=True
+                    ).returncode
+                ),
+                pause=0.3,
+            )
+            assert (
+                Client(f"127.0.0.1:{port}", key)
+                .train(topic_lines(300), model="m")
+                .neighbors("t0w0")
+            )
             with pytest.raises(AccessDenied):
                 Client(f"127.0.0.1:{port}").models()
         finally:

@@ -21,12 +21,20 @@ from app.readers.documents import documents
 from app.readers.source import Report
 from app.text.tokenizer import tokenize
 
-LINES = ["Zoë rows to the mill, slowly.", 'She said "no"; twice over.', "The mill is shut in winter."]
+LINES = [
+    "Zoë rows to the mill, slowly.",
+    'She said "no"; twice over.',
+    "The mill is shut in winter.",
+]
 TEXT = "".join(f"{line}\n" for line in LINES)
 
 
 def read(source, columns=(), report=None):
-    return [tokens for text in documents(source, columns, report or Report()) if (tokens := tokenize(text, "words"))]
+    return [
+        tokens
+        for text in documents(source, columns, report or Report())
+        if (tokens := tokenize(text, "words"))
+    ]
 
 
 def table(rows, **dialect):
@@ -60,7 +68,12 @@ def parquet(**columns):
 
 
 NUMBERED = list(enumerate(LINES))
-MEMBERS = {"../../1.txt": LINES[0].encode(), "2.txt.gz": gzip.compress("\n".join(LINES[1:]).encode()), "__MACOSX/._1.txt": b"\0junk", "3.png": b"\x89PNG\0\0"}
+MEMBERS = {
+    "../../1.txt": LINES[0].encode(),
+    "2.txt.gz": gzip.compress("\n".join(LINES[1:]).encode()),
+    "__MACOSX/._1.txt": b"\0junk",
+    "3.png": b"\x89PNG\0\0",
+}
 SAME = {
     "bom-crlf.txt": "\ufeff" + TEXT.replace("\n", "\r\n\r\n"),
     "cr.txt": TEXT.replace("\n", "\r"),
@@ -74,18 +87,26 @@ SAME = {
     "a.zip": zipped(MEMBERS),
     "a.tgz": tarred(MEMBERS),
     "comma.csv": table([("id", "text"), *NUMBERED]),
-    "title.csv": table([("Export, spring", ""), ("", ""), ("ID", " TEXT "), *NUMBERED, ("", "")], delimiter=";"),
+    "title.csv": table(
+        [("Export, spring", ""), ("", ""), ("ID", " TEXT "), *NUMBERED, ("", "")], delimiter=";"
+    ),
     "bare-title.csv": "My export\n\n" + table([("No", "What was said"), *NUMBERED]),
     "hint.csv": "sep=|\n" + table([("id", "text"), *NUMBERED], delimiter="|"),
-    "breaks.csv": table([("id", "body"), *((n, line.replace(" ", "\r\n", 1)) for n, line in NUMBERED)]),
+    "breaks.csv": table(
+        [("id", "body"), *((n, line.replace(" ", "\r\n", 1)) for n, line in NUMBERED)]
+    ),
     "no-header.csv": table(NUMBERED),
     "one-column.csv": "text\n" + TEXT,
     "quoted-column.csv": table([["Review"], *([line] for line in LINES)], quoting=csv.QUOTE_ALL),
     "joined.csv": table([("id", "text"), NUMBERED[0], ("id", "text"), *NUMBERED[1:]]),
-    "pandas-index.csv.gz": gzip.compress(table([("", "lang", "remark"), *((n, "en", line) for n, line in NUMBERED)]).encode()),
+    "pandas-index.csv.gz": gzip.compress(
+        table([("", "lang", "remark"), *((n, "en", line) for n, line in NUMBERED)]).encode()
+    ),
     "stray-quotes.tsv": f'id\ttext\n0\t"{LINES[0]}\n1\t{LINES[1]}\n2\t{LINES[2]}"\n',
     "excel-unicode.txt": table([("id", "text"), *NUMBERED], delimiter="\t").encode("utf-16"),
-    "records": "".join(json.dumps({"id": n, "text": line}) + "\n\n" for n, line in [(9, None), *NUMBERED]),
+    "records": "".join(
+        json.dumps({"id": n, "text": line}) + "\n\n" for n, line in [(9, None), *NUMBERED]
+    ),
     "a.parquet": parquet(id=[0, 1, 2, 3], text=[*LINES, None]),
     "tokens.parquet.gz": gzip.compress(parquet(tokens=[line.split() for line in LINES])),
     "table.zip": zipped({"a.csv": table([("id", "text"), *NUMBERED])}),
@@ -98,7 +119,10 @@ def test_the_same_as_a_clean_file(source, name):
 
 
 REFUSED = {
-    "latin.txt": (("fine\r\n" * 2 + TEXT).encode("cp1252"), "line 3: byte 0xeb, after 'Zo'.*`encoding`"),
+    "latin.txt": (
+        ("fine\r\n" * 2 + TEXT).encode("cp1252"),
+        "line 3: byte 0xeb, after 'Zo'.*`encoding`",
+    ),
     "picture.txt": (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "binary"),
     "no-bom-utf16.txt": (TEXT.encode("utf-16-le"), "utf-16-le"),
     "cut.gz": (gzip.compress(TEXT.encode())[:-9], "cut short"),
@@ -107,11 +131,20 @@ REFUSED = {
     "cut.parquet": (SAME["a.parquet"][:-9], "Parquet"),
     "book.xlsx": (zipped({"[Content_Types].xml": "<Types/>"}), "Save it as CSV"),
     "download.txt": ("<!DOCTYPE html><p>Quota exceeded", "web page"),
-    "two.csv": (table([("question", "answer"), LINES[:2], LINES[1:]]), "`text_column`.*'question', 'answer'"),
-    "ragged.csv": ("id,text\n1,one two three\n2,four, five six\n3,seven eight nine\n", "line 3.*3 cells"),
+    "two.csv": (
+        table([("question", "answer"), LINES[:2], LINES[1:]]),
+        "`text_column`.*'question', 'answer'",
+    ),
+    "ragged.csv": (
+        "id,text\n1,one two three\n2,four, five six\n3,seven eight nine\n",
+        "line 3.*3 cells",
+    ),
     "open-quote.csv": ('id,text\n1,one two three\n2,"four five\n3,six\n', "line 3.*quote"),
     "array.json": (json.dumps([{"text": line} for line in LINES], indent=1), "JSON Lines"),
-    "nested.gz": (gzip.compress(gzip.compress(gzip.compress(gzip.compress(b"a")))), "too many times"),
+    "nested.gz": (
+        gzip.compress(gzip.compress(gzip.compress(gzip.compress(b"a")))),
+        "too many times",
+    ),
 }
 
 
@@ -124,8 +157,15 @@ def test_refused_with_the_cause(source, name):
 
 def test_options_settle_what_is_unclear(source):
     clean = read(source(TEXT))
-    assert read(source(TEXT.encode("cp1252"), encoding="cp1252")) == read(source(TEXT.encode("utf-8-sig"), encoding="cp1252")) == clean
-    assert read(source(REFUSED["two.csv"][0], "two.csv"), ["Answer", "question"]) == [clean[1] + clean[0], clean[2] + clean[1]]
+    assert (
+        read(source(TEXT.encode("cp1252"), encoding="cp1252"))
+        == read(source(TEXT.encode("utf-8-sig"), encoding="cp1252"))
+        == clean
+    )
+    assert read(source(REFUSED["two.csv"][0], "two.csv"), ["Answer", "question"]) == [
+        clean[1] + clean[0],
+        clean[2] + clean[1],
+    ]
     assert read(source(SAME["comma.csv"], "upload", format="csv")) == clean
 
 
@@ -134,7 +174,10 @@ def test_documents_and_bad_bytes_are_found_across_blocks(source, monkeypatch, si
     monkeypatch.setattr("app.readers.decoding.BLOCK_BYTES", size)
     text = "é a\r\nb \r\n \r\n\r\nc\nd é\n\ne"
     assert read(source(text, document="paragraph")) == [["é", "a", "b"], ["c", "d", "é"], ["e"]]
-    assert read(source(zipped({"1.txt": text, "2.txt": "f\ng"}), document="file")) == [list("éabcdée"), ["f", "g"]]
+    assert read(source(zipped({"1.txt": text, "2.txt": "f\ng"}), document="file")) == [
+        list("éabcdée"),
+        ["f", "g"],
+    ]
     with pytest.raises(NearwordError, match="line 8:"):
         read(source(text.encode() + b"\xff"))
 
@@ -142,13 +185,28 @@ def test_documents_and_bad_bytes_are_found_across_blocks(source, monkeypatch, si
 CELLS = st.text('ab é",;\t\n', min_size=1, max_size=20).map(lambda cell: f"x{cell}")
 
 
-@given(cells=st.lists(CELLS, min_size=1, max_size=8), delimiter=st.sampled_from(",;\t"), quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]))
+@given(
+    cells=st.lists(CELLS, min_size=1, max_size=8),
+    delimiter=st.sampled_from(",;\t"),
+    quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+)
 def test_any_cell_survives_a_spreadsheets_quoting(source, cells, delimiter, quoting):
-    content = table([("id", "text", "n"), *((at, cell, "1,5") for at, cell in enumerate(cells))], delimiter=delimiter, quoting=quoting)
-    assert list(documents(source(content, "a.csv"), [], Report())) == [cell.replace("\n", " ") for cell in cells]
+    content = table(
+        [("id", "text", "n"), *((at, cell, "1,5") for at, cell in enumerate(cells))],
+        delimiter=delimiter,
+        quoting=quoting,
+    )
+    assert list(documents(source(content, "a.csv"), [], Report())) == [
+        cell.replace("\n", " ") for cell in cells
+    ]
 
 
-@given(name=st.sampled_from(sorted(SAME)), at=st.integers(0, 400), cut=st.integers(0, 9), noise=st.binary(max_size=4))
+@given(
+    name=st.sampled_from(sorted(SAME)),
+    at=st.integers(0, 400),
+    cut=st.integers(0, 9),
+    noise=st.binary(max_size=4),
+)
 def test_damaged_files_are_read_or_refused_but_never_crash(source, name, at, cut, noise):
     content = source(SAME[name]).path.read_bytes()
     at %= len(content)
@@ -162,7 +220,12 @@ def test_limits_on_what_a_file_unpacks_to(source, monkeypatch):
     monkeypatch.setattr("app.limits.ARCHIVE_MEMBERS", 3)
     monkeypatch.setattr("app.limits.ROW_CHARACTERS", 1 << 20)
     bomb, many = b"word " * 1_000_000, {f"{number}.txt": b"a" for number in range(4)}
-    for content in (gzip.compress(bomb), zipped({"a.txt": bomb}), tarred({"a.txt": bomb}), parquet(text=["word " * 999] * 999)):
+    for content in (
+        gzip.compress(bomb),
+        zipped({"a.txt": bomb}),
+        tarred({"a.txt": bomb}),
+        parquet(text=["word " * 999] * 999),
+    ):
         with pytest.raises(NearwordError, match="decompresses to more"):
             read(source(content, max_bytes=100_000))
     for content in (zipped(many), tarred(many)):

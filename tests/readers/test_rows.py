@@ -13,7 +13,11 @@ from app.readers.source import LabelOptions, Report, SessionColumns
 
 
 def sessions_of(source, rows):
-    found = read_sessions(source("User ID;Item;When\n" + "\n".join(map(";".join, rows)), "a.csv"), SessionColumns("user_id", "item", "when"), Report())
+    found = read_sessions(
+        source("User ID;Item;When\n" + "\n".join(map(";".join, rows)), "a.csv"),
+        SessionColumns("user_id", "item", "when"),
+        Report(),
+    )
     return [found.items[event] for event in found.events], found.lengths.tolist()
 
 
@@ -30,7 +34,10 @@ def sessions_of(source, rows):
 )
 def test_sessions_follow_time_and_keep_ids_verbatim(source, times):
     items = ["007", "7", "NA", "Toy Story (1995)"]
-    rows = [("01", item, time) for item, time in zip(items, times, strict=True)] + [("1", "Z", times[0]), ("", "", "")]
+    rows = [("01", item, time) for item, time in zip(items, times, strict=True)] + [
+        ("1", "Z", times[0]),
+        ("", "", ""),
+    ]
     assert sessions_of(source, rows[::-1]) == ([*items, "Z"], [4, 1])
 
 
@@ -39,7 +46,10 @@ def test_the_order_of_rows_makes_no_difference_even_with_ties(source):
     assert sessions_of(source, rows) == sessions_of(source, random.Random(0).sample(rows, 100))
 
 
-@pytest.mark.parametrize(("times", "message"), [(["01/02/2024", "02/01/2024"], "day or the month"), (["1", "soon"], "'soon'")])
+@pytest.mark.parametrize(
+    ("times", "message"),
+    [(["01/02/2024", "02/01/2024"], "day or the month"), (["1", "soon"], "'soon'")],
+)
 def test_unclear_times_are_refused(source, times, message):
     with pytest.raises(NearwordError, match=message):
         sessions_of(source, [("u", "i", time) for time in times])
@@ -58,7 +68,10 @@ LABELLED = {
 
 @pytest.mark.parametrize("name", LABELLED)
 def test_labels_stay_text(source, name):
-    examples = [(" ".join(text.split()), labels) for text, labels in labelled_texts(source(LABELLED[name], name), LabelOptions(), Report())]
+    examples = [
+        (" ".join(text.split()), labels)
+        for text, labels in labelled_texts(source(LABELLED[name], name), LabelOptions(), Report())
+    ]
     assert examples == [("a spy, at large", ["007"]), ("none of these apply", ["NA"])]
 
 
@@ -89,7 +102,11 @@ def test_missing_or_unclear_labels_are_refused(source, content, name, message):
     ],
 )
 def test_scored_pairs(source, content):
-    assert scored_pairs(source(content), None, Report()) == [("oak", "elm", 9.5), ("oak", "tin", 0.25), ("elm", "ash", 7)]
+    assert scored_pairs(source(content), None, Report()) == [
+        ("oak", "elm", 9.5),
+        ("oak", "tin", 0.25),
+        ("elm", "ash", 7),
+    ]
 
 
 def test_a_row_that_is_no_pair_or_question_is_refused_by_line(source):
@@ -105,12 +122,24 @@ def test_analogy_sections_are_optional(source):
 
 
 def test_parallel_files_never_shift(source):
-    pairs = aligned_files(source("one\n\nthree\n\n\n"), source("eins\r\nzwei\r\ndrei"), [], Report())
+    pairs = aligned_files(
+        source("one\n\nthree\n\n\n"), source("eins\r\nzwei\r\ndrei"), [], Report()
+    )
     assert list(pairs) == [("one", "eins"), ("", "zwei"), ("three", "drei")]
     with pytest.raises(NearwordError, match=r"has 3 lines.*has 2\."):
         list(aligned_files(source("a\nb\nc\n"), source("a\nb\n"), [], Report()))
 
 
-@pytest.mark.parametrize("content", ["oak Eiche\nsource Quelle\n", "oak\tEiche\nsource\tQuelle\n", "DE;EN\nEiche;oak\nQuelle;source\n"])
+@pytest.mark.parametrize(
+    "content",
+    [
+        "oak Eiche\nsource Quelle\n",
+        "oak\tEiche\nsource\tQuelle\n",
+        "DE;EN\nEiche;oak\nQuelle;source\n",
+    ],
+)
 def test_dictionaries(source, content):
-    assert list(table_pairs(source(content), ["en", "de"], [], Report())) == [("oak", "Eiche"), ("source", "Quelle")]
+    assert list(table_pairs(source(content), ["en", "de"], [], Report())) == [
+        ("oak", "Eiche"),
+        ("source", "Quelle"),
+    ]

@@ -48,9 +48,15 @@ def run(job: Job, spec: WindowSpec, objective_type: type[WordObjective]) -> Draf
             "or upload the file with `document` set to paragraph or file.",
             "no_context",
         )
-    epochs, rate = default_epochs(objective_type.usual_epochs(spec), corpus.tokens), objective_type.default_learning_rate
+    epochs, rate = (
+        default_epochs(objective_type.usual_epochs(spec), corpus.tokens),
+        objective_type.default_learning_rate,
+    )
     if parent:  # gently, or the new text would overwrite what the parent learned
-        epochs, rate = min(epochs, _CONTINUED_EPOCHS), rate * (_FROZEN_RATE_SHARE if spec.freeze else _CONTINUED_RATE_SHARE)
+        epochs, rate = (
+            min(epochs, _CONTINUED_EPOCHS),
+            rate * (_FROZEN_RATE_SHARE if spec.freeze else _CONTINUED_RATE_SHARE),
+        )
     epochs, rate = spec.epochs or epochs, spec.learning_rate or round(rate, 6)
     job.choose(
         epochs=epochs,

@@ -37,7 +37,8 @@ class Bilingual(Objective):
     ) -> None:
         self.sides, self.bigram = sides, bigram
         self.vectors = [
-            random_rows(size, dim, _SCALE * dim**-0.5, seed + side) for side, size in enumerate(sizes)
+            random_rows(size, dim, _SCALE * dim**-0.5, seed + side)
+            for side, size in enumerate(sizes)
         ]
         self.histories = [np.zeros(size, np.float32) for size in sizes]
         self.state = {f"vectors_{side}": self.vectors[side] for side in (0, 1)}

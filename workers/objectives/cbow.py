@@ -44,7 +44,9 @@ class Cbow(Word2Vec):
             return loss, predictions
         repeats = 2 * self.spec.window * self.repetition
         block = BLOCK if self.spec.loss == "negative" and repeats < _MAX_REPEATS_IN_WINDOW else 1
-        rate /= max(1, 2 * repeats)  # a word takes the step once for each time that it is in the window
+        rate /= max(
+            1, 2 * repeats
+        )  # a word takes the step once for each time that it is in the window
         with self.kernel_inputs(inputs, block, predictions, seed) as (problem, rows, outputs):
             cbow_kernel(problem, padded_matrix(2 * block, self.dim), rows, outputs, windows, rate)
         return problem.total_loss(), predictions
