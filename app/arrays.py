@@ -23,7 +23,12 @@ def map_folder(folder: Path) -> dict[str, Array]:
 
 
 def norms_of(matrix: Array) -> Floats:
-    return np.sqrt(np.einsum("...i,...i->...", matrix, matrix), dtype=np.float32)
+    norms: Floats = np.sqrt(np.einsum("...i,...i->...", matrix, matrix), dtype=np.float32)
+    return norms
+
+
+def has_direction(vectors: Array) -> Flags:
+    return np.asarray(vectors.any(axis=1))
 
 
 def unit_rows(matrix: Array) -> Floats:

@@ -87,9 +87,7 @@ class Storage:
         self.scratch = Scratch(local / "scratch")
         self.cache = Cache(local / "cache", self.scratch, settings.cache_bytes)
         if settings.storage_url:
-            self._files, self._root = fsspec.url_to_fs(
-                settings.storage_url, use_listings_cache=False
-            )
+            self._files, self._root = fsspec.url_to_fs(settings.storage_url, use_listings_cache=False)
         else:
             self._files, self._root = LocalFileSystem(), str(local / "store")
         self._is_folder = isinstance(self._files, LocalFileSystem)
@@ -102,9 +100,7 @@ class Storage:
             _move_durably(folder, Path(self._root) / key)
         else:
             paths = [path for path in folder.rglob("*") if path.is_file()]
-            targets = [
-                f"{self._root}/{key}/{path.relative_to(folder).as_posix()}" for path in paths
-            ]
+            targets = [f"{self._root}/{key}/{path.relative_to(folder).as_posix()}" for path in paths]
             self._files.put(list(map(str, paths)), targets)
 
     def local(self, key: str) -> Path:

@@ -11,17 +11,7 @@ from pathlib import Path
 for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
     os.environ.pop(name, None)
 
-SECTIONS = [
-    "training",
-    "reading",
-    "serving",
-    "large",
-    "models",
-    "tasks",
-    "sessions",
-    "scaling",
-    "interfaces",
-]
+SECTIONS = ["training", "reading", "serving", "large", "models", "tasks", "sessions", "scaling", "interfaces"]
 PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
 
 
@@ -29,9 +19,7 @@ def main():
     from benchmarks.harness import Bench, hardware
 
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "data", type=Path, help="the folder of public data that docs/benchmarks.md describes"
-    )
+    parser.add_argument("data", type=Path, help="the folder of public data that docs/benchmarks.md describes")
     parser.add_argument("sections", nargs="*", help=f"default: all of {', '.join(SECTIONS)}")
     options = parser.parse_args()
     for section in options.sections or SECTIONS:

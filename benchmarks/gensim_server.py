@@ -12,11 +12,7 @@ app = FastAPI()
 
 @app.get("/threads")
 def in_a_thread(word: str, k: int = 10):
-    return {
-        "neighbors": [
-            {"word": w, "score": score} for w, score in vectors.most_similar(word, topn=k)
-        ]
-    }
+    return {"neighbors": [{"word": w, "score": score} for w, score in vectors.most_similar(word, topn=k)]}
 
 
 @app.get("/loop")

@@ -32,7 +32,8 @@ def hardware():
     info = Path("/proc/cpuinfo").read_text() if os.path.exists("/proc/cpuinfo") else ""
     name = re.search(r"model name\s*: (.*)", info)
     vectors = "AVX-512" if "avx512f" in info else "AVX2" if "avx2" in info else platform.machine()
-    return f"{CORES} cores of an {name[1] if name else 'unnamed processor'} ({vectors}), Python {platform.python_version()}"
+    processor = name[1] if name else "unnamed processor"
+    return f"{CORES} cores of an {processor} ({vectors}), Python {platform.python_version()}"
 
 
 def timed(function, *arguments, **options):
@@ -81,17 +82,8 @@ def gensim_word2vec(path, type="skipgram", threads=CORES, training_only=False, *
     if training_only:
         model = kind(sg=int(type == "skipgram"), workers=threads, **options)
         model.build_vocab(corpus_file=str(path))
-        return timed(
-            model.train,
-            corpus_file=str(path),
-            total_words=model.corpus_total_words,
-            epochs=model.epochs,
-        )
-    return timed(
-        lambda: (
-            kind(corpus_file=str(path), sg=int(type == "skipgram"), workers=threads, **options).wv
-        )
-    )
+        return timed(model.train, corpus_file=str(path), total_words=model.corpus_total_words, epochs=model.epochs)
+    return timed(lambda: kind(corpus_file=str(path), sg=int(type == "skipgram"), workers=threads, **options).wv)
 
 
 def train_to_first_answer(server, data, **spec):
@@ -123,11 +115,7 @@ class Bench:
     def tokenised(self):
         """The Wikipedia corpus as both sides get it."""
         with lzma.open(self.raw, "rt", encoding="utf-8") as lines:
-            return self.write(
-                "tokens.txt", (" ".join(tokenize(line, "words")) + "\n" for line in lines)
-            )
+            return self.write("tokens.txt", (" ".join(tokenize(line, "words")) + "\n" for line in lines))
 
     def repeated(self, path, times):
-        return self.write(
-            f"{times}x-{path.name}", itertools.repeat(path.read_text(encoding="utf-8"), times)
-        )
+        return self.write(f"{times}x-{path.name}", itertools.repeat(path.read_text(encoding="utf-8"), times))

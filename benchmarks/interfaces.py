@@ -10,18 +10,13 @@ import numpy as np
 from gensim.models import KeyedVectors
 from icu4py.breakers import WordBreaker
 
-from benchmarks.harness import (
-    SAME_SETTINGS,
-    gensim_word2vec,
-    median_seconds,
-    ratio,
-    timed,
-    train_to_first_answer,
-)
+from benchmarks.harness import SAME_SETTINGS, gensim_word2vec, median_seconds, ratio, timed, train_to_first_answer
 from tests.servers import Server
 
 NEARWORD = Path(sys.executable).with_name("nearword")
-_CHINESE = "我们 学生 喜欢 学习 语言 城市 历史 政府 经济 发展 文化 社会 国家 世界 问题 时间 工作 研究 技术 市场 的 在 和 了 是"
+_CHINESE = (
+    "我们 学生 喜欢 学习 语言 城市 历史 政府 经济 发展 文化 社会 国家 世界 问题 时间 工作 研究 技术 市场 的 在 和 了 是"
+)
 
 
 def _odd_corpora(bench):
@@ -30,16 +25,12 @@ def _odd_corpora(bench):
     usual = bench.write("usual.txt", (line + "\n" for line in lines))
     yield (
         "3-token lines",
-        bench.write(
-            "short.txt", (" ".join(tokens[at : at + 3]) + "\n" for at in range(0, len(tokens), 3))
-        ),
+        bench.write("short.txt", (" ".join(tokens[at : at + 3]) + "\n" for at in range(0, len(tokens), 3))),
         {},
     )
     yield "16 dimensions", usual, {"dim": 16}
     yield "512 dimensions", usual, {"dim": 512}
-    ids = random.permutation(
-        np.concatenate([np.arange(10**6), random.zipf(1.2, 3 * 10**6) % 10**6])
-    ).reshape(-1, 50)
+    ids = random.permutation(np.concatenate([np.arange(10**6), random.zipf(1.2, 3 * 10**6) % 10**6])).reshape(-1, 50)
     yield (
         "A million words",
         bench.write("million.txt", (" ".join(map(str, row)) + "\n" for row in ids.tolist())),
@@ -64,23 +55,13 @@ def _jobs(bench, server):
                 (" ".join(WordBreaker(line, "")) + "\n" for line in path.read_text().splitlines()),
             )
         peer = before + gensim_word2vec(path, **settings)[0]
-        yield (
-            f"Skip-gram, 2 epochs: {name}",
-            f"{seconds:.1f} s",
-            f"{peer:.1f} s",
-            ratio(peer, seconds),
-        )
+        yield (f"Skip-gram, 2 epochs: {name}", f"{seconds:.1f} s", f"{peer:.1f} s", ratio(peer, seconds))
 
 
 def _queries(bench, server):
     model = server.client.train(bench.tokenised, model="wiki", type="cbow", epochs=2)
-    theirs = KeyedVectors.load_word2vec_format(
-        model.export(bench.scratch / "wiki.bin", "word2vec-binary"), binary=True
-    )
-    questions, pairs = (
-        bench.data / "analogy" / "questions-words.txt",
-        bench.data / "similarity" / "EN-MEN-TR-3k.txt",
-    )
+    theirs = KeyedVectors.load_word2vec_format(model.export(bench.scratch / "wiki.bin", "word2vec-binary"), binary=True)
+    questions, pairs = (bench.data / "analogy" / "questions-words.txt", bench.data / "similarity" / "EN-MEN-TR-3k.txt")
     texts = bench.tokenised.read_text()[:3_000_000].splitlines()[:5000]
     for name, ours, peer in [
         (
@@ -113,19 +94,11 @@ def _queries(bench, server):
     )
 
     def call(route, body):
-        connection.request(
-            "POST" if body else "GET", f"/v1/models/wiki/{route}", body and json.dumps(body)
-        )
+        connection.request("POST" if body else "GET", f"/v1/models/wiki/{route}", body and json.dumps(body))
         assert (response := connection.getresponse()).status == 200 and response.read()
 
     for name, route, body, sdk, line in [
-        (
-            "Neighbours",
-            "neighbors?word=paris",
-            None,
-            lambda: model.neighbors("paris"),
-            "neighbors wiki paris",
-        ),
+        ("Neighbours", "neighbors?word=paris", None, lambda: model.neighbors("paris"), "neighbors wiki paris"),
         (
             "An analogy",
             "neighbors",
@@ -133,13 +106,7 @@ def _queries(bench, server):
             lambda: model.neighbors(**analogy),
             "neighbors wiki king woman --minus man",
         ),
-        (
-            "A vector",
-            "vectors",
-            {"words": ["paris"]},
-            lambda: model.vectors(["paris"]),
-            "vectors wiki paris",
-        ),
+        ("A vector", "vectors", {"words": ["paris"]}, lambda: model.vectors(["paris"]), "vectors wiki paris"),
         (
             "A similarity",
             "similarity",
@@ -147,32 +114,15 @@ def _queries(bench, server):
             lambda: model.similarity("cat", "dog"),
             "similarity wiki cat dog",
         ),
-        (
-            "A text's vector",
-            "embed",
-            {"texts": ["cats"]},
-            lambda: model.embed(["cats"]),
-            "embed wiki cats",
-        ),
-        (
-            "Contexts",
-            "contexts?word=paris",
-            None,
-            lambda: model.contexts("paris"),
-            "contexts wiki paris",
-        ),
+        ("A text's vector", "embed", {"texts": ["cats"]}, lambda: model.embed(["cats"]), "embed wiki cats"),
+        ("Contexts", "contexts?word=paris", None, lambda: model.contexts("paris"), "contexts wiki paris"),
     ]:
         times = (
             median_seconds(lambda: call(route, body), 200),
             median_seconds(sdk, 200),
             _command_seconds(*line.split(), "--url", server.url),
-        )  # noqa: B023
-        yield (
-            name,
-            "HTTP {:.2f} ms, SDK {:.2f} ms, command {:.0f} ms".format(
-                *(1000 * seconds for seconds in times)
-            ),
         )
+        yield (name, "HTTP {:.2f} ms, SDK {:.2f} ms, command {:.0f} ms".format(*(1000 * seconds for seconds in times)))
     yield "The map of 10,000 words", f"{median_seconds(lambda: model.map(limit=10_000), 3):.2f} s"
 
 

@@ -34,37 +34,18 @@ def run(bench):
         vectors = _like(real.vectors(real.vocabulary()), len(words))
         layout = "%s" + " %.5f" * 300 + "\n"
         text = bench.write(
-            "vectors.vec",
-            [
-                "400000 300\n",
-                *(layout % (words[at], *vectors[at].tolist()) for at in range(400_000)),
-            ],
+            "vectors.vec", ["400000 300\n", *(layout % (words[at], *vectors[at].tolist()) for at in range(400_000))]
         )
         seconds, model = timed(_first_answer, server, server.client.upload(text), "text")
         parsing = server.client.job(model.info().job).result["parse_seconds"]
         peer, _ = timed(KeyedVectors.load_word2vec_format, text)
-        yield (
-            "Parsing a 400,000 × 300 text file",
-            f"{parsing:.1f} s",
-            f"{peer:.1f} s",
-            ratio(peer, parsing),
-        )
-        yield (
-            "The same, until it is indexed and answering",
-            f"{seconds:.1f} s",
-            f"{peer:.1f} s",
-            ratio(peer, seconds),
-        )
+        yield ("Parsing a 400,000 × 300 text file", f"{parsing:.1f} s", f"{peer:.1f} s", ratio(peer, parsing))
+        yield ("The same, until it is indexed and answering", f"{seconds:.1f} s", f"{peer:.1f} s", ratio(peer, seconds))
 
         np.savez(bench.scratch / "vectors.npz", words=words, vectors=vectors)
-        seconds, model = timed(
-            _first_answer, server, server.client.upload(bench.scratch / "vectors.npz"), "large"
-        )
+        seconds, model = timed(_first_answer, server, server.client.upload(bench.scratch / "vectors.npz"), "large")
         yield "Importing and indexing 2,000,000 × 300", f"{seconds:.0f} s"
-        yield (
-            "Its recall@10",
-            f"{recall(model, words, vectors, random.choice(len(words), 500)):.4f}",
-        )
+        yield ("Its recall@10", f"{recall(model, words, vectors, random.choice(len(words), 500)):.4f}")
         theirs = KeyedVectors(300)
         theirs.index_to_key, theirs.key_to_index, theirs.vectors = (
             words,
@@ -83,13 +64,7 @@ def run(bench):
 
         with Server(bench.scratch / "second", data_dir=server.data_dir, workers=0) as second:
             model = second.client.model("large")
-            yield (
-                "A new API process's first answer after readiness",
-                f"{timed(model.neighbors, 'w2')[0]:.2f} s",
-            )
+            yield ("A new API process's first answer after readiness", f"{timed(model.neighbors, 'w2')[0]:.2f} s")
             for word in asked:
                 model.neighbors(word)
-            yield (
-                "Its private memory after 3,000 queries",
-                f"{private_megabytes(second.process.pid):.0f} MB",
-            )
+            yield ("Its private memory after 3,000 queries", f"{private_megabytes(second.process.pid):.0f} MB")

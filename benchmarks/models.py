@@ -7,40 +7,24 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 
-from benchmarks.harness import (
-    CORES,
-    SAME_SETTINGS,
-    gensim_word2vec,
-    ratio,
-    timed,
-    train_to_first_answer,
-)
+from benchmarks.harness import CORES, SAME_SETTINGS, gensim_word2vec, ratio, timed, train_to_first_answer
 from benchmarks.quality import correlation, quality
 
 
 def _scipy_counts(path, window, basis):
     lines = [line.split() for line in path.read_text().splitlines()]
-    words = [
-        word
-        for word, count in Counter(word for line in lines for word in line).most_common()
-        if count >= 5
-    ]
+    words = [word for word, count in Counter(word for line in lines for word in line).most_common() if count >= 5]
     rows = {word: row for row, word in enumerate(words)}
-    ids = np.array(
-        [rows.get(word, -1) for line in lines for word in [*line, *[""] * window]], np.int32
-    )
+    ids = np.array([rows.get(word, -1) for line in lines for word in [*line, *[""] * window]], np.int32)
     counts = sparse.csr_array((len(words), len(words)), dtype=np.float32)
     for distance in range(1, window + 1):
         both = (ids[:-distance] >= 0) & (ids[distance:] >= 0)
         counts += sparse.csr_array(
-            (np.ones(both.sum(), np.float32), (ids[:-distance][both], ids[distance:][both])),
-            counts.shape,
+            (np.ones(both.sum(), np.float32), (ids[:-distance][both], ids[distance:][both])), counts.shape
         )
     counts = (counts + counts.T)[:, :basis].tocoo()
     contexts = counts.sum(axis=0) ** 0.75
-    counts.data = np.log(
-        counts.data / counts.sum(axis=1)[counts.row] / (contexts / contexts.sum())[counts.col]
-    ).clip(0)
+    counts.data = np.log(counts.data / counts.sum(axis=1)[counts.row] / (contexts / contexts.sum())[counts.col]).clip(0)
     counts.eliminate_zeros()
     vectors, _, _ = randomized_svd(counts.tocsr(), 100, random_state=1)
     return lambda asked: vectors[[rows[word] for word in asked]]
@@ -84,35 +68,22 @@ def run(bench):
         yield from _subwords(bench, server, scored)
         yield _full_softmax(bench, server)
         seconds, model = train_to_first_answer(server, corpus, type="cw")
+        men = correlation(bench.data, "men", model.vectors, counts.__contains__)
         yield (
             "Collobert & Weston, defaults",
-            f"{scored(seconds, model.vectors)}, MEN {correlation(bench.data, 'men', model.vectors, counts.__contains__):.3f}",
+            f"{scored(seconds, model.vectors)}, MEN {men:.3f}",
         )
         seconds, model = train_to_first_answer(server, corpus, type="cbow")
         yield "CBOW, defaults", scored(seconds, model.vectors)
         seconds, model = train_to_first_answer(server, corpus)
         yield "Skip-gram, defaults", scored(seconds, model.vectors)
 
-        lines = (
-            (bench.data / "classification" / "cooking.stackexchange.txt")
-            .read_text(encoding="utf-8")
-            .splitlines()
-        )
-        questions = [
-            " ".join(word for word in line.split() if not word.startswith("__label__"))
-            for line in lines
-        ]
+        lines = (bench.data / "classification" / "cooking.stackexchange.txt").read_text(encoding="utf-8").splitlines()
+        questions = [" ".join(word for word in line.split() if not word.startswith("__label__")) for line in lines]
         seconds, continued = train_to_first_answer(server, questions, init_from=model)
         new = [word for word in continued.vocabulary() if word not in counts][:4]
-        examples = "; ".join(
-            f"{word}: {', '.join(n.word for n in continued.neighbors(word, 3))}" for word in new
-        )
-        yield (
-            "The same, continued on the cooking questions",
-            scored(seconds, continued.vectors),
-            "",
-            examples,
-        )
+        examples = "; ".join(f"{word}: {', '.join(n.word for n in continued.neighbors(word, 3))}" for word in new)
+        yield ("The same, continued on the cooking questions", scored(seconds, continued.vectors), "", examples)
 
 
 def _subwords(bench, server, scored):
@@ -134,9 +105,7 @@ def _subwords(bench, server, scored):
         f"gensim: {with_rare(peer, lambda words: theirs[list(words)])}",
         ratio(peer, seconds),
     )
-    peer, native = timed(
-        fasttext.train_unsupervised, str(bench.tokenised), epoch=2, thread=CORES, verbose=0
-    )
+    peer, native = timed(fasttext.train_unsupervised, str(bench.tokenised), epoch=2, thread=CORES, verbose=0)
     yield (
         "",
         ours,
@@ -147,17 +116,9 @@ def _subwords(bench, server, scored):
 
 def _full_softmax(bench, server):
     lines = [line.split() for line in bench.tokenised.read_text()[:8_000_000].splitlines()]
-    kept = {
-        word for word, _ in Counter(word for line in lines for word in line).most_common(10_000)
-    }
-    lines = [
-        line
-        for line in ([word for word in line if word in kept] for line in lines)
-        if len(line) > 1
-    ]
-    model = server.client.train(
-        lines, model="softmax", loss="softmax", sample=0, min_count=1, epochs=1
-    )
+    kept = {word for word, _ in Counter(word for line in lines for word in line).most_common(10_000)}
+    lines = [line for line in ([word for word in line if word in kept] for line in lines) if len(line) > 1]
+    model = server.client.train(lines, model="softmax", loss="softmax", sample=0, min_count=1, epochs=1)
     [epoch] = server.client.job(model.info().job).history
     rate, peak = 6 * len(kept) * 100 * epoch["words_per_second"], _sgemm_rate()
     return (

@@ -3,12 +3,7 @@
 import numpy as np
 from scipy.stats import spearmanr
 
-SIMILARITY_SETS = {
-    "ws353": "EN-WS-353-ALL",
-    "simlex": "EN-SIMLEX-999",
-    "men": "EN-MEN-TR-3k",
-    "rare": "EN-RW-STANFORD",
-}
+SIMILARITY_SETS = {"ws353": "EN-WS-353-ALL", "simlex": "EN-SIMLEX-999", "men": "EN-MEN-TR-3k", "rare": "EN-RW-STANFORD"}
 ANALOGY_WORDS = 30_000
 
 
@@ -19,12 +14,9 @@ def _unit(vectors):
 def correlation(data, name, vectors_of, known=lambda word: True):
     lines = (data / "similarity" / f"{SIMILARITY_SETS[name]}.txt").read_text().lower().splitlines()
     first, second, scores = zip(
-        *(row for row in map(str.split, lines) if row and known(row[0]) and known(row[1])),
-        strict=True,
+        *(row for row in map(str.split, lines) if row and known(row[0]) and known(row[1])), strict=True
     )
-    cosines = (
-        _unit(np.nan_to_num(vectors_of(first))) * _unit(np.nan_to_num(vectors_of(second)))
-    ).sum(axis=1)
+    cosines = (_unit(np.nan_to_num(vectors_of(first))) * _unit(np.nan_to_num(vectors_of(second)))).sum(axis=1)
     return spearmanr(cosines, np.array(scores, float)).statistic
 
 
@@ -33,9 +25,7 @@ def quality(data, words, vectors_of):
     rows = {word: row for row, word in enumerate(words)}
     figures = [correlation(data, name, vectors_of, rows.__contains__) for name in SIMILARITY_SETS]
     lines = (data / "analogy" / "questions-words.txt").read_text().lower().splitlines()
-    questions = np.array(
-        [[rows.get(w, ANALOGY_WORDS) for w in line.split()] for line in lines if line[0] != ":"]
-    )
+    questions = np.array([[rows.get(w, ANALOGY_WORDS) for w in line.split()] for line in lines if line[0] != ":"])
     questions = questions[(questions < ANALOGY_WORDS).all(axis=1)]
     units, right = _unit(vectors_of(words[:ANALOGY_WORDS])), 0
     for part in np.array_split(questions, 20):
@@ -52,8 +42,6 @@ def recall(model, words, vectors, rows):
         scores = vectors[part] @ vectors.T / lengths
         scores[np.arange(len(part)), part] = -np.inf
         truth = np.argpartition(scores, -10, axis=1)[:, -10:]
-        for found, true in zip(
-            model.neighbors_batch([words[row] for row in part]), truth, strict=True
-        ):
+        for found, true in zip(model.neighbors_batch([words[row] for row in part]), truth, strict=True):
             hits += len({neighbor.word for neighbor in found} & {words[row] for row in true})
     return hits / (10 * len(rows))

@@ -33,13 +33,9 @@ def _ours(path, folder):
     """Seconds to encode, and seconds to learn and apply phrases."""
     (folder / "joined").mkdir(parents=True, exist_ok=True)
     report = Report()
-    encoding, _ = timed(
-        encode_text, document_blocks(Source(path, path.name), [], report), "words", folder, report
-    )
+    encoding, _ = timed(encode_text, document_blocks(Source(path, path.name), [], report), "words", folder, report)
     tokens = TokenFile(folder)
-    return encoding, timed(
-        lambda: write_joined(tokens, find_phrases(tokens, 5, CORES), folder / "joined")
-    )[0]
+    return encoding, timed(lambda: write_joined(tokens, find_phrases(tokens, 5, CORES), folder / "joined"))[0]
 
 
 def run(bench):
@@ -47,24 +43,9 @@ def run(bench):
     _ours(bench.write("warm.txt", ["new york " * 9]), bench.scratch / "warm")
     encoding, phrases = _ours(plain, bench.scratch / "once")
     peer, _ = timed(_re_loop, plain)
-    yield (
-        "Raw text to token ids",
-        f"{encoding:.2f} s",
-        f"Python `re` loop: {peer:.2f} s",
-        ratio(peer, encoding),
-    )
-    peer, _ = timed(
-        _gensim_phrases, [line.split() for line in bench.tokenised.read_text().splitlines()]
-    )
-    yield (
-        "Learning and joining phrases",
-        f"{phrases:.2f} s",
-        f"gensim `Phrases`: {peer:.1f} s",
-        ratio(peer, phrases),
-    )
+    yield ("Raw text to token ids", f"{encoding:.2f} s", f"Python `re` loop: {peer:.2f} s", ratio(peer, encoding))
+    peer, _ = timed(_gensim_phrases, [line.split() for line in bench.tokenised.read_text().splitlines()])
+    yield ("Learning and joining phrases", f"{phrases:.2f} s", f"gensim `Phrases`: {peer:.1f} s", ratio(peer, phrases))
     more_encoding, more_phrases = _ours(bench.repeated(plain, 10), bench.scratch / "tenfold")
-    yield (
-        "Token ids, 10× the text",
-        f"{more_encoding:.1f} s, {ratio(more_encoding, encoding)} as long",
-    )
+    yield ("Token ids, 10× the text", f"{more_encoding:.1f} s, {ratio(more_encoding, encoding)} as long")
     yield "Phrases, 10× the text", f"{more_phrases:.1f} s, {ratio(more_phrases, phrases)} as long"

@@ -4,14 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from benchmarks.harness import (
-    CORES,
-    SAME_SETTINGS,
-    gensim_word2vec,
-    ratio,
-    timed,
-    train_to_first_answer,
-)
+from benchmarks.harness import CORES, SAME_SETTINGS, gensim_word2vec, ratio, timed, train_to_first_answer
 from benchmarks.quality import quality
 from workers.kernels.compiler import kernel
 from workers.kernels.rows import padded_matrix, row_address
@@ -37,9 +30,7 @@ def _peak_flops():
     _multiply_adds(padded_matrix(16, LANES), 1)
     with ThreadPoolExecutor(CORES) as pool:
         seconds, _ = timed(
-            lambda: list(
-                pool.map(lambda _: _multiply_adds(padded_matrix(16, LANES), _ROUNDS), range(CORES))
-            )
+            lambda: list(pool.map(lambda _: _multiply_adds(padded_matrix(16, LANES), _ROUNDS), range(CORES)))
         )
     return 2 * LANES * _CHAINS * _ROUNDS * CORES / seconds
 
@@ -60,9 +51,7 @@ def _flops_per_token(lines, counts):
 
 def run(bench):
     text = bench.tokenised.read_text().splitlines()
-    quarter = bench.write(
-        "quarter.txt", (line + "\n" for line in text[::4])
-    )  # for gensim, which is slow
+    quarter = bench.write("quarter.txt", (line + "\n" for line in text[::4]))  # for gensim, which is slow
     quarter_tokens, rates = len(quarter.read_text().split()), {}
     with bench.server() as server:
         for kind in ("cbow", "skipgram"):
@@ -71,29 +60,17 @@ def run(bench):
                     server, bench.tokenised, type=kind, threads=threads, **SAME_SETTINGS
                 )
                 rate = rates[threads] = np.median(
-                    [
-                        epoch["words_per_second"]
-                        for epoch in server.client.job(model.info().job).history
-                    ]
+                    [epoch["words_per_second"] for epoch in server.client.job(model.info().job).history]
                 )
                 counts = model.vocabulary()
                 peer = (
                     quarter_tokens
-                    / gensim_word2vec(
-                        quarter, kind, threads, **SAME_SETTINGS | {"epochs": 1}, training_only=True
-                    )[0]
+                    / gensim_word2vec(quarter, kind, threads, **SAME_SETTINGS | {"epochs": 1}, training_only=True)[0]
                 )
-                ours = f"{rate / 1e6:.1f}M words/s ({rate / rates[1]:.2f}× one), {seconds:.1f} s in all, quality {quality(bench.data, list(counts), model.vectors):.3f}"
-                yield (
-                    f"{kind}, {threads} thread(s)",
-                    ours,
-                    f"{peer / 1e6:.2f}M words/s",
-                    ratio(rate, peer),
-                )
-    flops, peak = (
-        rate * _flops_per_token([line.split() for line in text[::20]], counts),
-        _peak_flops(),
-    )
+                ours = f"{rate / 1e6:.1f}M words/s ({rate / rates[1]:.2f}× one)"
+                ours += f", {seconds:.1f} s in all, quality {quality(bench.data, list(counts), model.vectors):.3f}"
+                yield (f"{kind}, {threads} thread(s)", ours, f"{peer / 1e6:.2f}M words/s", ratio(rate, peer))
+    flops, peak = (rate * _flops_per_token([line.split() for line in text[::20]], counts), _peak_flops())
     yield (
         "Skip-gram's arithmetic",
         f"{flops / 1e9:.0f} GFLOP/s",

@@ -42,8 +42,7 @@ def _gensim_server(vectors_file, words_file):
             "warning",
         ]
         with subprocess.Popen(
-            line,
-            env=os.environ | {"VECTORS": str(vectors_file), "OPENBLAS_NUM_THREADS": str(threads)},
+            line, env=os.environ | {"VECTORS": str(vectors_file), "OPENBLAS_NUM_THREADS": str(threads)}
         ) as peer:
             try:
                 wait_until(lambda url=url: answers(f"{url}/docs"))
@@ -78,22 +77,9 @@ def run(bench):
         )
 
         load(url, words_file, 1)
-        (rate, slowest), (their_rate, their_slowest) = (
-            load(url, words_file),
-            _gensim_server(vectors_file, words_file),
-        )
-        yield (
-            "`GET /neighbors`, requests a second",
-            f"{rate:,.0f}",
-            f"{their_rate:,.0f}",
-            ratio(rate, their_rate),
-        )
-        yield (
-            "Its 99th percentile",
-            f"{slowest:.1f} ms",
-            f"{their_slowest:.1f} ms",
-            ratio(their_slowest, slowest),
-        )
+        (rate, slowest), (their_rate, their_slowest) = (load(url, words_file), _gensim_server(vectors_file, words_file))
+        yield ("`GET /neighbors`, requests a second", f"{rate:,.0f}", f"{their_rate:,.0f}", ratio(rate, their_rate))
+        yield ("Its 99th percentile", f"{slowest:.1f} ms", f"{their_slowest:.1f} ms", ratio(their_slowest, slowest))
 
         batches = iter(random.choice(words, (10, 1000)).tolist())
         ours, peer = (
@@ -107,15 +93,9 @@ def run(bench):
             ratio(peer, ours),
         )
         many = random.choice(words, 100_000).tolist()
-        yield (
-            "100,000 vectors through the SDK",
-            f"{median_seconds(lambda: model.vectors(many)):.2f} s",
-        )
+        yield ("100,000 vectors through the SDK", f"{median_seconds(lambda: model.vectors(many)):.2f} s")
 
         job = server.client.submit(type="skipgram", model="busy", dataset=corpus, epochs=1000)
         wait_until(lambda: server.client.job(job).history)
         _, busy = load(url, words_file)
-        yield (
-            "The 99th percentile while a job trains",
-            f"{busy:.1f} ms, {ratio(busy, slowest)} idle",
-        )
+        yield ("The 99th percentile while a job trains", f"{busy:.1f} ms, {ratio(busy, slowest)} idle")

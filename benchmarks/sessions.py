@@ -11,12 +11,7 @@ from benchmarks.harness import CORES, SAME_SETTINGS, ratio, timed
 from benchmarks.tasks import SEEDS, spread
 
 HELD_OUT = 5
-COLUMNS = {
-    "session_column": "user",
-    "item_column": "film",
-    "time_column": "step",
-    "holdout_last": HELD_OUT,
-}
+COLUMNS = {"session_column": "user", "item_column": "film", "time_column": "step", "holdout_last": HELD_OUT}
 
 
 def _histories(bench):
@@ -57,15 +52,11 @@ def run(bench):
     training = [films[:-HELD_OUT] for films in histories]
 
     def score(model):
-        return _hit_rate(
-            histories, _by_vectors(items := list(model.vocabulary()), model.vectors(items))
-        )
+        return _hit_rate(histories, _by_vectors(items := list(model.vocabulary()), model.vectors(items)))
 
     peers = [Word2Vec(training, sg=1, seed=seed, workers=CORES).wv for seed in SEEDS]
     theirs = [_hit_rate(histories, _by_vectors(peer.index_to_key, peer.vectors)) for peer in peers]
-    commonest = [
-        film for film, _ in Counter(film for films in training for film in films).most_common()
-    ]
+    commonest = [film for film, _ in Counter(film for films in training for film in films).most_common()]
     popular = _hit_rate(histories, lambda _: commonest)
     with bench.server() as server:
         rows = [
@@ -73,38 +64,17 @@ def run(bench):
             for user, films in enumerate(histories)
             for step, film in enumerate(films)
         ]
-        spec = {
-            "type": "skipgram",
-            "model": "films",
-            "dataset": server.client.upload(rows),
-            **COLUMNS,
-        }
-        for name, settings in (
-            ("The same settings", SAME_SETTINGS),
-            ("Each with its defaults", {}),
-        ):
+        spec = {"type": "skipgram", "model": "films", "dataset": server.client.upload(rows), **COLUMNS}
+        for name, settings in (("The same settings", SAME_SETTINGS), ("Each with its defaults", {})):
             ours = [
-                score(
-                    server.client.model(server.client.run(**spec, **settings, seed=seed)["model"])
-                )
-                for seed in SEEDS
+                score(server.client.model(server.client.run(**spec, **settings, seed=seed)["model"])) for seed in SEEDS
             ]
-            yield (
-                name,
-                spread(ours),
-                f"gensim: {spread(theirs)}",
-                f"{np.mean(ours) / np.mean(theirs):.2f}×",
-            )
+            yield (name, spread(ours), f"gensim: {spread(theirs)}", f"{np.mean(ours) / np.mean(theirs):.2f}×")
         seconds, model = timed(
-            server.client.tune,
-            spec,
-            {"task": "next_item", "dataset": spec["dataset"]},
-            budget_seconds=180,
+            server.client.tune, spec, {"task": "next_item", "dataset": spec["dataset"]}, budget_seconds=180
         )
         tuned, result = score(model), server.client.job(model.info().job).result
-        best = ", ".join(
-            f"{name} {value:.3g}" for name, value in result["best"]["settings"].items()
-        )
+        best = ", ".join(f"{name} {value:.3g}" for name, value in result["best"]["settings"].items())
         yield (
             f"Tuned in {seconds:.0f} s ({len(result['trials'])} trials: {best})",
             f"{tuned:.3f}",

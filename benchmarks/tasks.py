@@ -25,9 +25,7 @@ def _labelled_sets(bench):
 
 def _split(line):
     words = line.split()
-    return [w for w in words if w.startswith("__label__")], " ".join(
-        w for w in words if not w.startswith("__label__")
-    )
+    return [w for w in words if w.startswith("__label__")], " ".join(w for w in words if not w.startswith("__label__"))
 
 
 def _classifiers(bench, client):
@@ -37,11 +35,7 @@ def _classifiers(bench, client):
         """It does not tokenise, so it gets the same tokens as nearword makes."""
         return str(
             bench.write(
-                name,
-                (
-                    " ".join([*labels, *tokenize(text, "words")]) + "\n"
-                    for labels, text in map(_split, lines)
-                ),
+                name, (" ".join([*labels, *tokenize(text, "words")]) + "\n" for labels, text in map(_split, lines))
             )
         )
 
@@ -50,35 +44,18 @@ def _classifiers(bench, client):
             client.upload(bench.write("train.txt", training)),
             zip(*map(_split, test), strict=True),
         )
-        runs = [
-            timed(client.train, dataset, model="task", type="classifier", seed=seed)
-            for seed in SEEDS
-        ]
+        runs = [timed(client.train, dataset, model="task", type="classifier", seed=seed) for seed in SEEDS]
         firsts = (
-            [f"__label__{p.labels[0].label}" if p.labels else None for p in model.predict(texts)]
-            for _, model in runs
+            [f"__label__{p.labels[0].label}" if p.labels else None for p in model.predict(texts)] for _, model in runs
         )
-        scores = [
-            np.mean([label in true for label, true in zip(first, labels, strict=True)])
-            for first in firsts
-        ]
+        scores = [np.mean([label in true for label, true in zip(first, labels, strict=True)]) for first in firsts]
         seconds = np.mean([seconds for seconds, _ in runs])
         options = {"lr": 1.0, "epoch": 25, "wordNgrams": 2, "thread": CORES, "verbose": 0}
-        peer, theirs = timed(
-            fasttext.train_supervised, for_fasttext("theirs.txt", training), **options
-        )
+        peer, theirs = timed(fasttext.train_supervised, for_fasttext("theirs.txt", training), **options)
         their_score = theirs.test(for_fasttext("test.txt", test))[1]
-        yield (
-            name,
-            f"{spread(scores)}, {seconds:.1f} s",
-            f"{their_score:.3f}, {peer:.1f} s",
-            ratio(peer, seconds),
-        )
+        yield (name, f"{spread(scores)}, {seconds:.1f} s", f"{their_score:.3f}, {peer:.1f} s", ratio(peer, seconds))
     tokenised = [" ".join(tokenize(text, "words")) for text in texts]
-    ours, peer = (
-        median_seconds(lambda: runs[0][1].predict(texts)),
-        median_seconds(lambda: theirs.predict(tokenised)),
-    )
+    ours, peer = (median_seconds(lambda: runs[0][1].predict(texts)), median_seconds(lambda: theirs.predict(tokenised)))
     yield (
         "Predicting 3,000 cooking questions",
         f"SDK: {1000 * ours:.0f} ms",
@@ -92,8 +69,7 @@ def _bilingual(bench, client):
     training = {language: client.upload(folder / f"train.{language}") for language in ("en", "de")}
     runs = [timed(client.train, training, model="pair", seed=seed) for seed in SEEDS]
     common = [
-        {w for w, count in runs[0][1].vocabulary(language=language).items() if count >= 5}
-        for language in training
+        {w for w, count in runs[0][1].vocabulary(language=language).items() if count >= 5} for language in training
     ]
     pairs = [
         line.split("\t")
@@ -101,17 +77,11 @@ def _bilingual(bench, client):
         for line in path.read_text(encoding="utf-8").lower().splitlines()
     ]
     dictionary = bench.write(
-        "dictionary.tsv",
-        (f"{en}\t{de}\n" for en, de in pairs if en in common[0] and de in common[1]),
+        "dictionary.tsv", (f"{en}\t{de}\n" for en, de in pairs if en in common[0] and de in common[1])
     )
     english, german = folder / "test_2016_flickr.en", folder / "test_2016_flickr.de"
-    sentences = [
-        model.evaluate(english, "translation", target_dataset=german)["score"] for _, model in runs
-    ]
-    yield (
-        "Multi30k sentence retrieval P@1",
-        f"{spread(sentences)}, {np.mean([seconds for seconds, _ in runs]):.1f} s",
-    )
+    sentences = [model.evaluate(english, "translation", target_dataset=german)["score"] for _, model in runs]
+    yield ("Multi30k sentence retrieval P@1", f"{spread(sentences)}, {np.mean([seconds for seconds, _ in runs]):.1f} s")
     yield (
         "Multi30k word translation P@1",
         spread([model.evaluate(dictionary, "translation")["score"] for _, model in runs]),

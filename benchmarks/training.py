@@ -2,13 +2,7 @@
 
 import numpy as np
 
-from benchmarks.harness import (
-    SAME_SETTINGS,
-    gensim_word2vec,
-    peak_memory,
-    ratio,
-    train_to_first_answer,
-)
+from benchmarks.harness import SAME_SETTINGS, gensim_word2vec, peak_memory, ratio, train_to_first_answer
 from benchmarks.quality import quality, recall
 
 WIDE = SAME_SETTINGS | {"dim": 300, "window": 10, "negative": 15, "epochs": 1}
@@ -19,15 +13,9 @@ def run(bench):
 
         def beside(name, peer, data, runs=3, **spec):
             their_seconds, theirs = peer
-            results = sorted(
-                (train_to_first_answer(server, data, **spec) for _ in range(runs)),
-                key=lambda r: r[0],
-            )
+            results = sorted((train_to_first_answer(server, data, **spec) for _ in range(runs)), key=lambda r: r[0])
             seconds, model = results[runs // 2]
-            scores = [
-                quality(bench.data, theirs.index_to_key, of)
-                for of in (model.vectors, lambda w: theirs[list(w)])
-            ]
+            scores = [quality(bench.data, theirs.index_to_key, of) for of in (model.vectors, lambda w: theirs[list(w)])]
             return (
                 name,
                 f"{seconds:.1f} s, quality {scores[0]:.3f}",
@@ -35,9 +23,7 @@ def run(bench):
                 ratio(their_seconds, seconds),
             ), model
 
-        skipgram = gensim_word2vec(
-            bench.tokenised, **SAME_SETTINGS
-        )  # which are also gensim's defaults
+        skipgram = gensim_word2vec(bench.tokenised, **SAME_SETTINGS)  # which are also gensim's defaults
         row, model = beside("Skip-gram", skipgram, bench.tokenised, **SAME_SETTINGS)
         yield row
         yield beside("Skip-gram, from the raw .xz file", skipgram, bench.raw, 1, **SAME_SETTINGS)[0]
@@ -45,17 +31,11 @@ def run(bench):
         cbow = gensim_word2vec(bench.tokenised, "cbow", **SAME_SETTINGS)
         yield beside("CBOW", cbow, bench.tokenised, type="cbow", **SAME_SETTINGS)[0]
         wide = gensim_word2vec(bench.tokenised, **WIDE)
-        yield beside(
-            "Skip-gram, dim 300, window 10, 15 negatives, 1 epoch", wide, bench.tokenised, 1, **WIDE
-        )[0]
+        yield beside("Skip-gram, dim 300, window 10, 15 negatives, 1 epoch", wide, bench.tokenised, 1, **WIDE)[0]
 
         words = list(model.vocabulary())
         vectors, everything = model.vectors(words), np.arange(len(words))
-        samples = (
-            everything[:2000],
-            np.random.default_rng(1).choice(everything, 2000),
-            everything[-2000:],
-        )
+        samples = (everything[:2000], np.random.default_rng(1).choice(everything, 2000), everything[-2000:])
         found = " / ".join(f"{recall(model, words, vectors, rows):.4f}" for rows in samples)
         yield "Recall@10 of the commonest / any / the rarest 2,000 words", found
         small = bench.tokenised.read_text()[-100_000:].encode()
@@ -64,9 +44,7 @@ def run(bench):
     for times in (1, 10):
         with bench.server() as server, peak_memory(server.runners()[0].pid) as samples:
             spec = SAME_SETTINGS | {"epochs": 1, "min_count": 5 * times}
-            seconds, _ = train_to_first_answer(
-                server, bench.repeated(bench.tokenised, times), **spec
-            )
+            seconds, _ = train_to_first_answer(server, bench.repeated(bench.tokenised, times), **spec)
         yield (
             f"Peak private memory, {times}× the corpus, 1 epoch",
             f"{max(samples):.0f} MB ({2 * vectors.nbytes / 1e6:.0f} MB of matrices), {seconds:.1f} s",

@@ -10,12 +10,9 @@ from nearword import Client
 training, test = sys.argv[1:]
 model = Client().train(training, model="classifier", type="classifier")
 report = model.evaluate(test, "classification")
-print(
-    f"{model.ref}: {report['score']:.1%} right; always guessing gets {report['majority_baseline']:.1%}"
-)
+print(f"{model.ref}: {report['score']:.1%} right; always guessing gets {report['majority_baseline']:.1%}")
 print(f"{report['also_in_training']} of {report['texts']} test texts were also in training")
 for point in report["thresholds"]:
-    if point["coverage"]:
-        print(
-            f"threshold {point['threshold']:.2f}: answers {point['coverage']:.0%}, of which {point['precision']:.1%} right"
-        )
+    threshold, coverage, precision = point["threshold"], point["coverage"], point["precision"]
+    if coverage:
+        print(f"threshold {threshold:.2f}: answers {coverage:.0%}, of which {precision:.1%} right")

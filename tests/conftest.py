@@ -16,12 +16,7 @@ from workers.execution import execute
 from workers.orders import Order, StoredDataset
 
 hypothesis_settings.register_profile(
-    "quick",
-    derandomize=True,
-    database=None,
-    deadline=None,
-    max_examples=60,
-    suppress_health_check=list(HealthCheck),
+    "quick", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
 )
 hypothesis_settings.load_profile("quick")
 

@@ -19,9 +19,7 @@ from tests.servers import free_port, wait_until
 def program(name, *folders):
     found = shutil.which(name, path=os.pathsep.join([os.environ["PATH"], *folders]))
     if not found:
-        (pytest.fail if os.environ.get("REQUIRE_PROGRAMS") else pytest.skip)(
-            f"{name} is not installed"
-        )
+        (pytest.fail if os.environ.get("REQUIRE_PROGRAMS") else pytest.skip)(f"{name} is not installed")
     return found
 
 
@@ -30,10 +28,7 @@ class Postgres:
         self.bin = Path(program("initdb", *glob.glob("/usr/lib/postgresql/*/bin"))).resolve().parent
         self.folder, self.port = Path(tempfile.mkdtemp()), free_port()
         self.owner = "nobody" if os.geteuid() == 0 else None  # it refuses to run as root
-        self.address, self._names = (
-            f"postgresql://{user}:{password}@127.0.0.1:{self.port}",
-            itertools.count(),
-        )
+        self.address, self._names = (f"postgresql://{user}:{password}@127.0.0.1:{self.port}", itertools.count())
         (self.folder / "password").write_text(password)
         if self.owner:
             shutil.chown(self.folder, self.owner)
@@ -62,16 +57,7 @@ class Postgres:
         )
 
     def control(self, action):
-        self._run(
-            "pg_ctl",
-            action,
-            "-m",
-            "immediate",
-            "-l",
-            "log",
-            "-o",
-            f"-p {self.port} -h 127.0.0.1 -k ''",
-        )
+        self._run("pg_ctl", action, "-m", "immediate", "-l", "log", "-o", f"-p {self.port} -h 127.0.0.1 -k ''")
 
     def new_database(self, name=None):
         name = name or f"test_{next(self._names)}"
@@ -100,46 +86,23 @@ def s3_server(folder):
     }
     (folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
     ports = {
-        f"{part}.port{kind}": free_port()
-        for part in ("master", "volume", "filer", "s3")
-        for kind in ("", ".grpc")
+        f"{part}.port{kind}": free_port() for part in ("master", "volume", "filer", "s3") for kind in ("", ".grpc")
     }
-    options = {
-        **ports,
-        "dir": folder,
-        "ip": "127.0.0.1",
-        "ip.bind": "127.0.0.1",
-        "s3.config": folder / "s3.json",
-    }
-    options |= {
-        "master.volumeSizeLimitMB": 64,
-        "volume.max": 32,
-        "s3.port.iceberg": 0,
-        "master.telemetry": "false",
-    }
-    line = [
-        program("weed"),
-        "server",
-        "-s3",
-        *(f"-{name}={value}" for name, value in options.items()),
-    ]
+    options = {**ports, "dir": folder, "ip": "127.0.0.1", "ip.bind": "127.0.0.1", "s3.config": folder / "s3.json"}
+    options |= {"master.volumeSizeLimitMB": 64, "volume.max": 32, "s3.port.iceberg": 0, "master.telemetry": "false"}
+    line = [program("weed"), "server", "-s3", *(f"-{name}={value}" for name, value in options.items())]
     url = f"http://127.0.0.1:{ports['s3.port']}"
 
     def is_ready():
         try:
-            files = s3fs.S3FileSystem(
-                key=key, secret=secret, endpoint_url=url, skip_instance_cache=True
-            )
+            files = s3fs.S3FileSystem(key=key, secret=secret, endpoint_url=url, skip_instance_cache=True)
             files.makedirs("tests", exist_ok=True)
             files.pipe("tests/ready", b"yes")
         except Exception:
             return False
         return True
 
-    with (
-        (folder / "log").open("w") as log,
-        subprocess.Popen(line, stdout=log, stderr=log, cwd=folder) as process,
-    ):
+    with (folder / "log").open("w") as log, subprocess.Popen(line, stdout=log, stderr=log, cwd=folder) as process:
         try:
             wait_until(is_ready, 90, 0.5)
             yield {

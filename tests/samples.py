@@ -10,11 +10,7 @@ TOPICS, TOPIC_WORDS = 8, 25
 def topic_lines(lines=3000, length=12, topics=TOPICS, words=TOPIC_WORDS, seed=0):
     """Each line keeps to one topic. t3w7 is word 7 of topic 3."""
     random = np.random.default_rng(seed)
-    drawn = zip(
-        random.integers(topics, size=lines),
-        random.integers(words, size=(lines, length)),
-        strict=True,
-    )
+    drawn = zip(random.integers(topics, size=lines), random.integers(words, size=(lines, length)), strict=True)
     return [" ".join(f"t{topic}w{word}" for word in line) for topic, line in drawn]
 
 
@@ -42,9 +38,7 @@ def as_npz(words, vectors, **more):
 def clustered_vectors(count, dim, seed=0):
     random = np.random.default_rng(seed)
     centres = random.standard_normal((count // 50, dim))
-    vectors = centres[random.integers(len(centres), size=count)] + 0.7 * random.standard_normal(
-        (count, dim)
-    )
+    vectors = centres[random.integers(len(centres), size=count)] + 0.7 * random.standard_normal((count, dim))
     return (vectors * random.uniform(0.5, 2, (count, 1))).astype(np.float32)
 
 
@@ -57,11 +51,7 @@ def shop_rows(sessions=300, seed=0):
     """Each session buys eight different items from one of ten shelves."""
     random = np.random.default_rng(seed)
     return [
-        {
-            "session": f"s{session}",
-            "item": f"Shelf {session % 10}/00{item}",
-            "time": 100 * session + step,
-        }
+        {"session": f"s{session}", "item": f"Shelf {session % 10}/00{item}", "time": 100 * session + step}
         for session in range(sessions)
         for step, item in enumerate(random.permutation(12)[:8])
     ]

@@ -31,25 +31,19 @@ def wait_until(condition, seconds=60, pause=0.02):
 
 def answers(url):
     with suppress(httpx.TransportError):
-        return httpx.get(
-            url, verify=False
-        ).is_success  # plain HTTP: this only skips loading certificates
+        return httpx.get(url, verify=False).is_success  # plain HTTP: this only skips loading certificates
     return False
 
 
 def environment(**settings):
-    inherited = {
-        name: value for name, value in os.environ.items() if not name.startswith("NEARWORD_")
-    }
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("NEARWORD_")}
     return inherited | {f"NEARWORD_{name.upper()}": str(value) for name, value in settings.items()}
 
 
 def command(*arguments, input=None, **settings):
     """Runs `nearword ...` to its end."""
     line = [*COMMAND, *map(str, arguments)]
-    return subprocess.run(
-        line, env=environment(**settings), input=input, capture_output=True, text=True, timeout=120
-    )
+    return subprocess.run(line, env=environment(**settings), input=input, capture_output=True, text=True, timeout=120)
 
 
 class Process:
@@ -60,9 +54,7 @@ class Process:
 
     def start(self):
         with self.log.open("ab") as log:
-            self.process = psutil.Popen(
-                [*COMMAND, self.name], env=environment(**self.settings), stdout=log, stderr=log
-            )
+            self.process = psutil.Popen([*COMMAND, self.name], env=environment(**self.settings), stdout=log, stderr=log)
 
     def runners(self):
         """The processes that jobs run in."""
@@ -100,9 +92,7 @@ class Server(Process):
         self.url, self.data_dir = f"http://127.0.0.1:{port}", folder / "data"
         self.client = Client(self.url, key, progress=False)
         self.http = self.client.transport.http
-        super().__init__(
-            "serve", folder / "server.log", **{"data_dir": self.data_dir, "port": port, **settings}
-        )
+        super().__init__("serve", folder / "server.log", **{"data_dir": self.data_dir, "port": port, **settings})
 
     def start(self):
         super().start()

@@ -39,17 +39,10 @@ def test_data_in_memory(client, data):
 
 
 def test_tokens_and_ids_stay_as_given(client):
-    assert set(client.train([["C++", "U.S.", 7]] * 5, model="verbatim", epochs=1).vocabulary()) == {
-        "C++",
-        "U.S.",
-        "7",
-    }
+    assert set(client.train([["C++", "U.S.", 7]] * 5, model="verbatim", epochs=1).vocabulary()) == {"C++", "U.S.", "7"}
     frame = pandas.DataFrame({"user": [1, 1, 2], "item": [7, None, 8]})
     assert [
-        row["tokens"]
-        for row in client.preview(client.upload(frame), session_column="user", item_column="item")[
-            "rows"
-        ]
+        row["tokens"] for row in client.preview(client.upload(frame), session_column="user", item_column="item")["rows"]
     ] == [["7"], ["8"]]
     with pytest.raises(InvalidRequest, match="'New York'"):
         client.upload([["New York"]])
@@ -59,10 +52,7 @@ def test_a_folder_goes_without_its_hidden_files(client, tmp_path):
     (tmp_path / "deep").mkdir()
     for name, text in {"a.txt": "first", "deep/b.txt": "second", ".env": "secret"}.items():
         (tmp_path / name).write_text(text)
-    assert [row["text"] for row in client.preview(client.upload(tmp_path))["rows"]] == [
-        "first",
-        "second",
-    ]
+    assert [row["text"] for row in client.preview(client.upload(tmp_path))["rows"]] == ["first", "second"]
 
 
 def test_progress_bars(server, capsys):
@@ -82,9 +72,7 @@ def test_the_async_client_has_every_method_and_gives_the_same_answers(server, to
                 }
             with pytest.raises(UnknownWord):
                 await model.vectors(["zebra"])
-            assert (
-                await (await client.train(topics, model="awaited", epochs=1)).info()
-            ).model == "awaited@1"
+            assert (await (await client.train(topics, model="awaited", epochs=1)).info()).model == "awaited@1"
             return await asyncio.gather(*(model.neighbors(f"t{topic}w0") for topic in range(8)))
 
     assert asyncio.run(ask()) == [topic_model.neighbors(f"t{topic}w0") for topic in range(8)]
@@ -115,28 +103,18 @@ def test_the_command_line(server, tmp_path):
         assert done.returncode == 0, done.stderr
         return done.stdout
 
-    (corpus := tmp_path / "corpus.txt").write_bytes(
-        as_file(f"{line} \x1b[2J" for line in topic_lines(1000))
-    )
+    (corpus := tmp_path / "corpus.txt").write_bytes(as_file(f"{line} \x1b[2J" for line in topic_lines(1000)))
     assert run("preview", corpus, "--rows", 1, "--tokenizer", "whitespace").endswith(" \\x1b[2J\n")
-    assert "typed@1 is live" in run(
-        "train", corpus, "--model", "typed", "--dim", 16, "--no-dynamic-window"
-    )
+    assert "typed@1 is live" in run("train", corpus, "--model", "typed", "--dim", 16, "--no-dynamic-window")
     assert "nearword promote typed@2" in run(
         "train", corpus, "--model", "typed", "--type", "count", "--dim", "null", "--basis", 50
     )
-    assert [
-        topic_of(line.split("\t")[0])
-        for line in run("neighbors", "typed", "t3w1", "-k", 3).splitlines()
-    ] == ["t3"] * 3
-    assert run("promote", "typed@2") == "typed@2 is live.\n" and "typed@2\tlive\tcount" in run(
-        "models"
-    )
+    assert [topic_of(line.split("\t")[0]) for line in run("neighbors", "typed", "t3w1", "-k", 3).splitlines()] == [
+        "t3"
+    ] * 3
+    assert run("promote", "typed@2") == "typed@2 is live.\n" and "typed@2\tlive\tcount" in run("models")
     assert [job["spec"]["dim"] for job in json.loads(run("jobs", "--json"))[:2]] == [None, 16]
-    assert [
-        len(line.split())
-        for line in run("embed", "typed@1", input="t1w1 t1w2\nzebra\n").splitlines()
-    ] == [16, 0]
+    assert [len(line.split()) for line in run("embed", "typed@1", input="t1w1 t1w2\nzebra\n").splitlines()] == [16, 0]
     run("export", "typed@1", tmp_path / "out.vec")
     assert "copied@1 is live" in run("import", tmp_path / "out.vec", "--model", "copied")
 
@@ -148,9 +126,7 @@ def test_the_command_line_fails_in_one_line(server):
         (["models"], f"127.0.0.1:{free_port()}", "nearword serve"),
     ]:
         done = command(*arguments, url=url)
-        assert (
-            done.returncode == 1 and message in done.stderr and len(done.stderr.splitlines()) == 1
-        )
+        assert done.returncode == 1 and message in done.stderr and len(done.stderr.splitlines()) == 1
 
 
 def test_help_imports_nothing_heavy():

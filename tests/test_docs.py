@@ -18,9 +18,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 @pytest.fixture
 def run(server, tmp_path):
-    variables = environment(url=server.url) | {
-        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    }
+    variables = environment(url=server.url) | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
 
     def run(*line):
         done = subprocess.run(line, cwd=tmp_path, env=variables, capture_output=True, text=True)
@@ -35,9 +33,7 @@ def test_every_example_on_every_page(run, server, tmp_path):
         as_file([*topic_lines(100), *["the king and queen of Paris", "a man and a woman"] * 20])
     )
     examples = [
-        found
-        for page in PAGES
-        for found in re.findall(r"```(python|sh)\n(.*?)```", page.read_text(), re.DOTALL)
+        found for page in PAGES for found in re.findall(r"```(python|sh)\n(.*?)```", page.read_text(), re.DOTALL)
     ]
     for language, code in examples:
         if not code.startswith("make "):
@@ -54,22 +50,13 @@ def test_the_example_scripts(run, tmp_path):
         "labelled.txt": [f"__label__{topic_of(line)} {line}" for line in lines],
         "en.txt": lines,
         "de.txt": map(translated, lines),
-        "shop.csv": [
-            "who,what,when",
-            *("{session},{item},{time}".format(**row) for row in shop_rows()),
-        ],
+        "shop.csv": ["who,what,when", *("{session},{item},{time}".format(**row) for row in shop_rows())],
     }
     for name, content in files.items():
         (tmp_path / name).write_bytes(as_file(content))
-    assert "100.0% right" in run(
-        sys.executable, ROOT / "examples/classify.py", "labelled.txt", "labelled.txt"
-    )
-    assert re.match(
-        r"(\w+): x\1,", run(sys.executable, ROOT / "examples/translate.py", "en.txt", "de.txt")
-    )
-    assert "hit rate@10" in run(
-        sys.executable, ROOT / "examples/recommend.py", "shop.csv", "who", "what", "when", "1"
-    )
+    assert "100.0% right" in run(sys.executable, ROOT / "examples/classify.py", "labelled.txt", "labelled.txt")
+    assert re.match(r"(\w+): x\1,", run(sys.executable, ROOT / "examples/translate.py", "en.txt", "de.txt"))
+    assert "hit rate@10" in run(sys.executable, ROOT / "examples/recommend.py", "shop.csv", "who", "what", "when", "1")
 
 
 def test_links_lead_somewhere_and_every_setting_is_documented():
@@ -77,7 +64,5 @@ def test_links_lead_somewhere_and_every_setting_is_documented():
         for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
             assert (page.parent / target).exists(), (page, target)
     assert [
-        name
-        for name in Settings.model_fields
-        if f"`{name.upper()}`" not in (ROOT / "docs/deployment.md").read_text()
+        name for name in Settings.model_fields if f"`{name.upper()}`" not in (ROOT / "docs/deployment.md").read_text()
     ] == []

@@ -32,8 +32,7 @@ def page():
         yield page
         assert not troubles
         assert all(
-            url.startswith(("http://127.0.0.1:", "blob:", "data:")) and not url.endswith("/x")
-            for url in requests
+            url.startswith(("http://127.0.0.1:", "blob:", "data:")) and not url.endswith("/x") for url in requests
         )
 
 
@@ -50,9 +49,7 @@ def test_from_upload_to_neighbours_to_the_map(page, tmp_path):
         for attempt in ("wrong", key):
             page.get_by_label("API key").fill(attempt)
             page.keyboard.press("Enter")
-            expect(
-                page.get_by_text("unknown or revoked" if attempt == "wrong" else "No models yet")
-            ).to_be_visible()
+            expect(page.get_by_text("unknown or revoked" if attempt == "wrong" else "No models yet")).to_be_visible()
         page.get_by_role("link", name="Train a model").click()
         page.locator("input[type=file]").set_input_files(table)
         page.get_by_label("Or sessions in").select_option("basket")

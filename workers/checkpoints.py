@@ -21,9 +21,7 @@ class Checkpoints:
         self._plan_next(sum(array.nbytes for array in state.values()) / _ASSUMED_BYTES_PER_SECOND)
 
     def _plan_next(self, cost: float) -> None:
-        self._due_at = time.monotonic() + max(
-            self._job.settings.checkpoint_seconds, cost / _MAX_COST
-        )
+        self._due_at = time.monotonic() + max(self._job.settings.checkpoint_seconds, cost / _MAX_COST)
 
     def is_due(self) -> bool:
         return time.monotonic() >= self._due_at

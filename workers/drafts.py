@@ -52,11 +52,7 @@ class Draft:
 
 
 def write_model(
-    draft: Draft,
-    folder: Path,
-    spec: dict[str, Any],
-    dataset_hashes: dict[str, str],
-    indexed: bool = True,
+    draft: Draft, folder: Path, spec: dict[str, Any], dataset_hashes: dict[str, str], indexed: bool = True
 ) -> Manifest:
     _save_all(folder / "heads", draft.heads)
     manifest = Manifest(
@@ -65,8 +61,7 @@ def write_model(
         parent=spec.get("init_from"),
         dataset_hashes=dataset_hashes,
         spaces=[
-            _write_space(space, folder / "spaces" / str(number), indexed)
-            for number, space in enumerate(draft.spaces)
+            _write_space(space, folder / "spaces" / str(number), indexed) for number, space in enumerate(draft.spaces)
         ],
         traits=draft.traits,
     )

@@ -41,7 +41,7 @@ def _make_model(job: Job) -> tuple[dict[str, Any] | None, dict[str, Any] | None]
     with job.storage.staging.folder() as folder:
         manifest = write_model(draft, folder, spec.model_dump(mode="json"), hashes, publishes)
         del draft
-        scores = trial and evaluation.evaluate_trial(job, trial, Model(folder, spec.model))
+        scores = evaluation.evaluate_trial(job, trial, Model(folder, spec.model)) if trial else None
         if not publishes:
             return None, scores
         job.storage.put(folder, job.order.output_key)

@@ -59,9 +59,7 @@ def _calibrate(index: Any, vectors: Floats, norms: Floats, rows: Ints) -> IndexI
     """The least effort at which common, middling and rare words each find their true neighbours."""
     random = np.random.default_rng(0)
     bands = np.split(rows, [len(rows) // 10, len(rows) // 3])
-    asked = np.concatenate(
-        [random.choice(band, _QUERIES_PER_BAND, replace=False) for band in bands]
-    )
+    asked = np.concatenate([random.choice(band, _QUERIES_PER_BAND, replace=False) for band in bands])
     queries, only = unit_rows(vectors[asked]), Filter.without(asked)
     truth = Searcher(vectors, norms).scan(queries, CALIBRATED_DEPTH - 1, only)
 
@@ -76,9 +74,7 @@ def _calibrate(index: Any, vectors: Floats, norms: Floats, rows: Ints) -> IndexI
     candidates = 4 * CALIBRATED_DEPTH
     while 8 * candidates < len(rows):
         info = IndexInfo(kind="ivf-pq", probes=probes, band_starts=starts, candidates=candidates)
-        found = Searcher(vectors, norms, Index(index, info)).search(
-            queries, CALIBRATED_DEPTH - 1, only, asked
-        )
+        found = Searcher(vectors, norms, Index(index, info)).search(queries, CALIBRATED_DEPTH - 1, only, asked)
         # By score, so that a row which ties with a true neighbour counts as one.
         hits = found.scores >= truth.scores[:, -1:] - 1e-6
         if hits.reshape(len(bands), -1).mean(axis=1).min() >= 1 - _LOST_TO_LISTS - _LOST_TO_CODES:

@@ -17,9 +17,7 @@ def _cgroup_limit(name: str) -> list[int]:
 
 
 def allowed_cores() -> int:
-    cores = (
-        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    )
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     quota = _cgroup_limit("cpu.max")
     return min(cores, math.ceil(quota[0] / quota[1])) if quota else cores
 
@@ -29,7 +27,6 @@ def require_memory(needed: float, what: str, remedy: str) -> None:
     available = min([psutil.virtual_memory().available, *_cgroup_limit("memory.max")])
     if needed > 0.9 * available:
         raise TooLarge(
-            f"{what} needs {needed / 1e9:,.1f} GB of memory, and the worker has "
-            f"{available / 1e9:,.1f} GB. {remedy}",
+            f"{what} needs {needed / 1e9:,.1f} GB of memory, and the worker has {available / 1e9:,.1f} GB. {remedy}",
             "out_of_memory",
         )

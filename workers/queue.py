@@ -36,9 +36,7 @@ def listen(database: Database, worker_id: str, run_job: Callable[[str], None]) -
 
     DBOS.launch()
     DBOS.register_queue(queue.JOBS, worker_concurrency=1, polling_interval_sec=_POLL_SECONDS)
-    DBOS.register_queue(
-        queue.SUPERVISORS, worker_concurrency=_SUPERVISED_AT_ONCE, polling_interval_sec=0.25
-    )
+    DBOS.register_queue(queue.SUPERVISORS, worker_concurrency=_SUPERVISED_AT_ONCE, polling_interval_sec=0.25)
 
 
 def stop_listening() -> None:
@@ -47,17 +45,13 @@ def stop_listening() -> None:
 
 def taken_entries(database: Database) -> list[tuple[str, str]]:
     """(entry, worker) for every entry that a worker took and has not finished."""
-    entries = queue.client(database.engine).list_workflows(
-        status="PENDING", load_input=False, load_output=False
-    )
+    entries = queue.client(database.engine).list_workflows(status="PENDING", load_input=False, load_output=False)
     return [(entry.workflow_id, entry.executor_id) for entry in entries]
 
 
 def waiting_jobs(database: Database) -> set[str]:
     """Jobs that have an unfinished entry."""
-    entries = queue.client(database.engine).list_workflows(
-        status=["ENQUEUED", "PENDING"], load_output=False
-    )
+    entries = queue.client(database.engine).list_workflows(status=["ENQUEUED", "PENDING"], load_output=False)
     return {entry.input["args"][0] for entry in entries}
 
 

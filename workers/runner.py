@@ -29,9 +29,7 @@ class Runner:
         self._start()
 
     def _start(self) -> None:
-        context = multiprocessing.get_context(
-            "spawn"
-        )  # forking a process with threads can deadlock
+        context = multiprocessing.get_context("spawn")  # forking a process with threads can deadlock
         self._pipe, theirs = context.Pipe()
         self._process = context.Process(target=_serve, args=(self._settings, theirs), daemon=True)
         self._process.start()
@@ -109,10 +107,7 @@ def _serve(settings: Settings, pipe: Connection) -> None:
                 pass
             order = pipe.recv()
             try:
-                send(
-                    "done",
-                    execution.execute(order, settings, lambda **fields: send("update", fields)),
-                )
+                send("done", execution.execute(order, settings, lambda **fields: send("update", fields)))
             except Exception as error:
                 send(*_failure(error, order.job_id))
 
@@ -121,14 +116,8 @@ def _failure(error: Exception, job_id: str) -> tuple[str, Any]:
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
         error = DiskFull()
     elif isinstance(error, MemoryError):
-        error = TooLarge(
-            "The job ran out of memory. Lower `dim`, raise `min_count`, or add memory.",
-            "out_of_memory",
-        )
+        error = TooLarge("The job ran out of memory. Lower `dim`, raise `min_count`, or add memory.", "out_of_memory")
     if isinstance(error, NearwordError):
         return "failed", error.as_dict()
     logs.log_exception("job crashed", job=job_id)
-    return (
-        "crashed",
-        f"it stopped with {type(error).__name__}: {str(error)[:300]}. The worker's log has more.",
-    )
+    return ("crashed", f"it stopped with {type(error).__name__}: {str(error)[:300]}. The worker's log has more.")

@@ -84,10 +84,7 @@ class Schedule:
 
 def _steps(schedule: Schedule, chunks: int, epoch: int) -> list[Step]:
     random = np.random.default_rng([schedule.seed, epoch])
-    order, seeds = (
-        random.permutation(chunks).tolist(),
-        random.integers(1 << 62, size=chunks).tolist(),
-    )
+    order, seeds = (random.permutation(chunks).tolist(), random.integers(1 << 62, size=chunks).tolist())
     remaining = 1 - (epoch * chunks + np.arange(chunks)) / (schedule.epochs * chunks)
     rates = (schedule.learning_rate * np.maximum(remaining, _FINAL_RATE_SHARE)).tolist()
     return [Step(epoch, *values) for values in zip(order, seeds, rates, strict=True)]
@@ -115,11 +112,7 @@ class _Run:
         steps = _steps(self.schedule, self.objective.chunks, len(self.history))
         while len(self.tallies) < len(steps):
             if self.checkpoints.is_due():
-                position = {
-                    "history": self.history,
-                    "tallies": self.tallies,
-                    "seconds": self.seconds,
-                }
+                position = {"history": self.history, "tallies": self.tallies, "seconds": self.seconds}
                 self.checkpoints.save(position)
             started = time.perf_counter()
             waiting = iter(steps[len(self.tallies) :])
@@ -129,11 +122,7 @@ class _Run:
         mean = loss / max(1, predictions)
         if abs(mean) > _DIVERGED_FACTOR * self.objective.chance_loss:
             raise diverged()
-        record = {
-            "epoch": len(self.history) + 1,
-            "loss": mean,
-            "words_per_second": round(words / self.seconds),
-        }
+        record = {"epoch": len(self.history) + 1, "loss": mean, "words_per_second": round(words / self.seconds)}
         self.history.append(record | self.objective.after_epoch(len(self.history), mean))
         self.tallies, self.seconds = [], 0.0
         self.job.history = list(self.history)
@@ -146,12 +135,8 @@ class _Run:
                     tally = self.objective.train_chunk(step)
                 if not math.isfinite(tally.loss):
                     raise diverged()
-                self.tallies.append(
-                    Tally(float(tally.loss), int(tally.predictions), int(tally.words))
-                )
-                done = (
-                    len(self.history) + len(self.tallies) / self.objective.chunks
-                ) / self.schedule.epochs
+                self.tallies.append(Tally(float(tally.loss), int(tally.predictions), int(tally.words)))
+                done = (len(self.history) + len(self.tallies) / self.objective.chunks) / self.schedule.epochs
                 start, end = self.schedule.progress
                 self.job.progress(self.schedule.name, start + (end - start) * done)
                 if self.failed or self.checkpoints.is_due():

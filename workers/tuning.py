@@ -6,12 +6,7 @@ Everything that it knows is in those jobs' rows, so another worker can take it o
 from typing import Any
 
 import optuna
-from optuna.distributions import (
-    BaseDistribution,
-    CategoricalDistribution,
-    FloatDistribution,
-    IntDistribution,
-)
+from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
@@ -38,10 +33,7 @@ def _score(trial: Job) -> float | None:
 class Tuner:
     def __init__(self, attempt: Attempt, fields: dict[str, Any]) -> None:
         self.attempt, self.spec = attempt, TuneSpec.model_validate(fields)
-        self.space = {
-            name: self._distribution(name, values)
-            for name, values in (self.spec.space or {}).items()
-        }
+        self.space = {name: self._distribution(name, values) for name, values in (self.spec.space or {}).items()}
         self._wanted: list[dict[str, Any]] = []  # settings to submit at the next turn
         self._trials: list[Job] = []
         self._vacancies = 0
@@ -57,44 +49,23 @@ class Tuner:
         """Do what is due. False once the job has ended or is no longer ours."""
         if not (job := attempts.owned(session, self.attempt)):
             return False
-        trials = self._trials = list(
-            session.scalars(select(Job).filter_by(parent=job.id).order_by(Job.id))
-        )
+        trials = self._trials = list(session.scalars(select(Job).filter_by(parent=job.id).order_by(Job.id)))
         self._vacancies = 0
-        job.stage, job.progress = (
-            "tuning",
-            round(min(0.99, _seconds(job) / self.spec.budget_seconds), 3),
-        )
+        job.stage, job.progress = ("tuning", round(min(0.99, _seconds(job) / self.spec.budget_seconds), 3))
         if trials and trials[-1].spec["final"]:
             if trials[-1].state not in UNFINISHED:  # had it succeeded, this job would have too
                 self._fail(session, job, trials[-1])
             return True
         running = [trial for trial in trials if trial.state in UNFINISHED]
-        best = max(
-            (trial for trial in trials if _score(trial) is not None),
-            key=lambda t: _score(t) or 0,
-            default=None,
-        )
-        out_of_time = (
-            _seconds(job) + (_seconds(best) + _PUBLISHING_SECONDS if best else 0)
-            > self.spec.budget_seconds
-        )
+        best = max((trial for trial in trials if _score(trial) is not None), key=lambda t: _score(t) or 0, default=None)
+        out_of_time = _seconds(job) + (_seconds(best) + _PUBLISHING_SECONDS if best else 0) > self.spec.budget_seconds
         exhausted = len(trials) >= self.spec.max_trials and not running
         if best and (out_of_time or exhausted):
             self._submit_final(session, job, best)
-        elif (
-            trials
-            and not best
-            and not running
-            and (out_of_time or exhausted or self._is_hopeless(trials[0]))
-        ):
+        elif trials and not best and not running and (out_of_time or exhausted or self._is_hopeless(trials[0])):
             self._fail(session, job, trials[0])
         elif not (trials and out_of_time):
-            longest = (
-                max(_MAX_BUDGET_SHARE * self.spec.budget_seconds, 3 * _seconds(trials[0]))
-                if best
-                else None
-            )
+            longest = max(_MAX_BUDGET_SHARE * self.spec.budget_seconds, 3 * _seconds(trials[0])) if best else None
             for trial in running:
                 if longest and _seconds(trial) > longest:
                     jobs.finish(session, trial, "cancelled")
@@ -118,28 +89,20 @@ class Tuner:
         if self._trials and self._trials[0].state not in UNFINISHED:
             workers = session.scalar(select(func.count()).select_from(Worker)) or 1
             left = self.spec.max_trials - len(self._trials)
-            self._vacancies = min(workers + 1 - running, left) - len(
-                wanted
-            )  # one waits in the queue
+            self._vacancies = min(workers + 1 - running, left) - len(wanted)  # one waits in the queue
 
     def think(self) -> None:
         """Choose the next settings. It takes a while, so it is done outside any transaction."""
         if self._vacancies <= 0:
             return
-        sampler = optuna.samplers.TPESampler(
-            seed=len(self._trials), n_startup_trials=_RANDOM_TRIALS, multivariate=True
-        )
+        sampler = optuna.samplers.TPESampler(seed=len(self._trials), n_startup_trials=_RANDOM_TRIALS, multivariate=True)
         study = optuna.create_study(direction="maximize", sampler=sampler)
-        worst = min(
-            (score for trial in self._trials if (score := _score(trial)) is not None), default=0.0
-        )
+        worst = min((score for trial in self._trials if (score := _score(trial)) is not None), default=0.0)
         for trial in self._trials[1:]:
             if trial.state not in UNFINISHED:
                 value = worst if (score := _score(trial)) is None else score
                 study.add_trial(
-                    optuna.trial.create_trial(
-                        params=self._settings(trial), distributions=self.space, value=value
-                    )
+                    optuna.trial.create_trial(params=self._settings(trial), distributions=self.space, value=value)
                 )
         self._wanted = [study.ask(self.space).params for _ in range(self._vacancies)]
 
@@ -150,13 +113,9 @@ class Tuner:
         if self.spec.objective.task == "next_item" and not final:
             # Items are tuned on those just before the held-out ones, so a trial trains on neither.
             settings = settings | {"holdout_last": 2 * getattr(self.spec.spec, "holdout_last", 0)}
-        spec = self.spec.trial_spec(
-            settings | {"promote": self.spec.promote or self.spec.spec.promote}
-        )
+        spec = self.spec.trial_spec(settings | {"promote": self.spec.promote or self.spec.spec.promote})
         jobs.submit(
-            session,
-            TrialSpec(type="trial", spec=spec, objective=self.spec.objective, final=final),
-            parent=job.id,
+            session, TrialSpec(type="trial", spec=spec, objective=self.spec.objective, final=final), parent=job.id
         )
 
     def _submit_final(self, session: Session, job: Job, best: Job) -> None:
@@ -168,14 +127,16 @@ class Tuner:
 
     def _report(self, trial: Job) -> dict[str, Any]:
         return {
-            "job": trial.id, "state": trial.state, "settings": self._settings(trial), "score": _score(trial),
-            "coverage": (trial.result or {}).get("coverage"), "seconds": round(_seconds(trial), 2), "error": trial.error,
-        }  # fmt: skip
+            "job": trial.id,
+            "state": trial.state,
+            "settings": self._settings(trial),
+            "score": _score(trial),
+            "coverage": (trial.result or {}).get("coverage"),
+            "seconds": round(_seconds(trial), 2),
+            "error": trial.error,
+        }
 
     @staticmethod
     def _fail(session: Session, job: Job, trial: Job) -> None:
-        cancelled = {
-            "code": "trial_cancelled",
-            "message": f"Its trial {trial.id} was cancelled. Submit the job again.",
-        }
+        cancelled = {"code": "trial_cancelled", "message": f"Its trial {trial.id} was cancelled. Submit the job again."}
         attempts.fail(session, job, trial.error or cancelled)

@@ -47,9 +47,7 @@ class Failover:
             if (worker := session.get(Worker, worker_id)) and worker.beats != beats:
                 return
             session.execute(delete(Worker).filter_by(id=worker_id))
-            for job in session.scalars(
-                select(Job).filter_by(state="running", worker=worker_id)
-            ).all():
+            for job in session.scalars(select(Job).filter_by(state="running", worker=worker_id)).all():
                 log("job taken from a silent worker", job=job.id, worker=worker_id)
                 reason = "its worker stopped answering. Check the workers' logs and memory."
                 attempts.crashed(session, job, reason, self._settings.max_attempts)
@@ -65,17 +63,13 @@ class Failover:
         unqueued = queued and queued - queue.waiting_jobs(self._database)
         if lost := unqueued & self._unqueued:  # twice in a row, so not just claimed meanwhile
             with self._database.write() as session:
-                for job in session.scalars(
-                    select(Job).where(Job.id.in_(lost), Job.state == "queued")
-                ).all():
+                for job in session.scalars(select(Job).where(Job.id.in_(lost), Job.state == "queued")).all():
                     sending.enqueue(session, job.id, job.type)
         self._unqueued = unqueued - lost
 
     def leave(self) -> None:
         with self._database.write() as session:
-            for job in session.scalars(
-                select(Job).filter_by(state="running", worker=self._worker_id)
-            ).all():
+            for job in session.scalars(select(Job).filter_by(state="running", worker=self._worker_id)).all():
                 log("job handed back", job=job.id)
                 attempts.hand_back(session, job)
             session.execute(delete(Worker).filter_by(id=self._worker_id))

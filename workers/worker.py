@@ -6,6 +6,7 @@ import socket
 import threading
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar
 
 from sqlalchemy import select
@@ -92,9 +93,7 @@ class Worker:
 
     def _run_job(self, job_id: str) -> None:
         try:
-            if not self.stopping.is_set() and (
-                claimed := self.write(lambda session: self._claim(session, job_id))
-            ):
+            if not self.stopping.is_set() and (claimed := self.write(lambda session: self._claim(session, job_id))):
                 self._run_attempt(*claimed)
         except Stopping:
             pass
@@ -102,9 +101,7 @@ class Worker:
     def _claim(self, session: Session, job_id: str) -> tuple[Attempt, Order] | None:
         if not (job := attempts.claim(session, job_id, self.id)):
             return None
-        order = Order(
-            job.id, job.spec, {}, {}, job.output_key, job.checkpoint_folder, job.checkpoint_key
-        )
+        order = Order(job.id, job.spec, {}, {}, job.output_key, job.checkpoint_folder, job.checkpoint_key)
         for needed in session.scalars(select(JobInput).filter_by(job_id=job.id)):
             if needed.kind == "model":
                 order.model_keys[needed.ref] = models.resolve(session, needed.ref).key
@@ -126,10 +123,7 @@ class Worker:
             raise
         except Exception as error:
             logs.log_exception("job crashed", job=attempt.job_id)
-            ending, content = (
-                "crashed",
-                f"its worker failed with {type(error).__name__}. The log has more.",
-            )
+            ending, content = ("crashed", f"its worker failed with {type(error).__name__}. The log has more.")
         self.write(lambda session: self._record(session, attempt, ending, content))
         logs.log("job ended", job=attempt.job_id, attempt=attempt.number, ending=ending)
 
@@ -148,6 +142,7 @@ class Worker:
             raise Stopping
         self._runner.send(order)
         changes: dict[str, Any] = {}
+        save_changes = partial(attempts.update, attempt=attempt, fields=changes)
         written_at, ending = time.monotonic(), "abandoned"
         try:
             while not self.stopping.is_set():
@@ -155,11 +150,11 @@ class Worker:
                 if kind not in ("update", "nothing"):
                     ending = kind
                     if kind != "done":
-                        self.write(lambda session: attempts.update(session, attempt, changes))
+                        self.write(save_changes)
                     return kind, content
                 changes |= content or {}
                 if "checkpoint_key" in changes or time.monotonic() - written_at > _CHECK_SECONDS:
-                    if not self.write(lambda session: attempts.update(session, attempt, changes)):
+                    if not self.write(save_changes):
                         return ending, None  # cancelled, or given to another worker
                     changes.clear()
                     written_at = time.monotonic()

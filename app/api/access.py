@@ -34,9 +34,7 @@ class Access:
         return {key.sha256: key.read_only for key in made if not key.revoked_at} if made else None
 
     def changes_things(self, method: str, path: str) -> bool:
-        return method not in ("GET", "HEAD") and not (
-            method == "POST" and self._queries.fullmatch(path)
-        )
+        return method not in ("GET", "HEAD") and not (method == "POST" and self._queries.fullmatch(path))
 
     async def check(self, method: str, path: str, headers: dict[bytes, bytes]) -> None:
         if method in ("GET", "HEAD") and PUBLIC_PATHS.fullmatch(path):
@@ -46,18 +44,14 @@ class Access:
             _refuse_web_pages(headers)
             return
         scheme, _, secret = headers.get(b"authorization", b"").partition(b" ")
-        read_only = (
-            (valid or {}).get(keys.digest(secret.strip())) if scheme.lower() == b"bearer" else None
-        )
+        read_only = (valid or {}).get(keys.digest(secret.strip())) if scheme.lower() == b"bearer" else None
         if read_only is None:
             raise Unauthorized(
                 f"{'This key is unknown or revoked' if secret else 'This server needs a key'}. Send one as "
                 "`Authorization: Bearer KEY`. `nearword keys create NAME` makes one, on the server."
             )
         if read_only and self.changes_things(method, path):
-            raise Forbidden(
-                "This key is read-only. Use a read-write key to change anything.", "read_only_key"
-            )
+            raise Forbidden("This key is read-only. Use a read-write key to change anything.", "read_only_key")
 
 
 def _refuse_web_pages(headers: dict[bytes, bytes]) -> None:

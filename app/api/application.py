@@ -12,19 +12,7 @@ from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
 from app import logs
-from app.api import (
-    datasets,
-    explorer,
-    exports,
-    inspection,
-    jobs,
-    models,
-    neighbors,
-    openai,
-    operations,
-    texts,
-    words,
-)
+from app.api import datasets, explorer, exports, inspection, jobs, models, neighbors, openai, operations, texts, words
 from app.api.access import PUBLIC_PATHS, Access
 from app.api.errors import add_error_handlers
 from app.api.gate import Gate
@@ -36,14 +24,7 @@ from app.settings import Settings
 
 RESOURCE_ROUTERS = [datasets.router, jobs.router, models.router, operations.router]
 # Their POST routes change nothing, so a read-only key may call them.
-QUERY_ROUTERS = [
-    neighbors.router,
-    words.router,
-    texts.router,
-    openai.router,
-    exports.router,
-    inspection.router,
-]
+QUERY_ROUTERS = [neighbors.router, words.router, texts.router, openai.router, exports.router, inspection.router]
 
 
 @asynccontextmanager
@@ -69,8 +50,8 @@ def _declare_keys(app: FastAPI) -> None:
     def openapi() -> dict[str, Any]:
         schema = generate()
         schema["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
-        for path, operations in schema["paths"].items():
-            for operation in operations.values():
+        for path, methods in schema["paths"].items():
+            for operation in methods.values():
                 operation["security"] = [] if PUBLIC_PATHS.fullmatch(path) else [{"key": []}, {}]
         return schema
 
@@ -95,8 +76,6 @@ def create_app(settings: Settings | None = None) -> Gate:
     explorer.mount(app)
     add_error_handlers(app)
     _declare_keys(app)
-    query_paths = [
-        getattr(route, "path", "") for router in QUERY_ROUTERS for route in router.routes
-    ]
+    query_paths = [getattr(route, "path", "") for router in QUERY_ROUTERS for route in router.routes]
     access = Access(service.database, service.settings.host, query_paths)
     return Gate(app, HotRoute(service.models), access, app.state.metrics, service.settings)

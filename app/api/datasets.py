@@ -59,31 +59,22 @@ class Preview(Answer):
 async def upload_dataset(
     request: Request,
     service: Served,
-    name: Annotated[
-        str, Query(pattern=r"^[^\x00-\x1f]{1,255}$", examples=["corpus.txt"])
-    ] = "upload",
-    format: Annotated[
-        Format | None, Query(description="Default: by the name and the content")
-    ] = None,
+    name: Annotated[str, Query(pattern=r"^[^\x00-\x1f]{1,255}$", examples=["corpus.txt"])] = "upload",
+    format: Annotated[Format | None, Query(description="Default: by the name and the content")] = None,
     encoding: Annotated[str | None, Query(max_length=40, description="Default: UTF-8")] = None,
-    document: Annotated[
-        Document, Query(description="What a window may not cross, in plain text")
-    ] = "line",
+    document: Annotated[Document, Query(description="What a window may not cross, in plain text")] = "line",
 ) -> Any:
     """Send the file as the raw body: `curl --data-binary @corpus.txt`, or `curl -X POST -T` if it is large."""
     if encoding is not None:
         check_encoding(encoding)
     if request.headers.get("content-type", "").startswith("multipart/"):
         raise BadInput(
-            "Send the file itself as the body, not a form: use `curl --data-binary @FILE`.",
-            "multipart_upload",
+            "Send the file itself as the body, not a form: use `curl --data-binary @FILE`.", "multipart_upload"
         )
     with service.storage.staging.folder() as folder:
         size, sha256 = await _receive(request, folder / tables.Dataset.FILE_NAME)
         if not size:
-            raise BadInput(
-                "The file is empty. Send its content as the request's body.", "empty_file"
-            )
+            raise BadInput("The file is empty. Send its content as the request's body.", "empty_file")
         dataset = tables.Dataset(
             id=tables.new_id("ds"),
             name=name,
@@ -117,9 +108,7 @@ async def _receive(request: Request, path: Path) -> tuple[int, str]:
 @router.get("", response_model=Page[Dataset])
 def list_datasets(service: Served, limit: Limit = 100, cursor: Cursor = None) -> Any:
     with service.database.read() as session:
-        items, following = newest_first(
-            session, select(tables.Dataset), tables.Dataset.id, limit, cursor
-        )
+        items, following = newest_first(session, select(tables.Dataset), tables.Dataset.id, limit, cursor)
     return {"items": items, "next": following}
 
 
@@ -141,19 +130,10 @@ def delete_dataset(service: Served, id: str) -> None:
 def preview_dataset(service: Served, id: str, query: Annotated[PreviewQuery, Query()]) -> Any:
     """How a job with these fields would read the first rows."""
     dataset, report = get_dataset(service, id), Report()
-    source = dataset.source(service.settings.max_decompressed_bytes).inside(
-        service.storage.local(dataset.key)
-    )
+    source = dataset.source(service.settings.max_decompressed_bytes).inside(service.storage.local(dataset.key))
     if columns := query.session_columns():
         rows = first_events(source, columns, query.rows, report)
     else:
-        rows = first_documents(
-            source, query.text_column, query.tokenizer or "words", query.rows, report
-        )
+        rows = first_documents(source, query.text_column, query.tokenizer or "words", query.rows, report)
     shown = [{"text": text, "tokens": tokens} for text, tokens in rows]
-    return {
-        "format": report.format,
-        "columns": report.columns,
-        "text_columns": report.text_columns,
-        "rows": shown,
-    }
+    return {"format": report.format, "columns": report.columns, "text_columns": report.text_columns, "rows": shown}

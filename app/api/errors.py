@@ -12,10 +12,7 @@ from app.api.routing import FastJson
 from app.errors import BadInput, DiskFull, NearwordError, quoted
 
 _SHOWN_PROBLEMS = 3
-_REMEDIES = {
-    404: "No such route. /docs lists them.",
-    405: "This route takes another method. /docs lists them.",
-}
+_REMEDIES = {404: "No such route. /docs lists them.", 405: "This route takes another method. /docs lists them."}
 
 
 def error_response(error: NearwordError) -> Response:
@@ -51,9 +48,7 @@ async def _handle(_request: Request, error: Exception) -> Response:
 
 
 async def _handle_unexpected(request: Request, _error: Exception) -> Response:
-    message = (
-        f"The server failed. Its log has the details, under request {request.scope['request_id']}."
-    )
+    message = f"The server failed. Its log has the details, under request {request.scope['request_id']}."
     return error_response(NearwordError(message))
 
 

@@ -25,8 +25,7 @@ def mount(app: FastAPI) -> None:
         package = find_spec("plotly")
         assert package and package.origin
         return FileResponse(
-            Path(package.origin).parent / "package_data" / "plotly.min.js",
-            headers={"Cache-Control": "max-age=86400"},
+            Path(package.origin).parent / "package_data" / "plotly.min.js", headers={"Cache-Control": "max-age=86400"}
         )
 
     app.mount("/static", StaticFiles(directory=_FILES))

@@ -40,9 +40,7 @@ _FORMATS = {
 
 
 class ExportQuery(InLanguage):
-    format: Literal[
-        "word2vec-text", "word2vec-binary", "glove", "npz", "projector", "neighbors"
-    ] = "word2vec-text"
+    format: Literal["word2vec-text", "word2vec-binary", "glove", "npz", "projector", "neighbors"] = "word2vec-text"
     limit: int | None = Field(None, ge=1, le=2**31)
     """Only this many of the commonest words."""
     min_count: Count | None = None
@@ -63,23 +61,14 @@ def _writable(words: list[str], query: ExportQuery) -> list[str]:
     if awkward := list(filter(forbidden.search, words)):
         problem = f"{query.format} cannot hold {len(awkward):,} of the words, such as {quoted(awkward[0])}"
         if query.spaces == "refuse":
-            raise BadInput(
-                f"{problem}. Export npz, or set `spaces` to underscore.", "unwritable_word"
-            )
+            raise BadInput(f"{problem}. Export npz, or set `spaces` to underscore.", "unwritable_word")
         words = [forbidden.sub("_", word) for word in words]
         if len(set(words)) < len(words):
-            raise BadInput(
-                f"{problem}, and underscores would make two words the same. Export npz.",
-                "unwritable_word",
-            )
+            raise BadInput(f"{problem}, and underscores would make two words the same. Export npz.", "unwritable_word")
     return list(map(as_cell, words)) if format.for_spreadsheets and not query.verbatim else words
 
 
-@router.get(
-    "/export",
-    response_class=StreamingResponse,
-    responses={200: {"content": {"application/octet-stream": {}}}},
-)
+@router.get("/export", response_class=StreamingResponse, responses={200: {"content": {"application/octet-stream": {}}}})
 def export_model(model: OpenModel, query: Annotated[ExportQuery, Query()]) -> Any:
     """Streamed. Words that the format cannot hold are refused before the first byte."""
     space, format = model.space(query.language), _FORMATS[query.format]
@@ -93,9 +82,7 @@ def export_model(model: OpenModel, query: Annotated[ExportQuery, Query()]) -> An
         pieces = format.write(Batch(words, space.vectors[:exported], counts))
     else:
         words = _writable(space.vocabulary.words(range(size)), query)
-        pieces = neighbor_table.write(
-            space, words, np.arange(exported), query.k, allowed, query.min_score
-        )
+        pieces = neighbor_table.write(space, words, np.arange(exported), query.k, allowed, query.min_score)
     name = f"{model.ref.replace('@', '-')}.{format.suffix}"
     headers = {"Content-Disposition": f'attachment; filename="{name}"', "X-Model": model.ref}
     return StreamingResponse(pieces, media_type="application/octet-stream", headers=headers)

@@ -25,14 +25,7 @@ _SLOW_SECONDS = 1.0
 class Gate:
     """Plain ASGI: a framework's middleware would cost more than a neighbour search does."""
 
-    def __init__(
-        self,
-        app: ASGIApp,
-        hot_route: HotRoute,
-        access: Access,
-        metrics: Metrics,
-        settings: Settings,
-    ) -> None:
+    def __init__(self, app: ASGIApp, hot_route: HotRoute, access: Access, metrics: Metrics, settings: Settings) -> None:
         self.app, self._hot_route, self._access, self._metrics = app, hot_route, access, metrics
         self._max_upload = settings.max_upload_bytes
         self._id_prefix, self._ids = secrets.token_hex(4).encode(), itertools.count(1)
@@ -51,10 +44,7 @@ class Gate:
             nonlocal status
             if "status" in message:
                 status = message["status"]
-                message["headers"] += [
-                    (b"x-request-id", request_id),
-                    (b"x-content-type-options", b"nosniff"),
-                ]
+                message["headers"] += [(b"x-request-id", request_id), (b"x-content-type-options", b"nosniff")]
             return send(message)
 
         try:
@@ -72,8 +62,15 @@ class Gate:
         self._metrics.observe(method, route, status, seconds)
         # Reads and queries that went well are only counted: a line each would cost a fifth of the rate.
         if status >= 400 or seconds > _SLOW_SECONDS or self._access.changes_things(method, path):
-            log("request", request=scope["request_id"], method=method, path=path[:200], status=status,
-                seconds=round(seconds, 4), **scope.get("log_fields", {}))  # fmt: skip
+            log(
+                "request",
+                request=scope["request_id"],
+                method=method,
+                path=path[:200],
+                status=status,
+                seconds=round(seconds, 4),
+                **scope.get("log_fields", {}),
+            )
         return None
 
     def _limited(self, path: str, headers: dict[bytes, bytes], receive: Receive) -> Receive:
@@ -83,9 +80,7 @@ class Gate:
         def check(size: int) -> None:
             if size > limit:
                 remedy = (
-                    "Compress the file, or raise NEARWORD_MAX_UPLOAD_BYTES."
-                    if is_upload
-                    else "Send smaller batches."
+                    "Compress the file, or raise NEARWORD_MAX_UPLOAD_BYTES." if is_upload else "Send smaller batches."
                 )
                 raise TooLarge(f"The request is over the limit of {limit:,} bytes. {remedy}")
 

@@ -31,10 +31,7 @@ class HotRoute:
 
     async def answer(self, scope: Scope, send: Send) -> bool:
         """False if the request was left alone."""
-        if not (
-            (path := _PATH.fullmatch(scope["path"]))
-            and (query := _QUERY.fullmatch(scope["query_string"]))
-        ):
+        if not ((path := _PATH.fullmatch(scope["path"])) and (query := _QUERY.fullmatch(scope["query_string"]))):
             return False
         model = await self._models.get(path[1])
         space = model.spaces[0]
@@ -46,9 +43,7 @@ class HotRoute:
         if not self._waiting:
             loop.call_soon(self._search_waiting)
         found = loop.create_future()
-        self._waiting.setdefault((model, int(query[3] or query[1] or DEFAULT_K)), []).append(
-            (row, found)
-        )
+        self._waiting.setdefault((model, int(query[3] or query[1] or DEFAULT_K)), []).append((row, found))
         body = orjson.dumps({"model": model.ref, "neighbors": await found})
         headers = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(body))]
         await send({"type": "http.response.start", "status": 200, "headers": headers})
@@ -61,16 +56,12 @@ class HotRoute:
             _start_search(model, k, requests)
 
 
-def _start_search(
-    model: Model, k: int, requests: list[tuple[int, asyncio.Future[Neighbors]]]
-) -> None:
+def _start_search(model: Model, k: int, requests: list[tuple[int, asyncio.Future[Neighbors]]]) -> None:
     space, loop = model.spaces[0], asyncio.get_running_loop()
 
     def search() -> list[Neighbors] | Exception:
         try:
-            return listed(
-                space, neighbors_of_rows(space, np.array([row for row, _ in requests]), k)
-            )
+            return listed(space, neighbors_of_rows(space, np.array([row for row, _ in requests]), k))
         except Exception as error:
             return error
 

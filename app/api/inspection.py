@@ -44,16 +44,9 @@ def get_map(
         [rows] = space.searcher.scan(space.directions([word]), limit, Filter()).rows
         rows = rows[rows >= 0]
     check_answer_size(len(rows), model.manifest.dim)
-    places = (
-        lay_out(space.vectors[rows]).astype(np.complex128).round(3) if len(rows) else np.empty(0)
-    )
+    places = lay_out(space.vectors[rows]).astype(np.complex128).round(3) if len(rows) else np.empty(0)
     return FastJson(
-        {
-            "model": model.ref,
-            "words": space.vocabulary.words(rows),
-            "x": places.real.copy(),
-            "y": places.imag.copy(),
-        }
+        {"model": model.ref, "words": space.vocabulary.words(rows), "x": places.real.copy(), "y": places.imag.copy()}
     )
 
 
@@ -100,9 +93,7 @@ class Comparison(ModelAnswer):
 def _look_up(service: Service, compared: list[Model]) -> tuple[dict[str, Any], list[str] | None]:
     """Their evaluations, and one of them with a twin that differs from it only in its seed."""
     with service.database.read() as session:
-        evaluations = {
-            model.ref: models.resolve(session, model.ref).evaluations for model in compared
-        }
+        evaluations = {model.ref: models.resolve(session, model.ref).evaluations for model in compared}
         for version in session.scalars(
             select(ModelVersion).order_by(ModelVersion.job_id.desc()).limit(_RECENT_VERSIONS)
         ):
@@ -116,9 +107,7 @@ def _look_up(service: Service, compared: list[Model]) -> tuple[dict[str, Any], l
 
 
 @router.get("/compare", response_model=Comparison)
-async def compare_models(
-    service: Served, model: OpenModel, other: str, language: Language | None = None
-) -> Any:
+async def compare_models(service: Served, model: OpenModel, other: str, language: Language | None = None) -> Any:
     """What would change if `other` replaced this version."""
     new = await service.models.get(other)
     evaluations, twin_refs = await asyncio.to_thread(_look_up, service, [model, new])
@@ -134,14 +123,6 @@ async def compare_models(
             "To measure chance, train either version again with another seed."
         )
     spaces = model.space(language), new.space(language)
-    found = await asyncio.to_thread(
-        comparison.compare, *spaces, same, (twins[0], twins[1]) if twins else None
-    )
-    about = {
-        "model": model.ref,
-        "other": new.ref,
-        "same_recipe": same,
-        "noise_measured_on": twin_refs,
-        "note": note,
-    }
+    found = await asyncio.to_thread(comparison.compare, *spaces, same, (twins[0], twins[1]) if twins else None)
+    about = {"model": model.ref, "other": new.ref, "same_recipe": same, "noise_measured_on": twin_refs, "note": note}
     return {**about, **found, "evaluations": evaluations}

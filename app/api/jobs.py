@@ -22,13 +22,11 @@ router = new_router("/v1/jobs", "jobs")
 State = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 _KEEP_ALIVE_SECONDS = 10
 _EXAMPLES: Any = {
-    name: {"value": {"type": name, "model": "wiki", "dataset": "ds_..."} | more}
-    for name, more in {
-        "skipgram": {},
-        "cbow": {"dim": 300},
-        "import": {},
-        "evaluate": {"task": "analogy"},
-    }.items()
+    "skipgram": {"value": {"type": "skipgram", "model": "wiki", "dataset": "ds_..."}},
+    "cbow": {"value": {"type": "cbow", "model": "wiki", "dataset": "ds_...", "dim": 300, "phrases": True}},
+    "classifier": {"value": {"type": "classifier", "model": "tickets", "dataset": "ds_..."}},
+    "import": {"value": {"type": "import", "model": "glove", "dataset": "ds_..."}},
+    "evaluate": {"value": {"type": "evaluate", "model": "wiki", "dataset": "ds_...", "task": "analogy"}},
 }
 
 
@@ -77,9 +75,7 @@ def submit_job(
 def list_jobs(
     service: Served,
     state: State | None = None,
-    parent: Annotated[
-        str | None, Query(pattern=r"^\w{1,64}$", description="List a tune job's trials")
-    ] = None,
+    parent: Annotated[str | None, Query(pattern=r"^\w{1,64}$", description="List a tune job's trials")] = None,
     limit: Limit = 100,
     cursor: Cursor = None,
 ) -> Any:
@@ -101,27 +97,16 @@ def get_job(service: Served, id: str) -> Any:
 def _await_visibility(shown: list[tables.Job]) -> None:
     """Say that a version exists only once no API process can still take an older one for the latest."""
     for job in shown:
-        if (
-            job.finished_at
-            and job.result
-            and "live" in job.result
-            and not job.result["model"].endswith("@1")
-        ):
+        if job.finished_at and job.result and "live" in job.result and not job.result["model"].endswith("@1"):
             age = (tables.now() - job.finished_at).total_seconds()
             time.sleep(min(LEASE_SECONDS, max(0, LEASE_SECONDS - age)))
 
 
-@router.get(
-    "/{id}/events",
-    response_class=StreamingResponse,
-    responses={200: {"content": {"text/event-stream": {}}}},
-)
+@router.get("/{id}/events", response_class=StreamingResponse, responses={200: {"content": {"text/event-stream": {}}}})
 def follow_job(service: Served, id: str) -> Any:
     """Server-sent events. Each one's data is the whole job; the stream ends when the job does."""
     headers = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
-    return StreamingResponse(
-        _events(service, get_job(service, id)), media_type="text/event-stream", headers=headers
-    )
+    return StreamingResponse(_events(service, get_job(service, id)), media_type="text/event-stream", headers=headers)
 
 
 async def _events(service: Service, job: tables.Job) -> AsyncIterator[str]:

@@ -32,34 +32,31 @@ class Metrics:
         self._registry = CollectorRegistry()
         shared = "PROMETHEUS_MULTIPROC_DIR" in os.environ
         seconds = Histogram(
-            "nearword_request_seconds", "Time to answer a request", ["method", "route", "status"],
-            buckets=_BUCKETS, registry=None if shared else self._registry,
-        )  # fmt: skip
+            "nearword_request_seconds",
+            "Time to answer a request",
+            ["method", "route", "status"],
+            buckets=_BUCKETS,
+            registry=None if shared else self._registry,
+        )
         self._series = cache(seconds.labels)
         if shared:
             multiprocess.MultiProcessCollector(self._registry)  # type: ignore[no-untyped-call]
-        self._registry.register(self)  # type: ignore[arg-type]
+        self._registry.register(self)
 
     def observe(self, method: str, route: str, status: int, seconds: float) -> None:
         self._series(method if method in _METHODS else "other", route, status).observe(seconds)
 
     def collect(self) -> Iterator[Any]:
         with suppress(Unavailable), self._service.database.read() as session:
-            counts = dict(
-                session.execute(select(Job.state, func.count()).group_by(Job.state)).all()
-            )
+            counts = dict(session.execute(select(Job.state, func.count()).group_by(Job.state)).all())
             jobs = GaugeMetricFamily("nearword_jobs", "Jobs by state", labels=["state"])
             for state in ("queued", "running", "succeeded", "failed", "cancelled"):
                 jobs.add_metric([state], counts.get(state, 0))
             yield jobs
-            yield GaugeMetricFamily(
-                "nearword_workers", "Live workers", live_workers(session, self._service.settings)
-            )
+            yield GaugeMetricFamily("nearword_workers", "Live workers", live_workers(session, self._service.settings))
             for name, table in (("datasets", Dataset), ("model_versions", ModelVersion)):
                 count = session.scalar(select(func.count()).select_from(table))
-                yield GaugeMetricFamily(
-                    f"nearword_{name}", f"Stored {name.replace('_', ' ')}", count
-                )
+                yield GaugeMetricFamily(f"nearword_{name}", f"Stored {name.replace('_', ' ')}", count)
 
     def render(self) -> bytes:
         return generate_latest(self._registry)

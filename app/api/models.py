@@ -74,9 +74,7 @@ def describe(session: Session, version: ModelVersion) -> ModelInfo:
 @router.get("", response_model=Page[ModelInfo])
 def list_models(
     service: Served,
-    name: Annotated[
-        str | None, Query(pattern=f"^{NAME_PATTERN}$", description="Only this name's versions")
-    ] = None,
+    name: Annotated[str | None, Query(pattern=f"^{NAME_PATTERN}$", description="Only this name's versions")] = None,
     limit: Limit = 100,
     cursor: Cursor = None,
 ) -> Any:

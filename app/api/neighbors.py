@@ -39,9 +39,7 @@ class NeighborResults(ModelAnswer):
 @router.get("/neighbors", response_model=Neighbors)
 def neighbors_of_word(model: OpenModel, query: Annotated[WordSearch, Query()]) -> Any:
     """The word itself is left out. An unknown word is a 404 with close spellings."""
-    search = NeighborSearch(
-        queries=[NeighborQuery(word=query.word)], **query.model_dump(exclude={"word"})
-    )
+    search = NeighborSearch(queries=[NeighborQuery(word=query.word)], **query.model_dump(exclude={"word"}))
     [found] = find_neighbors(model, search)
     if isinstance(found, NearwordError):
         raise found

@@ -29,17 +29,13 @@ class OpenModels:
         try:
             return Model(self._storage.local(key), ref)
         except OSError as error:
-            raise Unavailable(
-                f"The files of {ref} cannot be read from storage. Try again shortly."
-            ) from error
+            raise Unavailable(f"The files of {ref} cannot be read from storage. Try again shortly.") from error
 
     async def get(self, ref: str) -> Model:
         pinned, key = await self._versions.get(ref)
         self._used_at[pinned] = time.monotonic()
         if (opening := self._open.get(pinned)) is None:
-            opening = self._open[pinned] = asyncio.ensure_future(
-                asyncio.to_thread(self._load, pinned, key)
-            )
+            opening = self._open[pinned] = asyncio.ensure_future(asyncio.to_thread(self._load, pinned, key))
             if len(self._open) > self._capacity:
                 self.close(min(self._used_at, key=self._used_at.__getitem__))
         try:

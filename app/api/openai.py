@@ -58,10 +58,7 @@ async def create_embeddings(service: Served, request: EmbeddingsRequest) -> Any:
             "unpinned_model",
         )
     if request.dimensions not in (None, model.manifest.dim):
-        raise BadRequest(
-            f"{model.ref} has {model.manifest.dim} dimensions. Leave out `dimensions`.",
-            "wrong_dimension",
-        )
+        raise BadRequest(f"{model.ref} has {model.manifest.dim} dimensions. Leave out `dimensions`.", "wrong_dimension")
     return await asyncio.to_thread(_answer, model, request)
 
 

@@ -34,9 +34,7 @@ def check_readiness(service: Served) -> Readiness:
     try:
         service.storage.check()
     except Exception as error:  # each storage driver has its own kinds
-        raise Unavailable(
-            "The storage cannot be reached. Check NEARWORD_STORAGE_URL and the store."
-        ) from error
+        raise Unavailable("The storage cannot be reached. Check NEARWORD_STORAGE_URL and the store.") from error
     return Readiness(status="ready", workers=workers)
 
 

@@ -14,9 +14,7 @@ from app.errors import BadInput, quoted
 
 Item = TypeVar("Item")
 Limit = Annotated[int, Query(ge=1, le=10_000)]
-Cursor = Annotated[
-    str | None, Query(pattern=r"^[\w.@-]{1,100}$", description="`next` from the page before")
-]
+Cursor = Annotated[str | None, Query(pattern=r"^[\w.@-]{1,100}$", description="`next` from the page before")]
 
 
 class Answer(BaseModel):
@@ -71,13 +69,9 @@ class _StrictRoute(APIRoute):
             for name in () if is_model else request.query_params:
                 if name not in known:
                     remedy = f"Use {', '.join(known)}." if known else "This route takes none."
-                    raise BadInput(
-                        f"{quoted(name)} is not a query field here. {remedy}", "invalid_request"
-                    )
+                    raise BadInput(f"{quoted(name)} is not a query field here. {remedy}", "invalid_request")
             if self.body_field:  # JSON whatever the header says, so that a bare `curl -d` works
-                headers = [
-                    header for header in request.scope["headers"] if header[0] != b"content-type"
-                ]
+                headers = [header for header in request.scope["headers"] if header[0] != b"content-type"]
                 request.scope["headers"] = [*headers, (b"content-type", b"application/json")]
             return await handle(_JsonRequest(request.scope, request.receive))
 
@@ -93,11 +87,7 @@ def new_router(prefix: str, tag: str) -> APIRouter:
 
 
 def newest_first(
-    session: Session,
-    query: Select[Any],
-    key: InstrumentedAttribute[str],
-    limit: int,
-    cursor: str | None,
+    session: Session, query: Select[Any], key: InstrumentedAttribute[str], limit: int, cursor: str | None
 ) -> tuple[list[Any], str | None]:
     query = query.where(key < cursor) if cursor else query
     rows = list(session.scalars(query.order_by(key.desc()).limit(limit + 1)))

@@ -25,10 +25,7 @@ async def _service(request: Request) -> Service:
 
 
 Served = Annotated[Service, Depends(_service)]
-Ref = Annotated[
-    str,
-    Path(description="`wiki` for the live version, `wiki@2` or `wiki@latest`", examples=["demo"]),
-]
+Ref = Annotated[str, Path(description="`wiki` for the live version, `wiki@2` or `wiki@latest`", examples=["demo"])]
 
 
 async def _model(service: Served, ref: Ref) -> Model:

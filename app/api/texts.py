@@ -10,6 +10,7 @@ from app.api.routing import Answer, FastJson, ModelAnswer, new_router
 from app.api.service import OpenModel
 from app.api.vector_answers import OR_NPZ, Accept, vector_answer
 from app.api.words import InLanguage
+from app.arrays import has_direction
 from app.embeddings import classification, texts
 from app.errors import TooLarge
 from app.specs.queries import K, Pooling, Words
@@ -46,10 +47,8 @@ class Embeddings(ModelAnswer):
 
 @router.post("/embed", response_model=Embeddings, responses=OR_NPZ)
 def embed_texts(model: OpenModel, request: EmbedRequest, accept: Accept = "") -> Any:
-    vectors, coverage, _ = texts.embed(
-        model, model.space(request.language), request.texts, request.pooling
-    )
-    found = vectors.any(axis=1)
+    vectors, coverage, _ = texts.embed(model, model.space(request.language), request.texts, request.pooling)
+    found = has_direction(vectors)
     return vector_answer(accept, model.ref, vectors, found, coverage=coverage * found)
 
 
@@ -82,23 +81,14 @@ def predict_labels(model: OpenModel, request: PredictRequest) -> Any:
     if request.k is None and request.threshold and not model.traits.multi_label:
         k = min(k, int(1 / max(request.threshold, 1e-3)))
     if k * len(request.texts) > 10 * limits.ANSWER_ITEMS:
-        raise TooLarge(
-            f"texts x k may not exceed {10 * limits.ANSWER_ITEMS:,}. Send smaller batches, or lower `k`."
-        )
+        raise TooLarge(f"texts x k may not exceed {10 * limits.ANSWER_ITEMS:,}. Send smaller batches, or lower `k`.")
     best, chances, coverage = classification.predict(model, request.texts, k, request.language)
     keep = (chances >= (request.threshold or 0)) & (coverage > 0)[:, None]
-    pairs = zip(
-        best[keep].tolist(), chances[keep].astype(np.float64).round(6).tolist(), strict=True
-    )
+    pairs = zip(best[keep].tolist(), chances[keep].astype(np.float64).round(6).tolist(), strict=True)
     labels = [{"label": names[label], "probability": chance} for label, chance in pairs]
     ends = keep.sum(axis=1).cumsum().tolist()
     spans = zip([0, *ends], ends, coverage.round(4).tolist(), strict=False)
-    return FastJson(
-        {
-            "model": model.ref,
-            "results": [{"labels": labels[a:b], "coverage": c} for a, b, c in spans],
-        }
-    )
+    return FastJson({"model": model.ref, "results": [{"labels": labels[a:b], "coverage": c} for a, b, c in spans]})
 
 
 class Plausibility(Answer):
@@ -120,16 +110,9 @@ def score_texts(model: OpenModel, request: TextsRequest) -> Any:
     """For a Collobert & Weston model: how much each window looks like the corpus."""
     known, scores, coverage = texts.window_scores(model, request.texts)
     words = model.space().vocabulary.words(known.rows)
-    spans = zip(
-        known.offsets[:-1].tolist(), known.offsets[1:].tolist(), coverage.tolist(), strict=True
-    )
+    spans = zip(known.offsets[:-1].tolist(), known.offsets[1:].tolist(), coverage.tolist(), strict=True)
     results = [
-        {
-            "score": scores[a:b].mean() if b > a else None,
-            "words": words[a:b],
-            "windows": scores[a:b],
-            "coverage": c,
-        }
+        {"score": scores[a:b].mean() if b > a else None, "words": words[a:b], "windows": scores[a:b], "coverage": c}
         for a, b, c in spans
     ]
     return FastJson({"model": model.ref, "results": results})

@@ -12,25 +12,14 @@ from app.arrays import Array, Flags, Floats
 NPZ = "application/x-npz"
 Accept = Annotated[str, Header(include_in_schema=False)]
 OR_NPZ: dict[int | str, Any] = {
-    200: {
-        "content": {NPZ: {}},
-        "description": f"With `Accept: {NPZ}`, the same fields as arrays; null rows are NaN",
-    }
+    200: {"content": {NPZ: {}}, "description": f"With `Accept: {NPZ}`, the same fields as arrays; null rows are NaN"}
 }
 
 
-def vector_answer(
-    accept: str, ref: str, vectors: Floats, found: Flags, **columns: Array
-) -> Response:
+def vector_answer(accept: str, ref: str, vectors: Floats, found: Flags, **columns: Array) -> Response:
     if NPZ not in accept:
-        rows = [
-            row if is_found else None
-            for row, is_found in zip(np.ascontiguousarray(vectors), found, strict=True)
-        ]
-        lists = {
-            name: (c.astype(str) if c.dtype.kind == "S" else c).tolist()
-            for name, c in columns.items()
-        }
+        rows = [row if is_found else None for row, is_found in zip(np.ascontiguousarray(vectors), found, strict=True)]
+        lists = {name: (c.astype(str) if c.dtype.kind == "S" else c).tolist() for name, c in columns.items()}
         return FastJson({"model": ref, "vectors": rows, **lists})
     vectors[~found] = np.nan
     archive = io.BytesIO()

@@ -51,22 +51,11 @@ def list_vocabulary(
     """Commonest first."""
     space = model.space(language)
     vocabulary = space.vocabulary
-    rows = list(
-        islice(
-            vocabulary.with_prefix(normalize(prefix, space.info.tokenizer), int(cursor)), limit + 1
-        )
-    )
+    rows = list(islice(vocabulary.with_prefix(normalize(prefix, space.info.tokenizer), int(cursor)), limit + 1))
     counts = vocabulary.counts[rows].tolist()
-    items = [
-        {"word": word, "count": count or None}
-        for word, count in zip(vocabulary.words(rows), counts, strict=True)
-    ]
+    items = [{"word": word, "count": count or None} for word, count in zip(vocabulary.words(rows), counts, strict=True)]
     return FastJson(
-        {
-            "model": model.ref,
-            "items": items[:limit],
-            "next": str(rows[limit]) if len(rows) > limit else None,
-        }
+        {"model": model.ref, "items": items[:limit], "next": str(rows[limit]) if len(rows) > limit else None}
     )
 
 
@@ -84,9 +73,7 @@ def get_vectors(model: OpenModel, request: VectorsRequest, accept: Accept = "") 
     """The centre vectors as stored, not normalised."""
     check_answer_size(len(request.words), model.manifest.dim)
     vectors, rows, found = model.space(request.language).lookup(request.words)
-    return vector_answer(
-        accept, model.ref, vectors, found, status=_STATUSES[found.astype(int) + (rows >= 0)]
-    )
+    return vector_answer(accept, model.ref, vectors, found, status=_STATUSES[found.astype(int) + (rows >= 0)])
 
 
 class SimilarityRequest(InLanguage):
@@ -105,15 +92,11 @@ def get_similarity(model: OpenModel, request: SimilarityRequest) -> Any:
     check_answer_size(2 * len(request.pairs), model.manifest.dim)
     first = model.space(request.language).lookup([word for word, _ in request.pairs])
     second = model.space(request.to or request.language).lookup([word for _, word in request.pairs])
-    return FastJson(
-        {"model": model.ref, "scores": word_queries.cosines(first.vectors, second.vectors).round(6)}
-    )
+    return FastJson({"model": model.ref, "scores": word_queries.cosines(first.vectors, second.vectors).round(6)})
 
 
 class OddOneOutRequest(InLanguage):
-    words: list[str] = Field(
-        min_length=3, max_length=1000, examples=[["breakfast", "cereal", "dinner", "lunch"]]
-    )
+    words: list[str] = Field(min_length=3, max_length=1000, examples=[["breakfast", "cereal", "dinner", "lunch"]])
 
 
 class OddOneOut(Scores):
@@ -130,7 +113,7 @@ def find_odd_one_out(model: OpenModel, request: OddOneOutRequest) -> Any:
 class AxisRequest(InLanguage):
     positive: list[str] = Field(min_length=1, max_length=1000, examples=[["good", "excellent"]])
     negative: list[str] = Field(min_length=1, max_length=1000, examples=[["bad", "poor"]])
-    words: Words = []
+    words: Words = Field([])
     """The words to place on the axis."""
     k: K = DEFAULT_K
 
@@ -151,9 +134,7 @@ def project_on_axis(model: OpenModel, request: AxisRequest) -> Any:
     ends = space.searcher.scan(np.stack([axis, -axis]), request.k, Filter())
     ends.scores[1] *= -1
     highest, lowest = listed(space, ends)
-    return FastJson(
-        {"model": model.ref, "scores": scores.round(6), "highest": highest, "lowest": lowest}
-    )
+    return FastJson({"model": model.ref, "scores": scores.round(6), "highest": highest, "lowest": lowest})
 
 
 class Context(Answer):
@@ -171,7 +152,4 @@ def predict_contexts(model: OpenModel, word: str, k: K = DEFAULT_K) -> Any:
     probabilities = word_queries.context_probabilities(model, word)
     [rows] = top_columns(probabilities[None], k)
     pairs = zip(model.space().vocabulary.words(rows), probabilities[rows].tolist(), strict=True)
-    return {
-        "model": model.ref,
-        "contexts": [{"word": word, "probability": chance} for word, chance in pairs],
-    }
+    return {"model": model.ref, "contexts": [{"word": word, "probability": chance} for word, chance in pairs]}

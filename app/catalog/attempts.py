@@ -28,17 +28,12 @@ def claim(session: Session, job_id: str, worker: str) -> Job | None:
 
 
 def owned(session: Session, attempt: Attempt) -> Job | None:
-    return session.scalar(
-        select(Job).filter_by(id=attempt.job_id, attempts=attempt.number, state="running")
-    )
+    return session.scalar(select(Job).filter_by(id=attempt.job_id, attempts=attempt.number, state="running"))
 
 
 def update(session: Session, attempt: Attempt, fields: dict[str, Any]) -> bool:
     if job := owned(session, attempt):
-        if "checkpoint_key" in fields and job.checkpoint_key not in (
-            None,
-            fields["checkpoint_key"],
-        ):
+        if "checkpoint_key" in fields and job.checkpoint_key not in (None, fields["checkpoint_key"]):
             litter.mark(session, job.checkpoint_key)
         for name, value in fields.items():
             setattr(job, name, value)
@@ -51,21 +46,13 @@ def succeed(session: Session, job: Job, outcome: Outcome) -> None:
     if outcome.manifest:
         spec = outcome.manifest["spec"]
         version = models.publish(
-            session,
-            spec["model"],
-            job.output_key,
-            job.parent or job.id,
-            outcome.manifest,
-            spec["promote"],
+            session, spec["model"], job.output_key, job.parent or job.id, outcome.manifest, spec["promote"]
         )
         result = {"model": version.ref, "live": models.is_live(session, version), **result}
     elif job.type == "evaluate":
         version = models.resolve(session, job.spec["model"])
     if version and outcome.evaluation:
-        version.evaluations = [
-            *version.evaluations,
-            {"job": job.parent or job.id, **outcome.evaluation},
-        ]
+        version.evaluations = [*version.evaluations, {"job": job.parent or job.id, **outcome.evaluation}]
     job.spec, job.history = outcome.spec, outcome.history
     jobs.finish(session, job, "succeeded", result)
     if outcome.manifest and job.parent:  # so that a tune job ends as one model or as none

@@ -21,9 +21,7 @@ from app.catalog.tables import UNFINISHED, ApiKey, Dataset, Job, JobInput, Model
 from app.errors import BadInput, Conflict
 from app.storage import Storage, flush
 
-_TABLES: list[Any] = [
-    t.__table__ for t in (Dataset, Job, JobInput, ModelName, ModelVersion, ApiKey)
-]
+_TABLES: list[Any] = [t.__table__ for t in (Dataset, Job, JobInput, ModelName, ModelVersion, ApiKey)]
 _CATALOG = "catalog.sqlite"
 _MEMBER = re.compile(r"((?:datasets|models)/[\w-]+)/((?:\w+/)*\w[\w.]*)")
 
@@ -71,9 +69,7 @@ def save(database: Database, storage: Storage, path: Path) -> str:
         flush(partial)
         partial.replace(path)
     except FileNotFoundError as error:
-        raise Conflict(
-            f"A dataset or model was deleted during the backup ({error}). Run it again."
-        ) from error
+        raise Conflict(f"A dataset or model was deleted during the backup ({error}). Run it again.") from error
     finally:
         partial.unlink(missing_ok=True)
     return summary
@@ -84,23 +80,24 @@ def restore(database: Database, storage: Storage, path: Path) -> str:
     with database.read() as session:
         _require_empty(session)
     try:
-        with storage.scratch.folder() as scratch, zipfile.ZipFile(path) as archive:
-            with _snapshot(Path(archive.extract(_CATALOG, scratch))) as snapshot:
-                keys, summary = _contents(snapshot)
-                _restore_files(archive, storage, keys)
-                with database.write() as live:
-                    _require_empty(live)
-                    # The keys that this server has stay, beside those of the backup.
-                    own_keys = live.scalars(select(ApiKey.sha256)).all()
-                    snapshot.execute(delete(ApiKey).where(ApiKey.sha256.in_(own_keys)))
-                    _copy_rows(snapshot, live)
-                    for job in live.scalars(select(Job).where(Job.state.in_(UNFINISHED))).all():
-                        job.checkpoint_key = None
-                        attempts.hand_back(live, job)
+        with (
+            storage.scratch.folder() as scratch,
+            zipfile.ZipFile(path) as archive,
+            _snapshot(Path(archive.extract(_CATALOG, scratch))) as snapshot,
+        ):
+            keys, summary = _contents(snapshot)
+            _restore_files(archive, storage, keys)
+            with database.write() as live:
+                _require_empty(live)
+                # The keys that this server has stay, beside those of the backup.
+                own_keys = live.scalars(select(ApiKey.sha256)).all()
+                snapshot.execute(delete(ApiKey).where(ApiKey.sha256.in_(own_keys)))
+                _copy_rows(snapshot, live)
+                for job in live.scalars(select(Job).where(Job.state.in_(UNFINISHED))).all():
+                    job.checkpoint_key = None
+                    attempts.hand_back(live, job)
     except (zipfile.BadZipFile, KeyError) as error:
-        raise BadInput(
-            f"{path} is not a whole nearword backup ({error}). Use another copy."
-        ) from error
+        raise BadInput(f"{path} is not a whole nearword backup ({error}). Use another copy.") from error
     return summary
 
 

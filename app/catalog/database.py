@@ -43,9 +43,7 @@ def make_engine(url: URL) -> Engine:
         options = {"connect_timeout": 5, "options": "-c idle_in_transaction_session_timeout=10000"}
         return create_engine(url, pool_pre_ping=True, connect_args=options)
     engine = create_engine(
-        url,
-        max_overflow=-1,
-        connect_args={"timeout": _BUSY_SECONDS, "isolation_level": "IMMEDIATE"},
+        url, max_overflow=-1, connect_args={"timeout": _BUSY_SECONDS, "isolation_level": "IMMEDIATE"}
     )
 
     @event.listens_for(engine, "connect")
@@ -68,17 +66,9 @@ class Database:
         try:
             with Session(self.engine, expire_on_commit=False) as session:
                 yield session
-        except (
-            exc.OperationalError,
-            exc.InterfaceError,
-            exc.InternalError,
-            exc.TimeoutError,
-        ) as error:
+        except (exc.OperationalError, exc.InterfaceError, exc.InternalError, exc.TimeoutError) as error:
             cause = getattr(error, "orig", None)
-            if (
-                getattr(cause, "sqlite_errorname", "") == "SQLITE_FULL"
-                or getattr(cause, "sqlstate", "") == "53100"
-            ):
+            if getattr(cause, "sqlite_errorname", "") == "SQLITE_FULL" or getattr(cause, "sqlstate", "") == "53100":
                 raise DiskFull from error
             raise Unavailable("The database cannot be reached. Try again shortly.") from error
 
@@ -87,11 +77,7 @@ class Database:
         """One transaction. Writers take turns, on both databases: they are few and brief, and what
         one has read then stays true until it commits."""
         with self.read() as session:
-            turn = (
-                "BEGIN IMMEDIATE"
-                if self._is_sqlite
-                else f"SELECT pg_advisory_xact_lock({_WRITE_LOCK})"
-            )
+            turn = "BEGIN IMMEDIATE" if self._is_sqlite else f"SELECT pg_advisory_xact_lock({_WRITE_LOCK})"
             session.execute(text(turn))
             yield session
             session.commit()

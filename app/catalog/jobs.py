@@ -15,19 +15,13 @@ from app.specs.base import InputKind, JobSpec
 def get(session: Session, job_id: str) -> Job:
     job = session.get(Job, job_id) if job_id.isprintable() else None
     if not job:
-        raise NotFound(
-            f"There is no job {quoted(job_id)}. List the jobs to find its id.", "unknown_job"
-        )
+        raise NotFound(f"There is no job {quoted(job_id)}. List the jobs to find its id.", "unknown_job")
     return job
 
 
-def submit(
-    session: Session, spec: JobSpec, idempotency_key: str | None = None, parent: str | None = None
-) -> Job:
+def submit(session: Session, spec: JobSpec, idempotency_key: str | None = None, parent: str | None = None) -> Job:
     digest = hashlib.sha256(spec.model_dump_json().encode()).hexdigest()
-    if idempotency_key and (
-        earlier := session.scalar(select(Job).filter_by(idempotency_key=idempotency_key))
-    ):
+    if idempotency_key and (earlier := session.scalar(select(Job).filter_by(idempotency_key=idempotency_key))):
         if earlier.request_sha256 != digest:
             raise Conflict(
                 f"This Idempotency-Key was used for job {earlier.id}, which has another spec. Use a new key.",
@@ -37,9 +31,7 @@ def submit(
     inputs: set[tuple[InputKind, str]] = set()
 
     def pin(kind: InputKind, ref: str) -> str:
-        ref = (
-            datasets.get(session, ref).id if kind == "dataset" else models.resolve(session, ref).ref
-        )
+        ref = datasets.get(session, ref).id if kind == "dataset" else models.resolve(session, ref).ref
         inputs.add((kind, ref))
         return ref
 
@@ -64,25 +56,17 @@ def cancel(session: Session, job_id: str) -> Job:
     if job.state in UNFINISHED:
         finish(session, job, "cancelled")
     elif job.state != "cancelled":
-        raise Conflict(
-            f"Job {job.id} has already {job.state}, so there is nothing to cancel.", "job_finished"
-        )
+        raise Conflict(f"Job {job.id} has already {job.state}, so there is nothing to cancel.", "job_finished")
     return job
 
 
 def finish(
-    session: Session,
-    job: Job,
-    state: str,
-    result: dict[str, Any] | None = None,
-    error: dict[str, Any] | None = None,
+    session: Session, job: Job, state: str, result: dict[str, Any] | None = None, error: dict[str, Any] | None = None
 ) -> None:
     job.state, job.result, job.error = state, result, error
     job.stage, job.worker, job.checkpoint_key, job.finished_at = None, None, None, now()
     if state == "succeeded":
         job.progress = 1.0
     session.execute(delete(JobInput).filter_by(job_id=job.id))
-    for trial in session.scalars(
-        select(Job).where(Job.parent == job.id, Job.state.in_(UNFINISHED))
-    ):
+    for trial in session.scalars(select(Job).where(Job.parent == job.id, Job.state.in_(UNFINISHED))):
         finish(session, trial, "cancelled")

@@ -23,9 +23,7 @@ def digest(secret: bytes) -> str:
 def add(session: Session, name: str, secret: str, read_only: bool) -> ApiKey:
     """Adding the same secret again changes nothing, and does not bring back a revoked one."""
     if len(secret) < _SHORTEST:
-        raise BadInput(
-            f"A key needs {_SHORTEST} random characters or more. `nearword secrets` makes one."
-        )
+        raise BadInput(f"A key needs {_SHORTEST} random characters or more. `nearword secrets` makes one.")
     sha256 = digest(secret.encode())
     key = session.scalar(select(ApiKey).filter_by(sha256=sha256))
     key = key or ApiKey(id=new_id("key"), name=name, sha256=sha256, read_only=read_only)

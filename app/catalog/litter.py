@@ -14,9 +14,7 @@ from app.storage import Storage
 _LAST_SWEEP = timedelta(days=1)
 
 
-def mark(
-    session: Session, key: str, job_id: str | None = None, after: timedelta = timedelta()
-) -> None:
+def mark(session: Session, key: str, job_id: str | None = None, after: timedelta = timedelta()) -> None:
     session.merge(Litter(key=key, job_id=job_id, sweep_after=now() + after))
 
 

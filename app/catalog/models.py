@@ -14,21 +14,15 @@ from app.errors import Conflict, NotFound, quoted
 from app.specs.base import NAME_PATTERN
 
 _REF = re.compile(f"({NAME_PATTERN})(?:@(latest|[0-9]{{1,9}}))?")
-_OPENING_TIME = timedelta(
-    seconds=5
-)  # for requests that resolved a version just before its deletion
+_OPENING_TIME = timedelta(seconds=5)  # for requests that resolved a version just before its deletion
 
 
 def resolve(session: Session, ref: str) -> ModelVersion:
     """`wiki@2`, `wiki@latest`, or `wiki` for the live version."""
     if not (parts := _REF.fullmatch(ref)):
-        raise NotFound(
-            f"{quoted(ref)} is not a model. Use a name, name@2 or name@latest.", "unknown_model"
-        )
+        raise NotFound(f"{quoted(ref)} is not a model. Use a name, name@2 or name@latest.", "unknown_model")
     name, number = parts.groups()
-    versions = query = (
-        select(ModelVersion).filter_by(name=name).order_by(ModelVersion.version.desc())
-    )
+    versions = query = select(ModelVersion).filter_by(name=name).order_by(ModelVersion.version.desc())
     if number is None:
         query = query.join(ModelName).where(ModelName.live_version == ModelVersion.version)
     elif number != "latest":
@@ -36,11 +30,7 @@ def resolve(session: Session, ref: str) -> ModelVersion:
     if found := session.scalar(query.limit(1)):
         return found
     others = [version.ref for version in session.scalars(versions.limit(10))]
-    remedy = (
-        f"Its versions are {', '.join(others)}."
-        if others
-        else "Train or import it, or list the models."
-    )
+    remedy = f"Its versions are {', '.join(others)}." if others else "Train or import it, or list the models."
     raise NotFound(f"There is no model {ref}. {remedy}", "unknown_model")
 
 
@@ -58,12 +48,7 @@ def publish(
     session.add(entry)
     session.flush()
     version = ModelVersion(
-        name=name,
-        version=entry.last_version,
-        key=key,
-        job_id=job_id,
-        manifest=manifest,
-        evaluations=[],
+        name=name, version=entry.last_version, key=key, job_id=job_id, manifest=manifest, evaluations=[]
     )
     session.add(version)
     litter.keep(session, key)
@@ -80,15 +65,9 @@ def delete(session: Session, ref: str) -> ModelVersion:
     version = resolve(session, ref)
     refuse_if_needed(session, "model", version.ref)
     if is_live(session, version):
-        if (
-            session.scalar(
-                select(func.count()).select_from(ModelVersion).filter_by(name=version.name)
-            )
-            != 1
-        ):
+        if session.scalar(select(func.count()).select_from(ModelVersion).filter_by(name=version.name)) != 1:
             raise Conflict(
-                f"{version.ref} is live. Promote another version first, or delete the others first.",
-                "model_is_live",
+                f"{version.ref} is live. Promote another version first, or delete the others first.", "model_is_live"
             )
         session.get_one(ModelName, version.name).live_version = None
     session.delete(version)

@@ -61,9 +61,7 @@ class Dataset(Base):
 
     def source(self, max_bytes: int) -> Source:
         """With a path relative to the key's folder."""
-        return Source(
-            Path(self.FILE_NAME), self.name, self.format, self.encoding, self.document, max_bytes
-        )
+        return Source(Path(self.FILE_NAME), self.name, self.format, self.encoding, self.document, max_bytes)
 
 
 class Job(Base):

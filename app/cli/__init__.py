@@ -12,11 +12,12 @@ def main(arguments: list[str] | None = None) -> int:
     options = vars(build_parser(arguments[0] if arguments else "").parse_args(arguments))
     module, function = options.pop("run").split(".")
     commands = __import__(f"app.cli.{module}", fromlist=[function])
+    expected: tuple[type[Exception], ...] = (NearwordError, OSError, *getattr(commands, "EXPECTED_ERRORS", ()))
     try:
         getattr(commands, function)(**options)
     except BrokenPipeError:  # as with `nearword ... | head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    except (NearwordError, OSError, *getattr(commands, "EXPECTED_ERRORS", ())) as error:
+    except expected as error:
         print(f"nearword: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:

@@ -24,9 +24,7 @@ def make_secrets(folder: str, **_: Any) -> None:
     for name in ("database_password", "api_key"):
         path = Path(folder, name)
         if not path.exists():
-            with tempfile.NamedTemporaryFile(
-                "w", dir=folder, delete=False
-            ) as file:  # for its owner alone
+            with tempfile.NamedTemporaryFile("w", dir=folder, delete=False) as file:  # for its owner alone
                 print(keys.new_secret(), file=file)
             flush(Path(file.name))
             os.replace(file.name, path)
@@ -44,16 +42,8 @@ def create_key(name: str, read_only: bool = False, **options: Any) -> None:
 def list_keys(**options: Any) -> None:
     with _open(options)[0].read() as session:
         made = keys.every_key(session)
-    kinds = [
-        "revoked" if key.revoked_at else "read-only" if key.read_only else "read-write"
-        for key in made
-    ]
-    print(
-        table(
-            [key.id, key.name, kind, f"{key.created_at:%Y-%m-%d}"]
-            for key, kind in zip(made, kinds, strict=True)
-        )
-    )
+    kinds = ["revoked" if key.revoked_at else "read-only" if key.read_only else "read-write" for key in made]
+    print(table([key.id, key.name, kind, f"{key.created_at:%Y-%m-%d}"] for key, kind in zip(made, kinds, strict=True)))
 
 
 def revoke_key(id: str, **options: Any) -> None:

@@ -23,9 +23,7 @@ def _docstrings(node: ast.AST) -> Iterator[str]:
 def standard_library_docstrings() -> Iterator[str]:
     root = Path(sysconfig.get_path("stdlib"))
     folders = [folder for folder in root.iterdir() if folder.name not in _SKIPPED]
-    for path in sorted(
-        [*root.glob("*.py"), *(path for folder in folders for path in folder.rglob("*.py"))]
-    ):
+    for path in sorted([*root.glob("*.py"), *(path for folder in folders for path in folder.rglob("*.py"))]):
         if _SKIPPED.isdisjoint(path.relative_to(root).parts):
             with suppress(SyntaxError, ValueError), warnings.catch_warnings(action="ignore"):
                 yield from _docstrings(ast.parse(path.read_bytes()))
@@ -36,9 +34,7 @@ def train_if_empty(url: str) -> None:
         with Client(url) as client:
             if not (client.jobs(limit=1) or client.datasets()):
                 print("Training a demo model on the standard library's docstrings.", flush=True)
-                client.train(
-                    client.upload(standard_library_docstrings(), "docstrings.jsonl"), model="demo"
-                )
+                client.train(client.upload(standard_library_docstrings(), "docstrings.jsonl"), model="demo")
             if client.models("demo"):
                 print(f"Try: curl '{url}/v1/models/demo/neighbors?word=socket&k=5'", flush=True)
     except AccessDenied:

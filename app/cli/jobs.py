@@ -12,9 +12,7 @@ Printed = tuple[Any, str]
 
 def _by_language(items: list[str]) -> dict[str, str]:
     if len(items) != 2 or not all("=" in item for item in items):
-        raise InvalidRequest(
-            "Give one file or folder, or two things with their languages: en=... de=..."
-        )
+        raise InvalidRequest("Give one file or folder, or two things with their languages: en=... de=...")
     return dict(item.split("=", 1) for item in items)
 
 
@@ -43,11 +41,7 @@ def _summary(job: Job) -> str:
     if "live" not in result:
         return as_json(result)
     ref, read = result["model"], result.get("read")
-    lines = [
-        f"{ref} is live."
-        if result["live"]
-        else f"{ref} is ready. To make it live: nearword promote {ref}"
-    ]
+    lines = [f"{ref} is live." if result["live"] else f"{ref} is ready. To make it live: nearword promote {ref}"]
     if read:
         lines.append(f"Read {read['rows']:,} rows and {read['tokens']:,} tokens.")
         lines += [f"Left out {count:,} {reason}." for reason, count in read["dropped"].items()]
@@ -81,11 +75,7 @@ def tune(client: Client, data: list[str], task: str, on: str, **options: Any) ->
     own = ("budget_seconds", "space", "no_wait", "format", "encoding", "document")
     outer = {name: options.pop(name) for name in own if name in options}
     return _run(
-        client,
-        type="tune",
-        spec=_training_spec(data, options),
-        objective={"task": task, "dataset": on},
-        **outer,
+        client, type="tune", spec=_training_spec(data, options), objective={"task": task, "dataset": on}, **outer
     )
 
 
@@ -97,9 +87,7 @@ def upload(client: Client, data: str, **options: Any) -> Printed:
 
 @client_command
 def preview(client: Client, data: str, **options: Any) -> Printed:
-    reading = {
-        name: options.pop(name) for name in ("format", "encoding", "document") if name in options
-    }
+    reading = {name: options.pop(name) for name in ("format", "encoding", "document") if name in options}
     uploaded = None if client.is_dataset_id(data) else client.upload(data, **reading)
     try:
         answer = client.preview(uploaded or data, **options)

@@ -9,9 +9,7 @@ def build_parser(chosen: str) -> ArgumentParser:
     parser = ArgumentParser(prog="nearword", description="Train word embeddings, and query them.")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
 
-    def add(
-        name: str, run: str, help: str, *positionals: str, under: Any = commands
-    ) -> ArgumentParser:
+    def add(name: str, run: str, help: str, *positionals: str, under: Any = commands) -> ArgumentParser:
         command: ArgumentParser = under.add_parser(
             name, help=help, description=help, argument_default=SUPPRESS, allow_abbrev=False
         )
@@ -39,9 +37,7 @@ def _server_commands(add: Any) -> None:
     serve.add_argument("--port", type=int, help="default: 8000")
     serve.add_argument("--workers", type=int, help="job workers: 1 by default, 0 for an API alone")
     serve.add_argument("--api-processes", type=int, help="default: 1")
-    serve.add_argument(
-        "--demo", action="store_true", help="train a demo model if there is no data yet"
-    )
+    serve.add_argument("--demo", action="store_true", help="train a demo model if there is no data yet")
     add("worker", "server.worker", "run one job worker")
 
 
@@ -78,54 +74,23 @@ def _query_commands(add: Any) -> None:
     add("delete", "queries.delete", "delete a model version or a dataset", "target")
     add("compare", "queries.compare", "what changes from one version to another", "model", "other")
 
-    neighbors = add(
-        "neighbors",
-        "queries.neighbors",
-        "the words nearest to the sum of some words",
-        "model",
-        "words*",
-    )
+    neighbors = add("neighbors", "queries.neighbors", "the words nearest to the sum of some words", "model", "words*")
     neighbors.add_argument("--minus", nargs="+", metavar="WORD", help="words to subtract")
     neighbors.add_argument("--text", help="search by a text instead")
     neighbors.add_argument("--method", choices=["3cosadd", "3cosmul"])
     neighbors.add_argument("--exact", action="store_true")
     neighbors.add_argument("--to", help="the language of the answers")
-    similarity = add(
-        "similarity", "queries.similarity", "the cosine of two words", "model", "first", "second"
-    )
-    contexts = add(
-        "contexts", "queries.contexts", "the likeliest words near a word", "model", "word"
-    )
+    similarity = add("similarity", "queries.similarity", "the cosine of two words", "model", "first", "second")
+    contexts = add("contexts", "queries.contexts", "the likeliest words near a word", "model", "word")
     vectors = add("vectors", "queries.vectors", "print words' vectors", "model", "words+")
-    embed = add(
-        "embed",
-        "queries.embed",
-        "print the vectors of texts, or of standard input's lines",
-        "model",
-        "texts*",
-    )
-    add(
-        "score",
-        "queries.score",
-        "how plausible a Collobert & Weston model finds texts",
-        "model",
-        "texts*",
-    )
-    predict = add(
-        "predict", "queries.predict", "classify texts, or standard input's lines", "model", "texts*"
-    )
+    embed = add("embed", "queries.embed", "print the vectors of texts, or of standard input's lines", "model", "texts*")
+    add("score", "queries.score", "how plausible a Collobert & Weston model finds texts", "model", "texts*")
+    predict = add("predict", "queries.predict", "classify texts, or standard input's lines", "model", "texts*")
     predict.add_argument("--threshold", type=float)
 
-    export = add(
-        "export", "queries.export", "save a model's vectors or neighbours", "model", "path"
-    )
-    export.add_argument(
-        "--format",
-        help="word2vec-text (default), word2vec-binary, glove, npz, projector or neighbors",
-    )
-    export.add_argument(
-        "--spaces", choices=["refuse", "underscore"], help="for words that hold spaces"
-    )
+    export = add("export", "queries.export", "save a model's vectors or neighbours", "model", "path")
+    export.add_argument("--format", help="word2vec-text (default), word2vec-binary, glove, npz, projector or neighbors")
+    export.add_argument("--spaces", choices=["refuse", "underscore"], help="for words that hold spaces")
     export.add_argument("--limit", type=int, help="only the commonest words")
     for command in (neighbors, export):
         command.add_argument("--min-count", type=int)
@@ -137,18 +102,13 @@ def _query_commands(add: Any) -> None:
 
 
 def _admin_commands(add: Any, commands: Any) -> None:
-    keys = commands.add_parser("keys", help="manage API keys, on the server").add_subparsers(
-        required=True
-    )
+    keys = commands.add_parser("keys", help="manage API keys, on the server").add_subparsers(required=True)
     create = add("create", "admin.create_key", "make a key, and print it once", "name", under=keys)
     create.add_argument("--read-only", action="store_true")
     add("list", "admin.list_keys", "list the keys", under=keys)
     add("revoke", "admin.revoke_key", "revoke a key", "id", under=keys)
     add(
-        "secrets",
-        "admin.make_secrets",
-        "put a database password and a first key in a folder, if it has none",
-        "folder",
+        "secrets", "admin.make_secrets", "put a database password and a first key in a folder, if it has none", "folder"
     )
     add("backup", "admin.backup", "save the catalog, datasets and models to one file", "path")
     add("restore", "admin.restore", "fill an empty server from a backup", "path")

@@ -26,13 +26,7 @@ def models(client: Client, model: str | None = None) -> Printed:
         return (info := client.model(model).info()), as_json(info)
     found = client.models()
     return found, table(
-        [
-            m.model,
-            "live" if m.live else "",
-            m.type,
-            f"{m.vocabulary_size:,} x {m.dim}",
-            m.created_at[:19],
-        ]
+        [m.model, "live" if m.live else "", m.type, f"{m.vocabulary_size:,} x {m.dim}", m.created_at[:19]]
         for m in found
     )
 
@@ -58,16 +52,10 @@ def compare(client: Client, model: str, other: str) -> Printed:
 
 @client_command
 def neighbors(
-    client: Client,
-    model: str,
-    words: list[str] | None = None,
-    minus: list[str] | None = None,
-    **options: Any,
+    client: Client, model: str, words: list[str] | None = None, minus: list[str] | None = None, **options: Any
 ) -> Printed:
     query: dict[str, Any] = (
-        {"word": words[0]}
-        if words and len(words) == 1 and not minus
-        else {"positive": words, "negative": minus}
+        {"word": words[0]} if words and len(words) == 1 and not minus else {"positive": words, "negative": minus}
     )
     found = client.model(model).neighbors(**query, **options)
     return [neighbor._asdict() for neighbor in found], table(found)
@@ -86,9 +74,7 @@ def contexts(client: Client, model: str, word: str, **options: Any) -> Printed:
 @client_command
 def vectors(client: Client, model: str, words: list[str], **options: Any) -> Printed:
     found = client.model(model).vectors(words, **options)
-    return found, table(
-        [word, " ".join(map(str, row))] for word, row in zip(words, found, strict=True)
-    )
+    return found, table([word, " ".join(map(str, row))] for word, row in zip(words, found, strict=True))
 
 
 @client_command
@@ -106,9 +92,7 @@ def score(client: Client, model: str, texts: list[str] | None = None) -> Printed
 @client_command
 def predict(client: Client, model: str, texts: list[str] | None = None, **options: Any) -> Printed:
     found = client.model(model).predict(_or_standard_input(texts), **options)
-    data = [
-        {"labels": [label._asdict() for label in p.labels], "coverage": p.coverage} for p in found
-    ]
+    data = [{"labels": [label._asdict() for label in p.labels], "coverage": p.coverage} for p in found]
     return data, table([cell for label in p.labels for cell in label] for p in found)
 
 

@@ -56,17 +56,13 @@ def serve(**options: Any) -> None:
         if settings.api_processes > 1:
             from app.storage import Storage
 
-            os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(
-                stack.enter_context(Storage(settings).scratch.folder())
-            )
+            os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(stack.enter_context(Storage(settings).scratch.folder()))
         _run_api(settings, listener)
 
 
 def _bind(settings: Settings) -> socket.socket:
     # asyncio turns Nagle's delay off only for sockets that name their protocol.
-    listener = socket.socket(
-        socket.AF_INET6 if ":" in settings.host else socket.AF_INET, proto=socket.IPPROTO_TCP
-    )
+    listener = socket.socket(socket.AF_INET6 if ":" in settings.host else socket.AF_INET, proto=socket.IPPROTO_TCP)
     listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
     try:
         listener.bind((settings.host, settings.port))
@@ -92,9 +88,7 @@ def _prepare(settings: Settings) -> None:
         has_key = any(not key.revoked_at for key in keys.every_key(session))
     database.engine.dispose()
     if not has_key and not is_loopback(settings.host):
-        raise Forbidden(
-            f"Listening on {settings.host} needs a key. Make one first: nearword keys create NAME"
-        )
+        raise Forbidden(f"Listening on {settings.host} needs a key. Make one first: nearword keys create NAME")
 
 
 def _run_api(settings: Settings, listener: socket.socket) -> None:
@@ -102,10 +96,17 @@ def _run_api(settings: Settings, listener: socket.socket) -> None:
     from uvicorn.supervisors import Multiprocess
 
     config = uvicorn.Config(
-        "app.api.application:create_app", factory=True, workers=settings.api_processes, ws="none",
-        log_config=None, access_log=False, server_header=False, proxy_headers=False,
-        timeout_keep_alive=75, timeout_graceful_shutdown=3,
-    )  # fmt: skip
+        "app.api.application:create_app",
+        factory=True,
+        workers=settings.api_processes,
+        ws="none",
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        proxy_headers=False,
+        timeout_keep_alive=75,
+        timeout_graceful_shutdown=3,
+    )
     # uvicorn raises the signal again once it has stopped. The workers must still be seen out.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     if settings.api_processes > 1:

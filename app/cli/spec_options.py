@@ -6,11 +6,7 @@ from typing import Any
 
 # command: (help, positional arguments, the spec types whose fields are its options)
 JOB_COMMANDS: dict[str, tuple[str, list[str], str]] = {
-    "train": (
-        "train a model on a file, folder or dataset, or on en=FILE de=FILE",
-        ["data+"],
-        "training",
-    ),
+    "train": ("train a model on a file, folder or dataset, or on en=FILE de=FILE", ["data+"], "training"),
     "import": ("import word2vec, GloVe, fastText or .npz vectors", ["data"], "import"),
     "align": ("align two models, given as en=MODEL de=MODEL", ["models+"], "align"),
     "evaluate": ("score a model on a file or dataset", ["model", "data"], "evaluate"),
@@ -27,15 +23,14 @@ def _value(text: str) -> Any:
 def add_spec_options(command: ArgumentParser, name: str) -> None:
     from typing import get_args
 
-    from app.specs import SubmittedSpec, TrainingSpec
+    from app.specs import SubmittedSpec
+    from app.specs.assessment import TrainingSpec
 
     kind = JOB_COMMANDS[name][2]
     union = TrainingSpec if kind == "training" else SubmittedSpec
     specs = {get_args(spec.model_fields["type"].annotation)[0]: spec for spec in _members(union)}
     if kind == "training":
-        command.add_argument(
-            "--type", choices=list(specs), help="default: skipgram, or bilingual for two files"
-        )
+        command.add_argument("--type", choices=list(specs), help="default: skipgram, or bilingual for two files")
     else:
         specs = {kind: specs[kind]}
     fields: dict[str, Any] = {}
@@ -45,9 +40,7 @@ def add_spec_options(command: ArgumentParser, name: str) -> None:
         if key in _POSITIONAL or (key == "model" and name == "evaluate"):
             continue
         types = [spec_type for spec_type, spec in specs.items() if key in spec.model_fields]
-        help = (field.description or "") + (
-            f" ({', '.join(types)})" if len(types) < len(specs) else ""
-        )
+        help = (field.description or "") + (f" ({', '.join(types)})" if len(types) < len(specs) else "")
         option: dict[str, Any] = {
             "help": help.replace("%", "%%"),
             "required": field.is_required() and len(types) == len(specs),
@@ -61,13 +54,9 @@ def add_spec_options(command: ArgumentParser, name: str) -> None:
         command.add_argument(f"--{key.replace('_', '-')}", **option)
     if name == "tune":
         command.add_argument("--task", required=True, help="what to score trials by")
-        command.add_argument(
-            "--on", required=True, metavar="DATA", help="the evaluation's file or dataset"
-        )
+        command.add_argument("--on", required=True, metavar="DATA", help="the evaluation's file or dataset")
         command.add_argument("--budget-seconds", type=float)
-        command.add_argument(
-            "--space", type=json.loads, help='such as {"window": {"low": 2, "high": 20}}'
-        )
+        command.add_argument("--space", type=json.loads, help='such as {"window": {"low": 2, "high": 20}}')
 
 
 def _members(annotation: Any) -> list[Any]:

@@ -8,12 +8,7 @@ from app.arrays import Array, Floats, Ints, batches, top_columns
 from app.embeddings.model import Model
 from app.embeddings.texts import token_bags
 from app.errors import BadInput
-from app.inference.classifier import (
-    distinct_features,
-    label_probabilities,
-    ngram_hashes,
-    pooling_weights,
-)
+from app.inference.classifier import distinct_features, label_probabilities, ngram_hashes, pooling_weights
 from app.inference.pooling import Bags
 from app.text.hashing import find_hashes
 
@@ -28,9 +23,7 @@ class Predicted(NamedTuple):
 
 def labels_of(model: Model) -> list[str]:
     if not model.traits.labels:
-        raise BadInput(
-            f"{model.ref} has no labels. Use a model of type classifier.", "wrong_model_type"
-        )
+        raise BadInput(f"{model.ref} has no labels. Use a model of type classifier.", "wrong_model_type")
     return model.traits.labels
 
 
@@ -41,17 +34,13 @@ def predict(model: Model, texts: list[str], k: int, language: str | None = None)
     ngrams = ngram_hashes(words, bags, model.traits.word_ngrams)
     ngram_rows = find_hashes(heads["ngram_hashes"], ngrams.rows)
     known = Bags(rows, bags.offsets)
-    features = distinct_features(
-        [known, Bags(np.where(ngram_rows < 0, -1, size + ngram_rows), ngrams.offsets)]
-    )
+    features = distinct_features([known, Bags(np.where(ngram_rows < 0, -1, size + ngram_rows), ngrams.offsets)])
     weights = pooling_weights(features, space.extras["importance"])
     is_word = features.rows < size
     of_words, of_ngrams = features.where(is_word), features.where(~is_word)
     pooled = of_words.sum(space.vectors, weights[is_word])
     if len(of_ngrams.rows):
-        pooled += Bags(of_ngrams.rows - size, of_ngrams.offsets).sum(
-            heads["ngram_vectors"], weights[~is_word]
-        )
+        pooled += Bags(of_ngrams.rows - size, of_ngrams.offsets).sum(heads["ngram_vectors"], weights[~is_word])
     k = min(k, len(labels_of(model)))
     labels, chances = np.empty((len(texts), k), np.int64), np.empty((len(texts), k), np.float32)
     for part in batches(len(texts), _SCORES_AT_ONCE // len(labels_of(model))):

@@ -26,13 +26,8 @@ _INCIDENTAL = ("model", "promote", "seed", "threads", "dataset", "datasets", "va
 
 def same_recipe(first: Manifest, second: Manifest) -> bool:
     """The same data and settings, so that only chance can tell them apart."""
-    recipes = [
-        {name: value for name, value in m.spec.items() if name not in _INCIDENTAL}
-        for m in (first, second)
-    ]
-    return recipes[0] == recipes[1] and sorted(first.dataset_hashes.values()) == sorted(
-        second.dataset_hashes.values()
-    )
+    recipes = [{name: value for name, value in m.spec.items() if name not in _INCIDENTAL} for m in (first, second)]
+    return recipes[0] == recipes[1] and sorted(first.dataset_hashes.values()) == sorted(second.dataset_hashes.values())
 
 
 class _Pair:
@@ -55,11 +50,7 @@ class _Pair:
             allowed = np.zeros(len(space.vocabulary), bool)
             allowed[among] = True
             depth = min(_NEAR, len(self.shared) - 1)
-            found.append(
-                space.searcher.scan(
-                    unit_rows(space.vectors[own]), depth, Filter.without(own, allowed)
-                ).rows
-            )
+            found.append(space.searcher.scan(unit_rows(space.vectors[own]), depth, Filter.without(own, allowed)).rows)
         return found[0], self.old_rows[found[1]]
 
     def overlap(self, rows: Ints) -> float:
@@ -71,9 +62,7 @@ def _share_within(wanted: Ints, among: Ints) -> Array:
     return (wanted[:, :, None] == among[:, None, :]).any(axis=2).mean(axis=1)  # type: ignore[no-any-return]
 
 
-def compare(
-    old: Space, new: Space, only_chance: bool, twins: tuple[Space, Space] | None
-) -> dict[str, Any]:
+def compare(old: Space, new: Space, only_chance: bool, twins: tuple[Space, Space] | None) -> dict[str, Any]:
     pair, noise = _Pair(old, new), twins and _Pair(*twins)
     lost, gained = np.flatnonzero(pair.new_rows < 0), np.flatnonzero(pair.old_rows < 0)
     bands, moved = [], []
@@ -84,37 +73,32 @@ def compare(
         rows = band[:: -(-len(band) // _WORDS_PER_BAND)]
         before, after = pair.neighbors(rows)
         overlap = float(_share_within(before[:, : pair.k], after[:, : pair.k]).mean())
-        kept = (
-            _share_within(before[:, : pair.k], after) + _share_within(after[:, : pair.k], before)
-        ) / 2
-        expected = (
-            overlap if only_chance else noise and _twin_overlap(noise, old.vocabulary.words(rows))
+        kept = (_share_within(before[:, : pair.k], after) + _share_within(after[:, : pair.k], before)) / 2
+        expected = overlap if only_chance else _twin_overlap(noise, old.vocabulary.words(rows)) if noise else None
+        verdict = "unknown" if expected is None else "changed" if overlap < expected - _NOISE_MARGIN else "noise"
+        bands.append(
+            {
+                "first_rank": start + 1,
+                "last_rank": start + len(band),
+                "overlap": overlap,
+                "still_near": float(kept.mean()),
+                "noise_overlap": expected,
+                "verdict": "same" if overlap == 1 else verdict,
+            }
         )
-        verdict = (
-            "unknown"
-            if expected is None
-            else "changed"
-            if overlap < expected - _NOISE_MARGIN
-            else "noise"
-        )
-        bands.append({
-            "first_rank": start + 1, "last_rank": start + len(band), "overlap": overlap,
-            "still_near": float(kept.mean()), "noise_overlap": expected, "verdict": "same" if overlap == 1 else verdict,
-        })  # fmt: skip
         if not only_chance and np.quantile(kept, 0.1) >= _STEADY / 2 and kept.mean() >= _STEADY:
             words = old.vocabulary.words
             moved += [
-                {
-                    "word": words(rows[at : at + 1])[0],
-                    "before": words(before[at, :5]),
-                    "after": words(after[at, :5]),
-                }
+                {"word": words(rows[at : at + 1])[0], "before": words(before[at, :5]), "after": words(after[at, :5])}
                 for at in np.flatnonzero(kept <= 0.1)[:_SHOWN]
             ]
     vocabulary = {
-        "shared": len(pair.new_rows) - len(lost), "gained": len(gained), "lost": len(lost),
-        "commonest_gained": new.vocabulary.words(gained[:_SHOWN]), "commonest_lost": old.vocabulary.words(lost[:_SHOWN]),
-    }  # fmt: skip
+        "shared": len(pair.new_rows) - len(lost),
+        "gained": len(gained),
+        "lost": len(lost),
+        "commonest_gained": new.vocabulary.words(gained[:_SHOWN]),
+        "commonest_lost": old.vocabulary.words(lost[:_SHOWN]),
+    }
     return {"vocabulary": vocabulary, "bands": bands, "moved": moved[:_SHOWN]}
 
 

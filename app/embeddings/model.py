@@ -16,10 +16,7 @@ class Model:
             raise Conflict(f"{ref} was stored by a newer nearword. Upgrade this one to open it.")
         self.traits = self.manifest.traits
         self.heads = map_folder(folder / "heads")
-        self.spaces = [
-            Space(folder / "spaces" / str(number), info)
-            for number, info in enumerate(self.manifest.spaces)
-        ]
+        self.spaces = [Space(folder / "spaces" / str(number), info) for number, info in enumerate(self.manifest.spaces)]
 
     def space(self, language: str | None = None) -> Space:
         if language is None and len(self.spaces) == 1:
@@ -28,10 +25,6 @@ class Model:
             if language is not None and space.info.language == language:
                 return space
         if len(self.spaces) == 1:
-            raise BadInput(
-                f"{self.ref} has one language. Leave out `language` and `to`.", "unknown_language"
-            )
+            raise BadInput(f"{self.ref} has one language. Leave out `language` and `to`.", "unknown_language")
         names = " or ".join(quoted(space.info.language or "") for space in self.spaces)
-        raise BadInput(
-            f"{self.ref} has two languages. Set `language` to {names}.", "unknown_language"
-        )
+        raise BadInput(f"{self.ref} has two languages. Set `language` to {names}.", "unknown_language")

@@ -24,10 +24,7 @@ def listed(space: Space, found: Found, min_score: float | None = None) -> list[N
     scores = found.scores.astype(np.float64).round(6)
     keep = found.rows >= 0 if min_score is None else (found.rows >= 0) & (scores >= min_score)
     words = space.vocabulary.words(found.rows[keep])
-    flat = [
-        {"word": word, "score": score}
-        for word, score in zip(words, scores[keep].tolist(), strict=True)
-    ]
+    flat = [{"word": word, "score": score} for word, score in zip(words, scores[keep].tolist(), strict=True)]
     ends = keep.sum(axis=1).cumsum().tolist()
     return [flat[start:end] for start, end in zip([0, *ends], ends, strict=False)]
 
@@ -38,9 +35,7 @@ def neighbors_of_rows(space: Space, rows: Ints, k: int, allowed: Flags | None = 
     return space.searcher.search(queries, k, Filter.without(rows, allowed), rows)
 
 
-def allowed_rows(
-    space: Space, allow: list[str] | None, deny: list[str] | None, min_count: int | None
-) -> Flags | None:
+def allowed_rows(space: Space, allow: list[str] | None, deny: list[str] | None, min_count: int | None) -> Flags | None:
     if allow is None and not deny and not min_count:
         return None
     allowed = np.full(len(space.vocabulary) + 1, allow is None)  # the last one takes unknown words
@@ -48,9 +43,7 @@ def allowed_rows(
     allowed[space.rows(deny or [])] = False
     if min_count:
         if not space.info.total_count:
-            raise BadInput(
-                "This model was imported without word counts. Leave out `min_count`.", "no_counts"
-            )
+            raise BadInput("This model was imported without word counts. Leave out `min_count`.", "no_counts")
         allowed[:-1] &= space.vocabulary.counts >= min_count
     return allowed[:-1]
 
@@ -67,9 +60,7 @@ def cosine_product(positives: int) -> Rescore:
 
 def translations(target: Space, queries: Floats, k: int, only: Filter) -> Found:
     """CSLS: twice the cosine, less how near each side is to its own nearest in the other language."""
-    nearest = target.searcher.search(
-        queries, min(CSLS_NEIGHBORS, np.count_nonzero(target.norms)), Filter()
-    )
+    nearest = target.searcher.search(queries, min(CSLS_NEIGHBORS, int(np.count_nonzero(target.norms))), Filter())
     crowding, hubness = nearest.scores.mean(axis=1, keepdims=True), target.extras["hubness"]
     return target.searcher.scan(
         queries, k, only, lambda cosines, part, rows: 2 * cosines - crowding[part] - hubness[rows]
@@ -84,35 +75,23 @@ class _Batch:
         self.allowed = allowed_rows(self.target, search.allow, search.deny, search.min_count)
         self.answers: dict[int, Neighbors | NearwordError] = {}
         self.terms = [
-            [q.word] if q.word is not None else [*(q.positive or ()), *(q.negative or ())]
-            for q in self.queries
+            [q.word] if q.word is not None else [*(q.positive or ()), *(q.negative or ())] for q in self.queries
         ]
         self.words = list(chain.from_iterable(self.terms))
         check_answer_size(len(self.words) + len(self.queries), model.manifest.dim)
         self.lookup = self.source.lookup(self.words)
-        self.term_rows = Bags(
-            self.lookup.rows, offsets_of(np.array(list(map(len, self.terms)), np.int64))
-        )
+        self.term_rows = Bags(self.lookup.rows, offsets_of(np.array(list(map(len, self.terms)), np.int64)))
         self.units = unit_rows(self.lookup.vectors)
 
     def answer(self) -> list[Neighbors | NearwordError]:
         self._refuse_unusable_words()
         vectors = self._query_vectors()
-        products = [
-            at
-            for at, q in enumerate(self.queries)
-            if q.method.endswith("mul") and (q.positive or q.negative)
-        ]
+        products = [at for at, q in enumerate(self.queries) if q.method.endswith("mul") and (q.positive or q.negative)]
         for at in products:
             if at not in self.answers:
-                terms = self.units[
-                    None, self.term_rows.offsets[at] : self.term_rows.offsets[at + 1]
-                ]
+                terms = self.units[None, self.term_rows.offsets[at] : self.term_rows.offsets[at + 1]]
                 rescore = cosine_product(len(self.queries[at].positive or ()))
-                self._record(
-                    [at],
-                    self.target.searcher.scan(terms, self.search.k, self._filter([at]), rescore),
-                )
+                self._record([at], self.target.searcher.scan(terms, self.search.k, self._filter([at]), rescore))
         for at in np.flatnonzero(~vectors.any(axis=1)).tolist():
             message = "The query's vector is zero, so it is near to nothing. Change the query."
             self.answers.setdefault(at, BadInput(message, "zero_vector"))
@@ -125,9 +104,7 @@ class _Batch:
         for at in np.flatnonzero(~self.units.any(axis=1)).tolist():
             if (owner := int(owners[at])) not in self.answers:
                 suggest = len(self.answers) < _SUGGESTED_PER_BATCH
-                self.answers[owner] = self.source.unusable_word(
-                    self.words[at], self.lookup.found[at], suggest
-                )
+                self.answers[owner] = self.source.unusable_word(self.words[at], self.lookup.found[at], suggest)
 
     def _query_vectors(self) -> Floats:
         vectors = np.zeros((len(self.queries), self.model.manifest.dim), np.float32)
@@ -149,9 +126,9 @@ class _Batch:
                 vectors[at] = self._raw_vector(at, query)
             elif query.positive or query.negative:
                 middle = starts[at] + len(query.positive or ())
-                vectors[at] = self.units[starts[at] : middle].sum(axis=0) - self.units[
-                    middle : starts[at + 1]
-                ].sum(axis=0)
+                vectors[at] = self.units[starts[at] : middle].sum(axis=0) - self.units[middle : starts[at + 1]].sum(
+                    axis=0
+                )
         return unit_rows(vectors)
 
     def _raw_vector(self, at: int, query: NeighborQuery) -> Any:
@@ -183,9 +160,7 @@ class _Batch:
         return self.target.searcher.search(vectors, k, only, words)
 
     def _record(self, chosen: list[int], found: Found) -> None:
-        self.answers.update(
-            zip(chosen, listed(self.target, found, self.search.min_score), strict=True)
-        )
+        self.answers.update(zip(chosen, listed(self.target, found, self.search.min_score), strict=True))
 
 
 def find_neighbors(model: Model, search: NeighborSearch) -> list[Neighbors | NearwordError]:

@@ -19,7 +19,7 @@ def _principal_plane(units: Floats, random: np.random.Generator) -> Array:
         basis = units.T @ (units @ np.linalg.qr(basis)[0])
         basis = np.pad(basis, ((0, 0), (0, 2 - basis.shape[1])))
     plane = units @ basis
-    return (plane / (plane.std(axis=0) + 1e-9)) @ np.array([1, 1j], np.complex64)
+    return np.asarray(plane / (plane.std(axis=0) + 1e-9) @ np.array([1, 1j]), np.complex64)
 
 
 def lay_out(vectors: Floats) -> Array:
@@ -27,17 +27,13 @@ def lay_out(vectors: Floats) -> Array:
     size, random = len(vectors), np.random.default_rng(0)
     units = unit_rows(vectors)
     units = unit_rows(units - units.mean(axis=0))
-    places = 4 * _principal_plane(units, random) + 0.01 * random.standard_normal(
-        2 * size, np.float32
-    ).view(np.complex64)
+    places = 4 * _principal_plane(units, random) + 0.01 * random.standard_normal(2 * size, np.float32).view(
+        np.complex64
+    )
     if size < 4:
         return places  # type: ignore[no-any-return]
     own = np.arange(size)
-    near = (
-        Searcher(units, norms_of(units))
-        .scan(units, min(_NEIGHBORS, size // 3), Filter.without(own))
-        .rows
-    )
+    near = Searcher(units, norms_of(units)).scan(units, min(_NEIGHBORS, size // 3), Filter.without(own)).rows
     near = np.ascontiguousarray(np.where(near < 0, own[:, None], near).T)
     strengths = (1 / np.sqrt(1 + np.arange(len(near), dtype=np.float32)))[:, None]
     inertia = np.sqrt(len(near) + np.bincount(near.ravel(), minlength=size)).astype(np.float32)

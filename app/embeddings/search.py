@@ -56,7 +56,7 @@ class Searcher:
     def search(self, queries: Floats, k: int, only: Filter, words: Ints | None = None) -> Found:
         """`queries` are unit vectors. `words` are their rows, if all of them are words of this space."""
         size = len(self.vectors)
-        allowed = size if only.allowed is None else np.count_nonzero(only.allowed)
+        allowed = size if only.allowed is None else int(np.count_nonzero(only.allowed))
         most_excluded = np.bincount(only.excluded[:, 0], minlength=1).max()
         reach = _COMPOSED_REACH if words is None else 1
         depth = math.ceil(reach * (k + most_excluded) * size / max(1, allowed))
@@ -65,7 +65,9 @@ class Searcher:
         step = _CANDIDATES_PER_CALL // self.index.candidates_for(depth)
         if len(queries) > max(1, step):
             parts = batches(len(queries), step)
-            return _joined([self.search(queries[p], k, only.for_queries(p), None if words is None else words[p]) for p in parts])
+            return _joined(
+                [self.search(queries[p], k, only.for_queries(p), None if words is None else words[p]) for p in parts]
+            )
         return self._best_of(self.index.candidates(queries, depth, words), queries, k, depth, only)
 
     def _best_of(self, rows: Ints, queries: Floats, k: int, depth: int, only: Filter) -> Found:
@@ -87,9 +89,7 @@ class Searcher:
         if short.any():
             pairs = only.excluded[short[only.excluded[:, 0]]]
             pairs[:, 0] = (np.cumsum(short) - 1)[pairs[:, 0]]
-            found.rows[short], found.scores[short] = self.scan(
-                queries[short], k, Filter(only.allowed, pairs)
-            )
+            found.rows[short], found.scores[short] = self.scan(queries[short], k, Filter(only.allowed, pairs))
         return found
 
     def _cosines(self, queries: Floats, rows: Ints) -> Floats:
@@ -104,22 +104,10 @@ class Searcher:
         usable = self.norms > 0 if only.allowed is None else only.allowed & (self.norms > 0)
         rows = np.flatnonzero(usable)
         parts = batches(len(queries), _SCAN_QUERIES)
-        return _joined(
-            [self._scan(queries[p], p, k, rows, only.for_queries(p), rescore) for p in parts]
-        )
+        return _joined([self._scan(queries[p], p, k, rows, only.for_queries(p), rescore) for p in parts])
 
-    def _scan(
-        self,
-        queries: Floats,
-        part: slice,
-        k: int,
-        rows: Ints,
-        only: Filter,
-        rescore: Rescore | None,
-    ) -> Found:
-        best = Found(
-            np.full((len(queries), k), -1), np.full((len(queries), k), -np.inf, np.float32)
-        )
+    def _scan(self, queries: Floats, part: slice, k: int, rows: Ints, only: Filter, rescore: Rescore | None) -> Found:
+        best = Found(np.full((len(queries), k), -1), np.full((len(queries), k), -np.inf, np.float32))
         terms = queries.reshape(-1, queries.shape[-1])
         columns = rows.searchsorted(only.excluded[:, 1])
         applies = np.append(rows, -1)[columns] == only.excluded[:, 1]
@@ -155,10 +143,7 @@ def _merged(best: Found, scores: Floats, rows: Ints) -> Found:
         places = np.arange(len(owners)) - owners.searchsorted(each[:, 0])[owners]
         shape = count, places.max(initial=0) + 1
         more = Found(np.full(shape, -1), np.full(shape, -np.inf, np.float32))
-        more.rows[owners, places], more.scores[owners, places] = (
-            rows[columns],
-            scores[owners, columns],
-        )
+        more.rows[owners, places], more.scores[owners, places] = (rows[columns], scores[owners, columns])
     both = Found(np.hstack([best.rows, more.rows]), np.hstack([best.scores, more.scores]))
     order = np.argsort(-both.scores, axis=1, kind="stable")[:, :k]
     return Found(both.rows[each, order], both.scores[each, order])

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.arrays import Flags, Floats, Ints, map_array, map_folder, unit_rows
+from app.arrays import Flags, Floats, Ints, has_direction, map_array, map_folder, unit_rows
 from app.embeddings.index import Index
 from app.embeddings.manifest import SpaceInfo
 from app.embeddings.search import Searcher
@@ -48,9 +48,7 @@ class Space:
         rows = self.vocabulary.rows(words)
         missing = np.flatnonzero(rows == UNKNOWN)
         if len(missing):
-            rows[missing] = self.vocabulary.rows(
-                [self.pipeline.spelling(words[at]) for at in missing]
-            )
+            rows[missing] = self.vocabulary.rows([self.pipeline.spelling(words[at]) for at in missing.tolist()])
         return rows
 
     def lookup(self, words: Sequence[str]) -> Lookup:
@@ -59,7 +57,7 @@ class Space:
         missing = np.flatnonzero(~found)
         vectors[missing] = 0
         if self.info.subwords and len(missing):
-            spellings = [self.pipeline.spelling(words[at]) for at in missing]
+            spellings = [self.pipeline.spelling(words[at]) for at in missing.tolist()]
             vectors[missing], found[missing] = self.from_subwords(spellings)
         return Lookup(vectors, rows, found)
 
@@ -70,27 +68,24 @@ class Space:
         buckets, offsets = self.info.subwords.of(spellings)
         stored = self.extras["subword_buckets"]
         if not len(stored):
-            return np.zeros((len(words), self.vectors.shape[1]), np.float32), np.zeros(
-                len(words), bool
-            )
+            return np.zeros((len(words), self.vectors.shape[1]), np.float32), np.zeros(len(words), bool)
         rows = np.searchsorted(stored, buckets).clip(max=len(stored) - 1)
         lengths = np.diff(offsets)
         weights = (stored[rows] == buckets) / np.repeat(lengths, lengths)
         vectors = Bags(rows, offsets).sum(self.extras["subword_vectors"], weights)
-        return vectors, vectors.any(axis=1)
+        return vectors, has_direction(vectors)
 
     def directions(self, words: Sequence[str]) -> Floats:
         """The words' unit vectors. Raises if one has none."""
         lookup = self.lookup(words)
-        for at in np.flatnonzero(~lookup.vectors.any(axis=1)):
+        for at in np.flatnonzero(~has_direction(lookup.vectors)).tolist():
             raise self.unusable_word(words[at], lookup.found[at])
         return unit_rows(lookup.vectors)
 
     def unusable_word(self, word: str, found: bool, suggest: bool = True) -> NearwordError:
         if found:
             return BadInput(
-                f"The vector of {quoted(word)} is zero, so it is near to nothing. Use another word.",
-                "zero_vector",
+                f"The vector of {quoted(word)} is zero, so it is near to nothing. Use another word.", "zero_vector"
             )
         close = self.vocabulary.close_spellings(self.pipeline.spelling(word)) if suggest else []
         remedy = (
@@ -98,6 +93,4 @@ class Space:
             if close
             else "List the vocabulary, or train with a lower `min_count` or with `subwords`."
         )
-        return NotFound(
-            f"{quoted(word)} is not in the vocabulary. {remedy}", "unknown_word", suggestions=close
-        )
+        return NotFound(f"{quoted(word)} is not in the vocabulary. {remedy}", "unknown_word", suggestions=close)

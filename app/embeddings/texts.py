@@ -76,9 +76,7 @@ def embed(model: Model, space: Space, texts: list[str], pooling: Pooling | None 
 def window_scores(model: Model, texts: list[str]) -> tuple[Bags, Floats, Array]:
     """Each text's known words, the score of the window around each, and each text's coverage."""
     if "hidden_weights" not in model.heads:
-        raise BadInput(
-            f"{model.ref} does not score windows. Use a model of type cw.", "wrong_model_type"
-        )
+        raise BadInput(f"{model.ref} does not score windows. Use a model of type cw.", "wrong_model_type")
     space, reach = model.space(), model.manifest.spec["window"]
     words, bags = token_bags(space, texts)
     rows = space.vocabulary.rows(words)[bags.rows]
@@ -87,8 +85,6 @@ def window_scores(model: Model, texts: list[str]) -> tuple[Bags, Floats, Array]:
     network = [model.heads[name] for name in ("hidden_weights", "hidden_bias", "output_weights")]
     scores = np.empty(len(known.rows), np.float32)
     for part in batches(len(scores), (1 << 20) // len(network[0])):
-        windows = window_rows(
-            known.rows, np.arange(part.start, part.stop), starts[part], stops[part], reach
-        )
+        windows = window_rows(known.rows, np.arange(part.start, part.stop), starts[part], stops[part], reach)
         scores[part] = score_windows(space.vectors, windows, *network)
     return known, scores, known.lengths / np.maximum(1, bags.lengths)

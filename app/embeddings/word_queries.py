@@ -24,19 +24,14 @@ def belonging(space: Space, words: list[str]) -> Floats:
 def axis_between(space: Space, positive: list[str], negative: list[str]) -> Floats:
     axis = space.directions(positive).mean(axis=0) - space.directions(negative).mean(axis=0)
     if np.abs(axis).max() < 1e-6:
-        raise BadInput(
-            "`positive` and `negative` have the same mean, so they span no axis. Change one.",
-            "zero_vector",
-        )
+        raise BadInput("`positive` and `negative` have the same mean, so they span no axis. Change one.", "zero_vector")
     return unit_rows(axis)
 
 
 def context_probabilities(model: Model, word: str) -> Array:
     """P(o | word) for every word o of the vocabulary."""
     if not model.traits.loss:
-        raise BadInput(
-            f"{model.ref} has no output layer. Use a skipgram or cbow model.", "wrong_model_type"
-        )
+        raise BadInput(f"{model.ref} has no output layer. Use a skipgram or cbow model.", "wrong_model_type")
     space = model.space()
     lookup = space.lookup([word])
     if not lookup.found[0]:
@@ -46,7 +41,5 @@ def context_probabilities(model: Model, word: str) -> Array:
         return tree_probabilities(scores, model.heads["tree_links"])
     if model.traits.loss == "negative":
         # Negative sampling learns how much likelier a word is than its chance as a negative.
-        scores += model.manifest.spec["ns_exponent"] * np.log(
-            np.maximum(space.vocabulary.counts, 1)
-        )
+        scores += model.manifest.spec["ns_exponent"] * np.log(np.maximum(space.vocabulary.counts, 1))
     return softmax(scores)

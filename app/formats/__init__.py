@@ -17,9 +17,7 @@ _NOTES = re.compile(r"(^|/)(readme|licen[sc]e|notice|meta\.json)[^/]*$", re.IGNO
 
 
 def read(source: Source, report: Report, extras: Extras, scratch: Path) -> Iterator[Batch]:
-    found = (
-        file for file in files(source, report) if not (file.in_archive and _NOTES.search(file.name))
-    )
+    found = (file for file in files(source, report) if not (file.in_archive and _NOTES.search(file.name)))
     if (file := next(found, None)) is None:
         return
     refuse_web_page(file)

@@ -41,9 +41,7 @@ class Extras:
         return word
 
 
-def malformed(
-    name: str, problem: str, remedy: str = "Export or download the file again."
-) -> BadInput:
+def malformed(name: str, problem: str, remedy: str = "Export or download the file again.") -> BadInput:
     return BadInput(f"{quoted(name)} {problem}. {remedy}", "bad_vectors")
 
 
@@ -51,17 +49,16 @@ def check_dim(name: str, dim: int) -> None:
     if dim < 1:
         raise malformed(name, "has no vectors", "Upload word2vec, GloVe, fastText or .npz vectors.")
     if dim > limits.DIM:
-        raise TooLarge(
-            f"{quoted(name)} has {dim:,} dimensions. The limit is {limits.DIM:,}: reduce them first."
-        )
+        raise TooLarge(f"{quoted(name)} has {dim:,} dimensions. The limit is {limits.DIM:,}: reduce them first.")
 
 
 def check_count(name: str, promised: int, found: int) -> None:
     if promised != found:
         raise malformed(
-            name, f"has a header that says {promised} words, but it holds {found}",
+            name,
+            f"has a header that says {promised} words, but it holds {found}",
             "It may be cut short: download it again, or correct the header.",
-        )  # fmt: skip
+        )
 
 
 def first_unusable(vectors: Floats) -> int | None:
@@ -73,11 +70,7 @@ def first_unusable(vectors: Floats) -> int | None:
 
 def blocks(table: Batch) -> Iterator[Batch]:
     for part in batches(len(table.words), BLOCK_FLOATS // table.vectors.shape[1]):
-        yield Batch(
-            table.words[part],
-            table.vectors[part],
-            None if table.counts is None else table.counts[part],
-        )
+        yield Batch(table.words[part], table.vectors[part], None if table.counts is None else table.counts[part])
 
 
 def number_lines(vectors: Floats, separator: bytes) -> list[bytes]:

@@ -56,9 +56,10 @@ def read(file: File, extras: Extras, scratch: Path) -> Iterator[Batch]:
     size, words, _labels, _tokens, pruned = _unpack(file, "<3i2q")
     if kind == _SUPERVISED or pruned >= 0:
         raise malformed(
-            file.name, "is a supervised or quantised fastText model",
+            file.name,
+            "is a supervised or quantised fastText model",
             "Import its .vec file, or train a `classifier` on the same data.",
-        )  # fmt: skip
+        )
     check_dim(file.name, dim)
     if not (0 < words <= size and buckets >= 0 and longest <= _LONGEST_NGRAM):
         raise malformed(file.name, "has a damaged header")

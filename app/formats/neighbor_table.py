@@ -26,9 +26,7 @@ def write(
         owners, ranks = np.nonzero((found.rows >= 0) & (scores >= min_score))
         pair = rows[part][owners], found.rows[owners, ranks]
         names = [[words[row] for row in side.tolist()] for side in pair]
-        counts = [
-            [count or "" for count in space.vocabulary.counts[side].tolist()] for side in pair
-        ]
+        counts = [[count or "" for count in space.vocabulary.counts[side].tolist()] for side in pair]
         text = io.StringIO()
         csv.writer(text).writerows(
             zip(*names, (ranks + 1).tolist(), scores[owners, ranks].tolist(), *counts, strict=True)

@@ -18,9 +18,7 @@ def write(table: Batch) -> Iterator[bytes]:
     text = f"<U{max(map(len, table.words), default=1)}"
     members = {
         "words.npy": _member(text, (len(table.words),), (part.words for part in blocks(table))),
-        "vectors.npy": _member(
-            "<f4", table.vectors.shape, (part.vectors for part in blocks(table))
-        ),
+        "vectors.npy": _member("<f4", table.vectors.shape, (part.vectors for part in blocks(table))),
     }
     if table.counts is not None:
         members["counts.npy"] = _member("<i8", table.counts.shape, [table.counts])
@@ -29,9 +27,7 @@ def write(table: Batch) -> Iterator[bytes]:
 
 def _member(dtype: str, shape: tuple[int, ...], parts: Iterable[object]) -> Iterator[bytes]:
     header = io.BytesIO()
-    np.lib.format.write_array_header_1_0(
-        header, {"descr": dtype, "fortran_order": False, "shape": shape}
-    )
+    np.lib.format.write_array_header_1_0(header, {"descr": dtype, "fortran_order": False, "shape": shape})
     yield header.getvalue()
     for part in parts:
         yield np.asarray(part, dtype).tobytes()
@@ -42,36 +38,18 @@ def read(files: Iterable[File]) -> Iterator[Batch]:
     for file in files:
         try:
             array = np.lib.format.read_array(file.stream, allow_pickle=False)
-        except (
-            ValueError,
-            TypeError,
-            OverflowError,
-            SyntaxError,
-            MemoryError,
-            tokenize.TokenError,
-        ) as error:
+        except (ValueError, TypeError, OverflowError, SyntaxError, MemoryError, tokenize.TokenError) as error:
             raise malformed(file.name, f"is not a plain array ({str(error)[:100]})", _HOW) from None
         arrays[file.name.removesuffix(".npy")] = array
     name = file.source.name
 
     def pick(usual_name: str, kinds: str, ndim: int) -> Array:
-        fits = {
-            key: a
-            for key, a in arrays.items()
-            if a.dtype.kind in kinds and a.ndim == ndim and a.itemsize
-        }
+        fits = {key: a for key, a in arrays.items() if a.dtype.kind in kinds and a.ndim == ndim and a.itemsize}
         if usual_name not in fits and len(fits) != 1:
-            raise malformed(
-                name,
-                f"has no one array of {usual_name} among {', '.join(map(repr, arrays))[:200]}",
-                _HOW,
-            )
+            raise malformed(name, f"has no one array of {usual_name} among {', '.join(map(repr, arrays))[:200]}", _HOW)
         return fits[usual_name] if usual_name in fits else next(iter(fits.values()))
 
-    vectors, words = (
-        pick("vectors", "fiu", 2),
-        pick("words", "USiu" if "words" in arrays else "US", 1),
-    )
+    vectors, words = (pick("vectors", "fiu", 2), pick("words", "USiu" if "words" in arrays else "US", 1))
     counts = arrays.get("counts")
     check_dim(name, vectors.shape[1])
     if len(words) != len(vectors):
@@ -80,10 +58,5 @@ def read(files: Iterable[File]) -> Iterator[Batch]:
         counts.shape != words.shape or counts.dtype.kind not in "iuf" or not (counts >= 0).all()
     ):
         raise malformed(name, "has `counts` that are not one count for each word", _HOW)
-    spelt = [
-        w.decode(errors="backslashreplace") if isinstance(w, bytes) else str(w)
-        for w in words.tolist()
-    ]
-    yield from blocks(
-        Batch([w.encode(errors="backslashreplace").decode() for w in spelt], vectors, counts)
-    )
+    spelt = [w.decode(errors="backslashreplace") if isinstance(w, bytes) else str(w) for w in words.tolist()]
+    yield from blocks(Batch([w.encode(errors="backslashreplace").decode() for w in spelt], vectors, counts))

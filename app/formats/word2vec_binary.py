@@ -28,9 +28,7 @@ def recognises(file: File) -> bool:
     first_line = (body.strip().splitlines() or [b""])[0]
     numbers = body.partition(b" ")[2][:size]
     is_text_row = len(first_line.split()) > int(header[2]) and first_line.split()[-1].isascii()
-    return bool(_CONTROL.search(numbers)) or not (
-        is_text_row or numbers.isascii() or _is_text(body)
-    )
+    return bool(_CONTROL.search(numbers)) or not (is_text_row or numbers.isascii() or _is_text(body))
 
 
 def _is_text(data: bytes) -> bool:

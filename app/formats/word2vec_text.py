@@ -13,15 +13,7 @@ from itertools import chain
 import numpy as np
 
 from app.errors import quoted
-from app.formats.base import (
-    Batch,
-    blocks,
-    check_count,
-    check_dim,
-    first_unusable,
-    malformed,
-    number_lines,
-)
+from app.formats.base import Batch, blocks, check_count, check_dim, first_unusable, malformed, number_lines
 from app.readers.containers import File
 from app.readers.decoding import text_blocks, whole_lines
 from app.readers.delimited import parse_number
@@ -78,9 +70,7 @@ def _number(field: str) -> float | None:
 def _usual_dim(text: str) -> int:
     dims: Counter[int] = Counter()
     for fields in filter(None, map(_fields, text.split("\n", 100)[:100])):
-        words = (
-            max((at for at, field in enumerate(fields) if _number(field) is None), default=0) + 1
-        )
+        words = max((at for at, field in enumerate(fields) if _number(field) is None), default=0) + 1
         dims[len(fields) - words] += 1
     return dims.most_common(1)[0][0] if dims else 0
 
@@ -120,7 +110,5 @@ def _parse_odd_line(line: str, dim: int, name: str, number: int) -> tuple[str, l
     extra = len(word) > 1 and _number(word[-1]) is not None
     ambiguous = extra and (not word[-1].isdigit() or any(n.lstrip("-").isdigit() for n in numbers))
     if len(fields) < dim + (not line.startswith(" ")) or None in values or ambiguous:
-        raise malformed(
-            name, f"does not have a word and {dim} numbers on line {number}: {quoted(line)}"
-        )
+        raise malformed(name, f"does not have a word and {dim} numbers on line {number}: {quoted(line)}")
     return " ".join(word), values

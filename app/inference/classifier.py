@@ -12,7 +12,7 @@ _EDGE = np.uint64(0x9E3779B97F4A7C15)  # stands before each text, so n-grams can
 
 
 def _places(tokens: Bags) -> Array:
-    return np.arange(len(tokens.rows)) - tokens.spread(tokens.offsets[:-1])  # type: ignore[no-any-return]
+    return np.arange(len(tokens.rows)) - tokens.spread(tokens.offsets[:-1])
 
 
 def ngram_hashes(words: list[str], tokens: Bags, longest: int) -> Bags:
@@ -24,9 +24,7 @@ def ngram_hashes(words: list[str], tokens: Bags, longest: int) -> Bags:
     columns = [hash_words([f"{word[:_STEM_LETTERS]} " for word in words])[tokens.rows]]
     run = own
     for back in range(1, longest):
-        columns.append(
-            run := combine_hashes(np.where(places >= back, np.roll(own, back), _EDGE), run)
-        )
+        columns.append(run := combine_hashes(np.where(places >= back, np.roll(own, back), _EDGE), run))
     fits = places[:, None] >= np.arange(longest) - 1
     return Bags(np.column_stack(columns).ravel(), tokens.offsets * longest).where(fits.ravel())
 
@@ -56,9 +54,5 @@ def label_probabilities(pooled: Array, weights: Array, bias: Array, multi_label:
 def text_fingerprints(words: list[str], tokens: Bags) -> Array:
     """A hash for each text that is the same for the same words in the same order."""
     sums = np.zeros(tokens.size, np.uint64)
-    np.add.at(
-        sums,
-        tokens.owners(),
-        combine_hashes(hash_words(words)[tokens.rows], _places(tokens).astype(np.uint64)),
-    )
+    np.add.at(sums, tokens.owners(), combine_hashes(hash_words(words)[tokens.rows], _places(tokens).astype(np.uint64)))
     return sums

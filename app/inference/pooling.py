@@ -52,18 +52,12 @@ class Bags(NamedTuple):
         starts = self.offsets[:-1][bags]
         lengths = self.offsets[1:][bags] - starts
         offsets = offsets_of(lengths)
-        return Bags(
-            self.rows[np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)], offsets
-        )
+        return Bags(self.rows[np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)], offsets)
 
     def sum(self, matrix: Array, weights: Array | None = None) -> Floats:
         from scipy.sparse import csr_array  # slow to import, and many servers never pool
 
-        data = (
-            np.ones(len(self.rows), matrix.dtype)
-            if weights is None
-            else weights.astype(matrix.dtype)
-        )
+        data = np.ones(len(self.rows), matrix.dtype) if weights is None else weights.astype(matrix.dtype)
         sums: Floats = csr_array((data, self.rows, self.offsets), (self.size, len(matrix))) @ matrix
         return sums
 

@@ -74,8 +74,7 @@ def reporting_damage(name: str) -> Iterator[None]:
         yield
     except _DAMAGE as error:
         raise BadInput(
-            f"{quoted(name)} is damaged, cut short or encrypted ({error}). Upload a whole copy.",
-            "damaged_file",
+            f"{quoted(name)} is damaged, cut short or encrypted ({error}). Upload a whole copy.", "damaged_file"
         ) from error
 
 
@@ -168,8 +167,7 @@ class _Unpacker:
             archive = zipfile.ZipFile(data)
             if {"[Content_Types].xml", "META-INF/manifest.xml"} & set(archive.namelist()):
                 raise BadInput(
-                    f"{quoted(file.name)} is an office document. Save it as CSV or plain text.",
-                    "unsupported_format",
+                    f"{quoted(file.name)} is an office document. Save it as CSV or plain text.", "unsupported_format"
                 )
             check_size(self.source, sum(info.file_size for info in archive.infolist()), self.limit)
             for info in sorted(archive.infolist(), key=lambda info: info.filename):

@@ -54,9 +54,7 @@ def text_blocks(file: File) -> Iterator[str]:
             text = newlines.decode(decoder.decode(data, final=not data), final=not data)
         except UnicodeDecodeError as error:
             before = error.object[: error.start].decode(decoder.encoding.name, "replace")
-            raise _undecodable(
-                file, line + newlines.decode(before, True).count("\n"), error
-            ) from None
+            raise _undecodable(file, line + newlines.decode(before, True).count("\n"), error) from None
         if (nul := text.find("\0")) >= 0:
             line += text.count("\n", 0, nul)
             raise _binary(file, f" (line {line:,} has a zero byte)")
@@ -93,9 +91,7 @@ def whole_lines(blocks: Iterator[str], name: str) -> Iterator[str]:
 def _undecodable(file: File, line: int, error: UnicodeError) -> BadInput:
     cause = str(error)
     if isinstance(error, UnicodeDecodeError):
-        before = error.object[max(0, error.start - 20) : error.start].decode(
-            error.encoding, "ignore"
-        )
+        before = error.object[max(0, error.start - 20) : error.start].decode(error.encoding, "ignore")
         cause = (
             f"byte 0x{error.object[error.start]:02x}, after {quoted(before.splitlines()[-1] if before else '')}, "
             f"is not valid {file.source.encoding or error.encoding}"

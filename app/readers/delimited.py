@@ -50,9 +50,7 @@ def split_rows(lines: Iterator[str], delimiter: str, name: str) -> Iterator[Numb
             row = next(reader, None)
             if row is None:
                 return
-            whole_rows = len(taken) > 1 and all(
-                t.count("\t") == len(row) - 1 > 0 for t in taken[:2]
-            )
+            whole_rows = len(taken) > 1 and all(t.count("\t") == len(row) - 1 > 0 for t in taken[:2])
             stray_quote = delimiter == "\t" and whole_rows
         except csv.Error as error:
             if delimiter != "\t":
@@ -94,9 +92,7 @@ def find_delimiter(sample: list[str], names: Collection[str]) -> str | None:
     for delimiter in "\t;,":
         rows = _sample_rows(sample, delimiter)
         width = _usual_width(rows)
-        named = any(
-            len(row) > 1 and column_key(cell) in names for row in rows[:_TITLE_ROWS] for cell in row
-        )
+        named = any(len(row) > 1 and column_key(cell) in names for row in rows[:_TITLE_ROWS] for cell in row)
         even = sum(len(row) == width for row in rows) if width > 1 else 0
         if (named or even > len(rows) / 2) and (named, even) > best_score:
             best, best_score = delimiter, (named, even)
@@ -105,9 +101,7 @@ def find_delimiter(sample: list[str], names: Collection[str]) -> str | None:
 
 
 def _looks_like_data(row: Row, below: list[Row]) -> bool:
-    below = [
-        other for other in below if other != row
-    ]  # exports joined end to end repeat their header
+    below = [other for other in below if other != row]  # exports joined end to end repeat their header
     for column, cell in enumerate(map(str.strip, row)):
         repeated = any(other[column].strip() == cell for other in below if column < len(other))
         if cell and (repeated or parse_number(cell) is not None or len(cell.split()) > 3):
@@ -126,11 +120,7 @@ def find_header(rows: list[Row], names: Collection[str], expect_header: bool) ->
         is_data = _looks_like_data(rows[at], rows[at + 1 :])
         if at == start and named and expect_header and (not is_data or named > 1):
             return at, True
-        if (
-            named
-            and not is_data
-            and (named > 1 or (expect_header and filled[at] > max(filled[:at], default=0)))
-        ):
+        if named and not is_data and (named > 1 or (expect_header and filled[at] > max(filled[:at], default=0))):
             return at, True
     return start, expect_header and not _looks_like_data(rows[start], rows[start + 1 :])
 

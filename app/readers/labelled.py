@@ -49,21 +49,15 @@ def labelled_texts(source: Source, options: LabelOptions, report: Report) -> Ite
             rows = chain(sample, rows)
             # A table may hold such labels too, with a delimiter straight after them.
             marked = any(map(_LABEL.search, sample))
-            if marked and (
-                format == "text" or all(map(_FASTTEXT_LINE.match, filter(str.strip, sample)))
-            ):
+            if marked and (format == "text" or all(map(_FASTTEXT_LINE.match, filter(str.strip, sample)))):
                 examples = map(_from_line, rows)
             else:
                 table = delimited_table(rows, file.name, report, names, expect_header=True)
-                if format == "text" and not (
-                    table.find(names) or any("\t" in line for line in sample)
-                ):
+                if format == "text" and not (table.find(names) or any("\t" in line for line in sample)):
                     table.columns = table.columns[:1]  # commas in plain text are only commas
                 examples = _from_table(table, options)
         for text, labels in examples:
-            if long := next(
-                (label for label in labels if len(label) > limits.TOKEN_CHARACTERS), None
-            ):
+            if long := next((label for label in labels if len(label) > limits.TOKEN_CHARACTERS), None):
                 raise BadInput(
                     f"{quoted(file.name)} has a label as long as a text: {quoted(long)}. Check `label_column`.",
                     "no_labels",
@@ -86,15 +80,11 @@ def _from_table(table: Table, options: LabelOptions) -> Iterator[Example]:
     if len(table.columns) < 2:
         return
     label = _label_position(table, options)
-    for _, (written, *texts) in table.select(
-        [label, *text_positions(table, options.text_columns, [label])]
-    ):
+    for _, (written, *texts) in table.select([label, *text_positions(table, options.text_columns, [label])]):
         if written.lstrip().startswith(_PREFIX):
             labels = _LABEL.findall(written.replace(options.separator or LIST_SEPARATOR, " "))
         else:
-            labels = written.replace(options.separator or LIST_SEPARATOR, LIST_SEPARATOR).split(
-                LIST_SEPARATOR
-            )
+            labels = written.replace(options.separator or LIST_SEPARATOR, LIST_SEPARATOR).split(LIST_SEPARATOR)
         yield " ".join(texts), [label.strip() for label in labels if label.strip()]
 
 

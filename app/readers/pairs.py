@@ -11,82 +11,38 @@ from app.readers.recognition import readable_files
 from app.readers.source import Report, Source
 from app.readers.tables import Table, delimited_table, read_table
 
-_WORD_NAMES = (
-    "word1",
-    "word2",
-    "w1",
-    "w2",
-    "term1",
-    "term2",
-    "item1",
-    "item2",
-    "source",
-    "target",
-    "src",
-    "tgt",
-)
-_SCORE_NAMES = (
-    "score",
-    "similarity",
-    "sim",
-    "relatedness",
-    "rating",
-    "gold",
-    "mean",
-    "human(mean)",
-    "simlex999",
-)
-_DELIMITED = re.compile(r"[\t;]|,\D|\D,")
+_WORD_NAMES = ("word1", "word2", "w1", "w2", "term1", "term2", "item1", "item2", "source", "target", "src", "tgt")
+_SCORE_NAMES = ("score", "similarity", "sim", "relatedness", "rating", "gold", "mean", "human(mean)", "simlex999")
+_DELIMITED = re.compile(r";|,\D|\D,")
 
 
-def word_tables(
-    source: Source, report: Report, names: Collection[str], width: int
-) -> Iterator[Table]:
+def word_tables(source: Source, report: Report, names: Collection[str], width: int) -> Iterator[Table]:
     """Like any table, but spaces may separate the cells and # starts a comment."""
     for file, format in readable_files(source, report):
         if format in ("jsonl", "parquet"):
             yield read_table(file, format, report, names)
             continue
-        rows = (_uncommented(line) for line in lines(file))
-        sample = list(islice(rows, SAMPLE_LINES))
-        rows = chain(sample, rows)
-        spaced = [
-            line
-            for line in sample
-            if len(line.split()) == width and not _DELIMITED.search(line.replace("\t", " "))
-        ]
-        if 2 * len(spaced) > sum(map(bool, sample)):
-            rows = (
-                "\t".join(line.split())
-                if len(line.split()) == width or "\t" not in line.strip()
-                else line
-                for line in rows
-            )
-            rows = (
-                line
-                if line.count("\t") < width or at >= len(sample)
-                else _title(line, at, sample, spaced)
-                for at, line in enumerate(rows)
-            )
+        rows = _spaces_to_tabs(map(_uncommented, lines(file)), width)
         yield delimited_table(rows, file.name, report, names, expect_header=False)
 
 
-def _title(line: str, at: int, sample: list[str], spaced: list[str]) -> str:
-    """Above the first row, a line of many words is a title or a header."""
-    return line.replace("\t", " ") if at < sample.index(spaced[0]) else line
+def _spaces_to_tabs(rows: Iterator[str], width: int) -> Iterator[str]:
+    """If most lines are `width` cells with only white space between them."""
+    sample = list(islice(rows, SAMPLE_LINES))
+    spaced = [at for at, line in enumerate(sample) if len(line.split()) == width and not _DELIMITED.search(line)]
+    is_spaced = 2 * len(spaced) > sum(map(bool, sample))
+    for at, line in enumerate(chain(sample, rows)):
+        has_spaced_cells = "\t" in line.strip() and len(line.split()) != width  # such as "new york"
+        yield "\t".join(line.split()) if is_spaced and at >= spaced[0] and not has_spaced_cells else line
 
 
 def _uncommented(line: str) -> str:
     return "" if re.match(r"#(\s|#|$)", line) or not line.strip() else line
 
 
-def scored_pairs(
-    source: Source, score_column: str | None, report: Report
-) -> list[tuple[str, str, float]]:
+def scored_pairs(source: Source, score_column: str | None, report: Report) -> list[tuple[str, str, float]]:
     pairs = []
-    for table in word_tables(
-        source, report, [*_WORD_NAMES, *_SCORE_NAMES, *filter(None, [score_column])], 3
-    ):
+    for table in word_tables(source, report, [*_WORD_NAMES, *_SCORE_NAMES, *filter(None, [score_column])], 3):
         for at, (line, cells) in enumerate(table.select(_pair_columns(table, score_column))):
             first, second, written = map(str.strip, cells)
             if not (first or second or written):
@@ -108,25 +64,16 @@ def scored_pairs(
 def _pair_columns(table: Table, score_column: str | None) -> list[int]:
     filled = [at for at in range(len(table.columns)) if table.values(at)]
     numeric = [
-        at
-        for at in filled
-        if 2 * sum(parse_number(v) is not None for v in table.values(at)) >= len(table.values(at))
+        at for at in filled if 2 * sum(parse_number(v) is not None for v in table.values(at)) >= len(table.values(at))
     ]
     if score_column:
         scores = [table.position(score_column, "score_column")]
     else:
         words = table.find(_WORD_NAMES) or [at for at in filled if at not in numeric] or filled[:2]
-        scores = table.find(_SCORE_NAMES)[:1] or [
-            at for at in numeric if at > max(words[:2], default=0)
-        ]
+        scores = table.find(_SCORE_NAMES)[:1] or [at for at in numeric if at > max(words[:2], default=0)]
     others = [at for at in filled if at not in scores]
     words = next(
-        (
-            f
-            for f in (table.find(_WORD_NAMES), [at for at in others if at not in numeric], others)
-            if len(f) >= 2
-        ),
-        [],
+        (f for f in (table.find(_WORD_NAMES), [at for at in others if at not in numeric], others) if len(f) >= 2), []
     )
     if not (words and scores):
         raise BadInput(
@@ -160,8 +107,5 @@ def analogy_questions(source: Source, report: Report) -> dict[str, list[list[str
             elif words:
                 report.drop("title rows")
     if not sections:
-        raise BadInput(
-            f"{quoted(source.name)} has no line of four words. Check the file and `task`.",
-            "bad_table",
-        )
+        raise BadInput(f"{quoted(source.name)} has no line of four words. Check the file and `task`.", "bad_table")
     return sections

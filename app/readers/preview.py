@@ -35,11 +35,6 @@ def first_documents(
     return shown
 
 
-def first_events(
-    source: Source, columns: SessionColumns, count: int, report: Report
-) -> list[tuple[str, list[str]]]:
+def first_events(source: Source, columns: SessionColumns, count: int, report: Report) -> list[tuple[str, list[str]]]:
     """Each row's session, item and time, and the item as its one token."""
-    return [
-        (" | ".join(cells), [cells[1]])
-        for cells in islice(session_rows(source, columns, report), count)
-    ]
+    return [(" | ".join(cells), [cells[1]]) for cells in islice(session_rows(source, columns, report), count)]

@@ -47,12 +47,7 @@ def readable_files(source: Source, report: Report) -> Iterator[tuple[File, Forma
     """The dataset's files, less the pictures and such that an archive of texts often holds."""
     for file in files(source, report):
         format = format_of(file)
-        if (
-            file.in_archive
-            and format != "parquet"
-            and file.suffix not in ("txt", *_BY_SUFFIX)
-            and is_binary(file)
-        ):
+        if file.in_archive and format != "parquet" and file.suffix not in ("txt", *_BY_SUFFIX) and is_binary(file):
             report.drop("binary files")
         else:
             report.format = report.format or format

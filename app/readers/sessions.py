@@ -61,20 +61,13 @@ def read_sessions(source: Source, columns: SessionColumns, report: Report) -> Se
     session_names, items = list(numberings[0]), list(numberings[1])
     session = _sorted_ranks(session_names)[rows[:, 0]]
     keys: list[Array] = [session]
-    fingerprints = combine_hashes(
-        hash_words(session_names)[rows[:, 0]], hash_words(items)[rows[:, 1]]
-    )
+    fingerprints = combine_hashes(hash_words(session_names)[rows[:, 0]], hash_words(items)[rows[:, 1]])
     if columns.time:
         # Ties are shuffled: exports often list them by id, which a model would learn as an order.
         keys = [fingerprints, time_ranks(list(numberings[2]), source.name)[rows[:, 2]], session]
     report.rows += len(rows)
     order = np.lexsort(keys)
-    return Sessions(
-        sorted(items),
-        _sorted_ranks(items)[rows[order, 1]],
-        np.bincount(session),
-        fingerprints[order],
-    )
+    return Sessions(sorted(items), _sorted_ranks(items)[rows[order, 1]], np.bincount(session), fingerprints[order])
 
 
 def _sorted_ranks(names: list[str]) -> Ints:

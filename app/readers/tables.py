@@ -1,7 +1,7 @@
 """CSV, TSV, JSON Lines and Parquet behind one interface: named columns, and cells as text."""
 
 import json
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Generator, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any
@@ -32,9 +32,7 @@ class Table:
         exact = [at for at, column in enumerate(self.columns) if column == name]
         found = exact or self.find([name])
         if len(found) != 1:
-            raise self.unclear(
-                f"has {'several columns' if found else 'no column'} {quoted(name)}", option
-            )
+            raise self.unclear(f"has {'several columns' if found else 'no column'} {quoted(name)}", option)
         return found[0]
 
     def unclear(self, problem: str, option: str) -> BadInput:
@@ -115,9 +113,7 @@ def _json_records(file: File) -> Iterator[tuple[int, dict[str, Any]]]:
             record = decode(line.lstrip("\ufeff"))
         except (ValueError, RecursionError):
             record = None
-        if isinstance(record, str) or (
-            isinstance(record, list) and all(isinstance(token, str) for token in record)
-        ):
+        if isinstance(record, str) or (isinstance(record, list) and all(isinstance(token, str) for token in record)):
             record = {"text": record}
         if not isinstance(record, dict):
             raise BadInput(
@@ -141,16 +137,14 @@ def _json_lines(file: File) -> Table:
         keys = [columns[at] for at in positions]
         return ((number, cells(record, keys)) for number, record in chain(head, records))
 
-    return Table(
-        file.name, columns, [cells(record, columns) for _, record in head[:SAMPLE_LINES]], select
-    )
+    return Table(file.name, columns, [cells(record, columns) for _, record in head[:SAMPLE_LINES]], select)
 
 
 def _parquet(file: File) -> Table:
     import pyarrow  # slow to import, and only this format needs it
     import pyarrow.parquet
 
-    def batches() -> Iterator[Any]:
+    def batches() -> Generator[Any, Any, None]:
         """First the open file, then its rows in the columns that were sent."""
         try:
             with file.seekable() as data:
@@ -164,8 +158,7 @@ def _parquet(file: File) -> Table:
                     yield as_rows([batch.column(name) for name in chosen])
         except (pyarrow.ArrowException, OSError, ValueError, OverflowError) as error:
             raise BadInput(
-                f"{quoted(file.name)} cannot be read as Parquet ({error}). Export it again.",
-                "damaged_file",
+                f"{quoted(file.name)} cannot be read as Parquet ({error}). Export it again.", "damaged_file"
             ) from error
 
     def as_rows(arrays: list[Any]) -> list[Row]:
@@ -176,7 +169,7 @@ def _parquet(file: File) -> Table:
             texts.append(map(_as_text, array.to_pylist()))
         return list(map(list, zip(*texts, strict=True)))
 
-    reader: Any = batches()
+    reader = batches()
     columns, sample = next(reader)
 
     def select(positions: Sequence[int]) -> Iterator[NumberedRow]:

@@ -71,6 +71,5 @@ def time_ranks(values: list[str], name: str) -> Ints:
         else f"the time {quoted(values[max(failed_at)])} cannot be read as the others are"
     )
     raise BadInput(
-        f"{quoted(name)}: {problem}. Write the `time_column` as numbers or as 2024-12-31 23:59:00.",
-        "bad_time",
+        f"{quoted(name)}: {problem}. Write the `time_column` as numbers or as 2024-12-31 23:59:00.", "bad_time"
     )

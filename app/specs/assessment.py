@@ -17,7 +17,7 @@ TrainingSpec = Annotated[
 class Evaluation(LabelFields):
     task: Literal["similarity", "analogy", "classification", "translation", "next_item"]
     dataset: DatasetId
-    text_column: Columns = []
+    text_column: Columns = Field([])
     """For a table of labelled texts or of translations. Default: the obvious columns."""
     language: Language | None = None
     """The language of the data, for a two-language model. For translation, the source."""
@@ -85,17 +85,9 @@ _SESSION_SPACE: Space = _WORD2VEC_SPACE | {
 _USUAL_SPACES: dict[str, Space] = {
     "skipgram": _WORD2VEC_SPACE,
     "cbow": _WORD2VEC_SPACE,
-    "cw": {
-        "window": Range(low=1, high=5),
-        "learning_rate": _log_range(0.2, 3.0),
-        "hidden": [32, 64, 128],
-    },
+    "cw": {"window": Range(low=1, high=5), "learning_rate": _log_range(0.2, 3.0), "hidden": [32, 64, 128]},
     "count": {"window": _log_range(1, 20), "basis": _log_range(2000, 200_000)},
-    "classifier": {
-        "learning_rate": _log_range(0.03, 1.0),
-        "word_ngrams": [1, 2, 3],
-        "min_count": [1, 2, 3],
-    },
+    "classifier": {"learning_rate": _log_range(0.03, 1.0), "word_ngrams": [1, 2, 3], "min_count": [1, 2, 3]},
     "bilingual": {
         "learning_rate": _log_range(0.1, 1.0),
         "epochs": _log_range(5, 100),
@@ -119,14 +111,8 @@ class TuneSpec(JobSpec):
     @model_validator(mode="after")
     def _space_fits_spec(self) -> Self:
         if self.space is None:
-            usual = (
-                _SESSION_SPACE
-                if getattr(self.spec, "session_column", None)
-                else _USUAL_SPACES[self.spec.type]
-            )
-            given = self.spec.model_fields_set | (
-                {"dim"} if getattr(self.spec, "init_from", None) else set()
-            )
+            usual = _SESSION_SPACE if getattr(self.spec, "session_column", None) else _USUAL_SPACES[self.spec.type]
+            given = self.spec.model_fields_set | ({"dim"} if getattr(self.spec, "init_from", None) else set())
             self.space = {
                 name: values
                 for name, values in usual.items()

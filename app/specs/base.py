@@ -3,15 +3,7 @@
 from collections.abc import Callable
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    ValidationInfo,
-    model_validator,
-)
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo, model_validator
 
 from app import limits
 from app.readers.source import SessionColumns
@@ -40,16 +32,12 @@ def _listed(value: Any) -> Any:
 
 Column = Annotated[str, Field(min_length=1, max_length=1000, pattern=r"^[^\x00]*$")]
 Columns = Annotated[
-    list[Column],
-    Field(max_length=100),
-    BeforeValidator(_listed, json_schema_input_type=Column | list[Column]),
+    list[Column], Field(max_length=100), BeforeValidator(_listed, json_schema_input_type=Column | list[Column])
 ]
 ModelName = Annotated[str, Field(pattern=f"^{NAME_PATTERN}$")]
 Language = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_-]{0,31}$")]
 DatasetId = Annotated[str, Field(pattern=r"^[\w-]{1,64}$"), _input("dataset")]
-ModelRef = Annotated[
-    str, Field(pattern=f"^{NAME_PATTERN}(@(latest|[0-9]{{1,9}}))?$"), _input("model")
-]
+ModelRef = Annotated[str, Field(pattern=f"^{NAME_PATTERN}(@(latest|[0-9]{{1,9}}))?$"), _input("model")]
 Dim = Annotated[int, Field(ge=1, le=limits.DIM)]
 Window = Annotated[int, Field(ge=1, le=10_000)]
 MinCount = Annotated[int, Field(ge=1, le=10**9)]
@@ -100,9 +88,7 @@ class CorpusFields(TextFields):
             if not (self.session_column and self.item_column):
                 raise ValueError("item sessions need both `session_column` and `item_column`")
             if self.text_column or self.tokenizer not in (None, "whitespace"):
-                raise ValueError(
-                    "item ids are kept verbatim: leave out `text_column` and `tokenizer`"
-                )
+                raise ValueError("item ids are kept verbatim: leave out `text_column` and `tokenizer`")
             self.tokenizer = "whitespace"
         return self
 

@@ -33,9 +33,7 @@ class NeighborQuery(Strict):
     def _one_kind(self) -> Self:
         given = (self.word, self.text, self.vector, self.positive or self.negative or None)
         if given.count(None) != 3:
-            raise ValueError(
-                "give exactly one of `word`, `text`, `vector`, or `positive` and `negative`"
-            )
+            raise ValueError("give exactly one of `word`, `text`, `vector`, or `positive` and `negative`")
         return self
 
 
@@ -56,8 +54,7 @@ class SearchOptions(Strict):
 
 class NeighborSearch(SearchOptions):
     queries: list[NeighborQuery] = Field(
-        max_length=limits.BATCH,
-        examples=[[{"word": "paris"}, {"positive": ["king", "woman"], "negative": ["man"]}]],
+        max_length=limits.BATCH, examples=[[{"word": "paris"}, {"positive": ["king", "woman"], "negative": ["man"]}]]
     )
     allow: WordList | None = None
     """Only find these words."""
@@ -67,7 +64,5 @@ class NeighborSearch(SearchOptions):
     @model_validator(mode="after")
     def _answer_is_bounded(self) -> Self:
         if len(self.queries) * self.k > limits.ANSWER_ITEMS:
-            raise ValueError(
-                f"queries x k may not exceed {limits.ANSWER_ITEMS:,}: send smaller batches"
-            )
+            raise ValueError(f"queries x k may not exceed {limits.ANSWER_ITEMS:,}: send smaller batches")
         return self

@@ -15,7 +15,8 @@ def phrase_starts(is_phrase: Flags) -> Ints:
     candidates = np.flatnonzero(is_phrase)
     opens_run = np.diff(candidates, prepend=-2) > 1
     run_start = np.maximum.accumulate(np.where(opens_run, candidates, 0))
-    return candidates[(candidates - run_start) % 2 == 0]
+    starts: Ints = candidates[(candidates - run_start) % 2 == 0]
+    return starts
 
 
 def join_phrases(tokens: list[str], phrases: Phrases) -> list[str]:

@@ -18,14 +18,10 @@ _UNSPACED = (
     r"&&[\p{L}\p{M}\p{Nl}]&&[\u0e00-\U0010ffff]]"
 )
 _UNSPACED_RUN = regex.compile(rf"(?:{_UNSPACED}\p{{M}}*)+", regex.VERSION1)
-_MAYBE_UNSPACED = re.compile(
-    "[\u0e00-\u109f\u1780-\u17ff\u2e80-\uabff\uf900-\U0003ffff][^\0-\x7f]*"
-)
+_MAYBE_UNSPACED = re.compile("[\u0e00-\u109f\u1780-\u17ff\u2e80-\uabff\uf900-\U0003ffff][^\0-\x7f]*")
 
 # Soft hyphens, direction marks and variation selectors change how a word looks, not which it is.
-_INVISIBLE = re.compile(
-    "[\xad\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufe00-\ufe0f\ufeff\U000e0100-\U000e01ef]"
-)
+_INVISIBLE = re.compile("[\xad\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufe00-\ufe0f\ufeff\U000e0100-\U000e01ef]")
 
 # What may stand inside a word: don't, new_york, Persian and Indic joiners, 1.5mm, 10,000.
 _WORD = r"{letters}(?:(?:['_\u200c\u200d]|[.,](?<=\d.)(?=\d)){letters})*|\n"

@@ -16,7 +16,22 @@ from nearword.model import Model
 from nearword.records import Dataset, Job, Label, ModelInfo, Neighbor, Prediction
 
 __all__ = [
-    "AccessDenied", "AsyncClient", "AsyncModel", "Client", "Conflict", "Dataset", "InvalidRequest",
-    "Job", "JobFailed", "Label", "Model", "ModelInfo", "NearwordError", "Neighbor", "NotFound",
-    "Prediction", "ServerUnavailable", "UnknownWord",
-]  # fmt: skip
+    "AccessDenied",
+    "AsyncClient",
+    "AsyncModel",
+    "Client",
+    "Conflict",
+    "Dataset",
+    "InvalidRequest",
+    "Job",
+    "JobFailed",
+    "Label",
+    "Model",
+    "ModelInfo",
+    "NearwordError",
+    "Neighbor",
+    "NotFound",
+    "Prediction",
+    "ServerUnavailable",
+    "UnknownWord",
+]

@@ -30,9 +30,7 @@ def _giving_model(
     method: Callable[Concatenate[Any, Arguments], Model],
 ) -> Callable[Concatenate[Any, Arguments], Coroutine[Any, Any, "AsyncModel"]]:
     @wraps(method)
-    async def call(
-        self: Any, /, *arguments: Arguments.args, **options: Arguments.kwargs
-    ) -> "AsyncModel":
+    async def call(self: Any, /, *arguments: Arguments.args, **options: Arguments.kwargs) -> "AsyncModel":
         return AsyncModel(await _awaitable(method)(self, *arguments, **options), self._threads)
 
     return call

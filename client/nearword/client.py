@@ -43,9 +43,7 @@ class Client:
         Progress bars show on a terminal or in a notebook, unless `progress` says otherwise.
         """
         url = url or os.environ.get("NEARWORD_URL") or DEFAULT_URL
-        self.transport = Transport(
-            url, api_key or os.environ.get("NEARWORD_API_KEY"), timeout, retries
-        )
+        self.transport = Transport(url, api_key or os.environ.get("NEARWORD_API_KEY"), timeout, retries)
         self._progress = progress
 
     def __enter__(self) -> Self:
@@ -59,9 +57,7 @@ class Client:
 
     # Making models
 
-    def train(
-        self, data: Data | Mapping[str, Data], model: str, type: str | None = None, **spec: Any
-    ) -> Model:
+    def train(self, /, data: Data | Mapping[str, Data], model: str, type: str | None = None, **spec: Any) -> Model:
         """Upload the data, train on it, and wait. The model is pinned to the new version.
 
         `type` defaults to skipgram, or to bilingual for data such as {"en": ..., "de": ...}.
@@ -70,23 +66,17 @@ class Client:
             return self._model_from(type=type or "bilingual", model=model, datasets=data, **spec)
         return self._model_from(type=type or "skipgram", model=model, dataset=data, **spec)
 
-    def import_vectors(self, data: Data, model: str, **spec: Any) -> Model:
+    def import_vectors(self, /, data: Data, model: str, **spec: Any) -> Model:
         """From a word2vec, GloVe, fastText or .npz file."""
         return self.train(data, model, "import", **spec)
 
     def align(
-        self,
-        models: Mapping[str, Model | str],
-        model: str,
-        dictionary: Data | None = None,
-        **spec: Any,
+        self, /, models: Mapping[str, Model | str], model: str, dictionary: Data | None = None, **spec: Any
     ) -> Model:
         """Rotate the first language's model onto the second's."""
-        return self._model_from(
-            type="align", model=model, models=models, dictionary=dictionary, **spec
-        )
+        return self._model_from(type="align", model=model, models=models, dictionary=dictionary, **spec)
 
-    def tune(self, spec: Mapping[str, Any], objective: Mapping[str, Any], **options: Any) -> Model:
+    def tune(self, /, spec: Mapping[str, Any], objective: Mapping[str, Any], **options: Any) -> Model:
         """Search for the best settings. `client.job(model.info().job).result` reports every trial."""
         return self._model_from(type="tune", spec=spec, objective=objective, **options)
 
@@ -95,15 +85,13 @@ class Client:
 
     # Jobs
 
-    def submit(self, *, idempotency_key: str | None = None, **spec: Any) -> Job:
+    def submit(self, /, *, idempotency_key: str | None = None, **spec: Any) -> Job:
         """Start a job. Wherever the spec takes a dataset, it also takes data to upload."""
         headers = {"Idempotency-Key": idempotency_key or uuid.uuid4().hex}
         body = self._with_uploads(spec, {}, {})
-        return Job.parse(
-            self.transport.request("POST", "/v1/jobs", json=body, headers=headers).json()
-        )
+        return Job.parse(self.transport.request("POST", "/v1/jobs", json=body, headers=headers).json())
 
-    def run(self, **spec: Any) -> dict[str, Any]:
+    def run(self, /, **spec: Any) -> dict[str, Any]:
         """Submit a job, wait for it, and return its result."""
         return self.wait(self.submit(**spec)).result or {}
 
@@ -156,10 +144,7 @@ class Client:
             for state in self.events(job):
                 bar.draw(state.stage or state.state, state.progress, _last_epoch(state))
         if state.state != "succeeded":
-            error = state.error or {
-                "code": "cancelled",
-                "message": f"Job {state.id} was cancelled.",
-            }
+            error = state.error or {"code": "cancelled", "message": f"Job {state.id} was cancelled."}
             raise JobFailed(error["message"], error["code"], {**error, "job": state.id})
         return state
 
@@ -192,9 +177,13 @@ class Client:
                 "document": document,
             }
             response = self.transport.request(
-                "POST", "/v1/datasets", repeatable=False, params=given(query),
-                content=Pieces(upload, bar), headers={"Content-Length": str(upload.size)},
-            )  # fmt: skip
+                "POST",
+                "/v1/datasets",
+                repeatable=False,
+                params=given(query),
+                content=Pieces(upload, bar),
+                headers={"Content-Length": str(upload.size)},
+            )
         return Dataset.parse(response.json() | {"tokenizer": upload.tokenizer})
 
     @staticmethod
@@ -205,7 +194,7 @@ class Client:
     def datasets(self) -> list[Dataset]:
         return list(map(Dataset.parse, self.transport.pages("/v1/datasets")))
 
-    def preview(self, dataset: Dataset | str, **options: Any) -> dict[str, Any]:
+    def preview(self, /, dataset: Dataset | str, **options: Any) -> dict[str, Any]:
         """How a job would read the first rows, given fields such as `text_column` and `tokenizer`."""
         options.setdefault("tokenizer", getattr(dataset, "tokenizer", None))
         return dict(self.transport.get(_path("datasets", dataset) + "/preview", **options))

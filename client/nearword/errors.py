@@ -4,9 +4,7 @@ from typing import Any
 
 
 class NearwordError(Exception):
-    def __init__(
-        self, message: str, code: str = "error", details: dict[str, Any] | None = None
-    ) -> None:
+    def __init__(self, message: str, code: str = "error", details: dict[str, Any] | None = None) -> None:
         super().__init__(message)
         self.message, self.code, self.details = message, code, details or {}
 

@@ -28,18 +28,14 @@ _NEIGHBORS_PER_REQUEST = 200_000
 
 def _listed(values: Iterable[Any]) -> list[Any]:
     if isinstance(values, str):
-        raise TypeError(
-            f"Give a list, such as [{values[:40]!r}]: a string would be read as its letters"
-        )
+        raise TypeError(f"Give a list, such as [{values[:40]!r}]: a string would be read as its letters")
     return values.tolist() if isinstance(values, np.ndarray) else list(values)
 
 
 def _as_json(fields: Mapping[str, Any]) -> dict[str, Any]:
     """Arrays, sets and other iterables as lists."""
     return {
-        name: _listed(value)
-        if isinstance(value, Iterable) and not isinstance(value, str)
-        else value
+        name: _listed(value) if isinstance(value, Iterable) and not isinstance(value, str) else value
         for name, value in given(dict(fields)).items()
     }
 
@@ -59,30 +55,18 @@ class Model:
         return f"Model({self.ref!r})"
 
     def _post(self, route: str, **fields: Any) -> Any:
-        return self._transport.request(
-            "POST", f"{self._path}/{route}", json=_as_json(fields)
-        ).json()
+        return self._transport.request("POST", f"{self._path}/{route}", json=_as_json(fields)).json()
 
     def _in_parts(
-        self,
-        route: str,
-        field: str,
-        items: list[Any],
-        size: int,
-        binary: bool,
-        options: dict[str, Any],
+        self, route: str, field: str, items: list[Any], size: int, binary: bool, options: dict[str, Any]
     ) -> list[Any]:
         """Every part is answered by the version that answered the first."""
         path, answers, fields = self._path, [], _as_json(options)
         headers = {"Accept": "application/x-npz"} if binary else {}
         for start in range(0, max(1, len(items)), size):
             body = {field: items[start : start + size], **fields}
-            response = self._transport.request(
-                "POST", f"{path}/{route}", json=body, headers=headers
-            )
-            answers.append(
-                dict(np.load(io.BytesIO(response.content))) if binary else response.json()
-            )
+            response = self._transport.request("POST", f"{path}/{route}", json=body, headers=headers)
+            answers.append(dict(np.load(io.BytesIO(response.content))) if binary else response.json())
             path = f"/v1/models/{answers[0]['model']}"
         return answers
 
@@ -97,18 +81,16 @@ class Model:
     def delete(self) -> None:
         self._transport.request("DELETE", self._path, repeatable=False)
 
-    def evaluate(self, data: Data, task: str, **options: Any) -> dict[str, Any]:
+    def evaluate(self, /, data: Data, task: str, **options: Any) -> dict[str, Any]:
         """`task` is similarity, analogy, classification, translation or next_item."""
         return self._client.run(type="evaluate", model=self.ref, dataset=data, task=task, **options)
 
-    def compare(self, other: "Model | str", **options: Any) -> dict[str, Any]:
+    def compare(self, /, other: "Model | str", **options: Any) -> dict[str, Any]:
         """What would change if `other` replaced this version."""
         ref = other if isinstance(other, str) else other.ref
         return dict(self._transport.get(f"{self._path}/compare", other=ref, **options))
 
-    def export(
-        self, path: str | os.PathLike[str], format: str = "word2vec-text", **options: Any
-    ) -> Path:
+    def export(self, /, path: str | os.PathLike[str], format: str = "word2vec-text", **options: Any) -> Path:
         """The file appears only once it is whole."""
         target = Path(path)
         partial = target.with_name(f"{target.name}.partial")
@@ -127,7 +109,7 @@ class Model:
     # Words
 
     def vocabulary(
-        self, prefix: str | None = None, limit: int | None = None, **options: Any
+        self, /, prefix: str | None = None, limit: int | None = None, **options: Any
     ) -> dict[str, int | None]:
         """Words with their counts, commonest first."""
         path = self._path if limit and limit <= 10_000 else f"/v1/models/{self.info().model}"
@@ -136,14 +118,12 @@ class Model:
         )
         return {item["word"]: item["count"] for item in islice(items, limit)}
 
-    def vectors(self, words: Iterable[str], missing: Missing = "raise", **options: Any) -> Matrix:
+    def vectors(self, /, words: Iterable[str], missing: Missing = "raise", **options: Any) -> Matrix:
         """A row for each word. With `missing="nan"`, an unknown word's row is NaN."""
         words = _listed(words)
         parts = self._in_parts("vectors", "words", words, _WORDS_PER_REQUEST, True, options)
         vectors: Matrix = np.concatenate([part["vectors"] for part in parts])
-        if missing == "raise" and (
-            unknown := [words[at] for at in np.flatnonzero(np.isnan(vectors[:, 0]))]
-        ):
+        if missing == "raise" and (unknown := [words[at] for at in np.flatnonzero(np.isnan(vectors[:, 0]))]):
             raise UnknownWord(
                 f"{self.ref} lacks {len(unknown):,} of the words: {', '.join(map(repr, unknown[:5]))}. "
                 'Leave them out, or pass missing="nan".',
@@ -152,23 +132,20 @@ class Model:
             )
         return vectors
 
-    def similarity(self, first: str, second: str, **options: Any) -> float:
+    def similarity(self, /, first: str, second: str, **options: Any) -> float:
         [score] = self.similarities([(first, second)], **options)
         if np.isnan(score):
-            raise UnknownWord(
-                f"{self.ref} has no vector for {first!r} or for {second!r}.", "unknown_word"
-            )
+            raise UnknownWord(f"{self.ref} has no vector for {first!r} or for {second!r}.", "unknown_word")
         return float(score)
 
-    def similarities(self, pairs: Iterable[tuple[str, str]], **options: Any) -> Matrix:
+    def similarities(self, /, pairs: Iterable[tuple[str, str]], **options: Any) -> Matrix:
         """The cosine of each pair: NaN where a word is unknown."""
-        parts = self._in_parts(
-            "similarity", "pairs", _listed(pairs), _WORDS_PER_REQUEST // 2, False, options
-        )
+        parts = self._in_parts("similarity", "pairs", _listed(pairs), _WORDS_PER_REQUEST // 2, False, options)
         return np.array([score for part in parts for score in part["scores"]], np.float32)
 
     def neighbors(
         self,
+        /,
         word: str | None = None,
         k: int = 10,
         *,
@@ -184,51 +161,32 @@ class Model:
         Options: `allow`, `deny`, `min_count`, `min_score`, `exact`, `language`, `to`.
         """
         query = given(
-            {
-                "word": word,
-                "text": text,
-                "vector": vector,
-                "positive": positive,
-                "negative": negative,
-                "method": method,
-            }
+            {"word": word, "text": text, "vector": vector, "positive": positive, "negative": negative, "method": method}
         )
         if list(query) == ["word"] and not given(options):
-            return _neighbors(
-                self._transport.get(f"{self._path}/neighbors", word=word, k=k)["neighbors"]
-            )
+            return _neighbors(self._transport.get(f"{self._path}/neighbors", word=word, k=k)["neighbors"])
         [found] = self.neighbors_batch([query], k, **options)
         if isinstance(found, NearwordError):
             raise found
         return found
 
     def neighbors_batch(
-        self, queries: Iterable[str | Mapping[str, Any]], k: int = 10, **options: Any
+        self, /, queries: Iterable[str | Mapping[str, Any]], k: int = 10, **options: Any
     ) -> list[list[Neighbor] | NearwordError]:
         """Each query is a word, or a dict of `neighbors` arguments. One that fails gives its error."""
-        items = [
-            {"word": query} if isinstance(query, str) else _as_json(query)
-            for query in _listed(queries)
-        ]
+        items = [{"word": query} if isinstance(query, str) else _as_json(query) for query in _listed(queries)]
         size = min(_WORDS_PER_REQUEST, _NEIGHBORS_PER_REQUEST // max(1, min(k, 1000)))
         parts = self._in_parts("neighbors", "queries", items, size, False, {"k": k, **options})
         results = (result for part in parts for result in part["results"])
-        return [
-            from_answer(r["error"]) if "error" in r else _neighbors(r["neighbors"]) for r in results
-        ]
+        return [from_answer(r["error"]) if "error" in r else _neighbors(r["neighbors"]) for r in results]
 
-    def odd_one_out(self, words: Iterable[str], **options: Any) -> str:
+    def odd_one_out(self, /, words: Iterable[str], **options: Any) -> str:
         return str(self._post("odd-one-out", words=words, **options)["word"])
 
-    def axis(
-        self, positive: Iterable[str], negative: Iterable[str], words: Iterable[str], **options: Any
-    ) -> Matrix:
+    def axis(self, /, positive: Iterable[str], negative: Iterable[str], words: Iterable[str], **options: Any) -> Matrix:
         """How far each word leans to `positive` (up to 1) or to `negative`. NaN if it is unknown."""
         return np.array(
-            self._post("axis", positive=positive, negative=negative, words=words, **options)[
-                "scores"
-            ],
-            np.float32,
+            self._post("axis", positive=positive, negative=negative, words=words, **options)["scores"], np.float32
         )
 
     def contexts(self, word: str, k: int = 10) -> dict[str, float]:
@@ -236,32 +194,28 @@ class Model:
         found = self._transport.get(f"{self._path}/contexts", word=word, k=k)["contexts"]
         return {item["word"]: item["probability"] for item in found}
 
-    def map(
-        self, word: str | None = None, limit: int = 1000, **options: Any
-    ) -> tuple[list[str], Matrix]:
+    def map(self, /, word: str | None = None, limit: int = 1000, **options: Any) -> tuple[list[str], Matrix]:
         """The commonest words, or a word's neighbourhood, with places on a plane."""
         answer = self._transport.get(f"{self._path}/map", word=word, limit=limit, **options)
         return answer["words"], np.array([answer["x"], answer["y"]], np.float32).T
 
     # Texts
 
-    def tokenize(self, texts: Iterable[str], **options: Any) -> list[list[str]]:
-        parts = self._in_parts(
-            "tokenize", "texts", _listed(texts), _TEXTS_PER_REQUEST, False, options
-        )
+    def tokenize(self, /, texts: Iterable[str], **options: Any) -> list[list[str]]:
+        parts = self._in_parts("tokenize", "texts", _listed(texts), _TEXTS_PER_REQUEST, False, options)
         return [tokens for part in parts for tokens in part["tokens"]]
 
-    def embed(self, texts: Iterable[str], missing: Missing = "raise", **options: Any) -> Matrix:
+    def embed(self, /, texts: Iterable[str], missing: Missing = "raise", **options: Any) -> Matrix:
         """A row for each text. With `missing="nan"`, a text with no known word gets a row of NaN."""
         texts = _listed(texts)
         vectors, coverage = self.embed_with_coverage(texts, **options)
         if missing == "raise" and not coverage.all():
             at = int(coverage.argmin())
-            message = f'Text {at}, {texts[at][:80]!r}, has no word that {self.ref} knows. Leave it out, or pass missing="nan".'
-            raise InvalidRequest(message, "no_known_word")
+            message = f"Text {at}, {texts[at][:80]!r}, has no word that {self.ref} knows."
+            raise InvalidRequest(f'{message} Leave it out, or pass missing="nan".', "no_known_word")
         return vectors
 
-    def embed_with_coverage(self, texts: Iterable[str], **options: Any) -> tuple[Matrix, Matrix]:
+    def embed_with_coverage(self, /, texts: Iterable[str], **options: Any) -> tuple[Matrix, Matrix]:
         """The vectors, and the share of each text's tokens that the model knows."""
         parts = self._in_parts("embed", "texts", _listed(texts), _TEXTS_PER_REQUEST, True, options)
         return np.concatenate([p["vectors"] for p in parts]), np.concatenate(
@@ -269,22 +223,13 @@ class Model:
         )
 
     def predict(
-        self,
-        texts: Iterable[str],
-        k: int | None = None,
-        threshold: float | None = None,
-        **options: Any,
+        self, /, texts: Iterable[str], k: int | None = None, threshold: float | None = None, **options: Any
     ) -> list[Prediction]:
         """A classifier's likeliest label for each text, its k likeliest, or all that reach `threshold`."""
         options = {"k": k, "threshold": threshold, **options}
-        parts = self._in_parts(
-            "predict", "texts", _listed(texts), _TEXTS_PER_REQUEST, False, options
-        )
+        parts = self._in_parts("predict", "texts", _listed(texts), _TEXTS_PER_REQUEST, False, options)
         return [
-            Prediction(
-                [Label(item["label"], item["probability"]) for item in result["labels"]],
-                result["coverage"],
-            )
+            Prediction([Label(item["label"], item["probability"]) for item in result["labels"]], result["coverage"])
             for part in parts
             for result in part["results"]
         ]
@@ -292,6 +237,4 @@ class Model:
     def score(self, texts: Iterable[str]) -> Matrix:
         """How plausible a Collobert & Weston model finds each text. NaN if it knows no word."""
         parts = self._in_parts("score", "texts", _listed(texts), _TEXTS_PER_REQUEST, False, {})
-        return np.array(
-            [result["score"] for part in parts for result in part["results"]], np.float32
-        )
+        return np.array([result["score"] for part in parts for result in part["results"]], np.float32)

@@ -11,9 +11,7 @@ _REDRAW_SECONDS = 0.1
 class Bar:
     def __init__(self, shown: bool | None) -> None:
         """By default it shows on a terminal and in a notebook."""
-        self._shown = (
-            (sys.stderr.isatty() or "ipykernel" in sys.modules) if shown is None else shown
-        )
+        self._shown = (sys.stderr.isatty() or "ipykernel" in sys.modules) if shown is None else shown
         self._drawn_at, self._length = 0.0, 0
 
     def __enter__(self) -> "Bar":

@@ -24,9 +24,7 @@ class _Record:
     @classmethod
     def parse(cls, answer: dict[str, Any]) -> Self:
         """Fields that a newer server adds are passed over."""
-        return cls(
-            **{field.name: answer[field.name] for field in fields(cls) if field.name in answer}
-        )
+        return cls(**{field.name: answer[field.name] for field in fields(cls) if field.name in answer})
 
 
 @dataclass(frozen=True)

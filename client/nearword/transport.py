@@ -32,10 +32,7 @@ class Transport:
         limits = httpx.Limits(keepalive_expiry=30)
         base_url = url if "://" in url else f"http://{url}"
         self.http = httpx.Client(
-            base_url=base_url,
-            headers=headers,
-            timeout=httpx.Timeout(timeout, connect=5),
-            limits=limits,
+            base_url=base_url, headers=headers, timeout=httpx.Timeout(timeout, connect=5), limits=limits
         )
         self._retries = retries
 
@@ -53,9 +50,7 @@ class Transport:
                 "unreachable",
             ) from error
 
-    def request(
-        self, method: str, path: str, repeatable: bool = True, **options: Any
-    ) -> httpx.Response:
+    def request(self, method: str, path: str, repeatable: bool = True, **options: Any) -> httpx.Response:
         """A request that is not `repeatable` is sent again only if it never left."""
         attempt = 0
         while True:

@@ -68,7 +68,7 @@ def as_upload(data: Data) -> Iterator[Upload]:
             spool.write(data)
         elif hasattr(data, "read") and isinstance(data.read(0), bytes):
             upload.name = Path(str(getattr(data, "name", upload.name))).name
-            shutil.copyfileobj(data, spool)  # type: ignore[misc]
+            shutil.copyfileobj(data, spool)  # type: ignore[arg-type]
         else:
             _write_records(_rows(data), upload)
         spool.flush()

@@ -25,18 +25,12 @@ def target(tmp_path_factory):
     with Server(tmp_path_factory.mktemp("contract"), workers=0) as server:
         client, lines = server.client, topic_lines(100, 4, topics=2, words=4)
         with server.worker("worker"):
-            dataset = client.upload(
-                as_file(["text,label", *(f"{line},{topic_of(line)}" for line in lines)]), "a.csv"
-            )
+            dataset = client.upload(as_file(["text,label", *(f"{line},{topic_of(line)}" for line in lines)]), "a.csv")
             models = [
                 client.train(dataset, "m", epochs=1, dim=3, **spec)
                 for spec in ({"subwords": True}, {"type": "classifier"}, {"type": "cw"})
             ]
-            models.append(
-                client.train(
-                    {"en": lines, "xx": list(map(translated, lines))}, "m", epochs=1, dim=3
-                )
-            )
+            models.append(client.train({"en": lines, "xx": list(map(translated, lines))}, "m", epochs=1, dim=3))
         server.refs, server.ids = (
             [model.ref for model in models],
             {"datasets": dataset.id, "jobs": models[0].info().job},
@@ -60,16 +54,11 @@ def test_no_server_error(target):
         def check(things, case):
             case.call_and_validate(checks=[not_a_server_error], session=session)
             # Again with things that exist, to get past the 404.
-            for name, thing in product(
-                list(case.path_parameters or {}), things * (case.method.upper() != "DELETE")
-            ):
+            for name, thing in product(list(case.path_parameters or {}), things * (case.method.upper() != "DELETE")):
                 case.path_parameters[name] = thing
                 case.call_and_validate(checks=[not_a_server_error], session=session)
 
-        with (
-            requests.Session() as session,
-            suppress(Unsatisfiable, SkipTest),
-        ):  # some have no invalid form
+        with requests.Session() as session, suppress(Unsatisfiable, SkipTest):  # some have no invalid form
             check(things)
 
 
@@ -77,12 +66,6 @@ def test_every_answer_is_typed_and_the_page_needs_no_other_site(target):
     document = target.http.get("/openapi.json").json()
     for path, operations in document["paths"].items():
         for operation in operations.values():
-            [success] = (
-                answer
-                for status, answer in operation["responses"].items()
-                if status.startswith("2")
-            )
-            assert success.get("content", {}).get("application/json", {"schema": True})["schema"], (
-                path
-            )
+            [success] = (answer for status, answer in operation["responses"].items() if status.startswith("2"))
+            assert success.get("content", {}).get("application/json", {"schema": True})["schema"], path
     assert "https://" not in target.http.get("/docs").text

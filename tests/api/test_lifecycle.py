@@ -4,6 +4,7 @@ import hashlib
 import json
 import time
 from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 
 import pytest
 
@@ -17,19 +18,11 @@ ENDLESS = {"type": "skipgram", "epochs": 10_000, "dim": 500, "sample": 0}
 def test_from_a_file_to_neighbours(client, tmp_path):
     (path := tmp_path / "corpus.txt").write_bytes(as_file(topic_lines()))
     dataset = client.upload(path)
-    assert (dataset.name, dataset.sha256) == (
-        "corpus.txt",
-        hashlib.sha256(path.read_bytes()).hexdigest(),
-    )
+    assert (dataset.name, dataset.sha256) == ("corpus.txt", hashlib.sha256(path.read_bytes()).hexdigest())
     events = list(client.events(client.submit(type="skipgram", model="first", dataset=dataset)))
     job = events[-1]
     assert [event.progress for event in events] == sorted(event.progress for event in events)
-    assert (job.state, job.progress, job.result["model"], job.result["live"]) == (
-        "succeeded",
-        1,
-        "first@1",
-        True,
-    )
+    assert (job.state, job.progress, job.result["model"], job.result["live"]) == ("succeeded", 1, "first@1", True)
     assert job.result["read"] == {"rows": 3000, "tokens": 36_000, "dropped": {}}
     assert job.spec["epochs"] == len(job.history) > 15 and job.spec["dim"] == 100
     assert {topic_of(found.word) for found in client.model("first").neighbors("T4W2")} == {"t4"}
@@ -41,12 +34,7 @@ def test_from_a_file_to_neighbours(client, tmp_path):
 def test_versions_go_live_only_when_promoted(client, topics):
     first, second = (client.train(topics, model="shelf", dim=dim, epochs=1) for dim in (4, 6))
     live, latest = client.model("shelf"), client.model("shelf@latest")
-    assert (first.ref, second.ref, live.info().dim, latest.info().dim) == (
-        "shelf@1",
-        "shelf@2",
-        4,
-        6,
-    )
+    assert (first.ref, second.ref, live.info().dim, latest.info().dim) == ("shelf@1", "shelf@2", 4, 6)
     assert live.vectors(["t0w0"]).shape == (1, 4)
     third = client.train(topics, model="shelf", dim=8, epochs=1, promote=True)
     assert live.vectors(["t0w0"]).shape == (1, 8)
@@ -58,9 +46,7 @@ def test_versions_go_live_only_when_promoted(client, topics):
         version.delete()
     with pytest.raises(NotFound):
         live.neighbors("t0w0")
-    assert (
-        client.train(topics, model="shelf", epochs=1).ref == "shelf@4"
-    )  # a number is never reused
+    assert client.train(topics, model="shelf", epochs=1).ref == "shelf@4"  # a number is never reused
     assert live.info().model == "shelf@4"
 
 
@@ -70,15 +56,11 @@ def test_promoting_and_deleting_under_load_fails_no_request(client, server, topi
 
     def ask():
         while not done:
-            answered.add(
-                server.http.get("/v1/models/busy/neighbors?word=t0w0")
-                .raise_for_status()
-                .json()["model"]
-            )
+            answered.add(server.http.get("/v1/models/busy/neighbors?word=t0w0").raise_for_status().json()["model"])
 
     with ThreadPoolExecutor(3) as pool:
         askers = [pool.submit(ask) for _ in range(3)]
-        for old, new in zip(versions, versions[1:], strict=False):
+        for old, new in pairwise(versions):
             time.sleep(0.1)
             new.promote()
             old.delete()
@@ -108,13 +90,7 @@ def test_cancelling_frees_the_worker_and_its_inputs(client, server, topics, topi
 
 
 def test_an_idempotency_key_makes_a_retry_safe(client, topics):
-    spec = {
-        "type": "cbow",
-        "model": "once",
-        "dataset": topics,
-        "epochs": 1,
-        "idempotency_key": "order-1",
-    }
+    spec = {"type": "cbow", "model": "once", "dataset": topics, "epochs": 1, "idempotency_key": "order-1"}
     with ThreadPoolExecutor(4) as pool:
         [job_id] = set(pool.map(lambda _: client.submit(**spec).id, range(4)))
     assert client.wait(job_id).id == client.submit(**spec).id and len(client.models("once")) == 1
@@ -148,22 +124,10 @@ def test_a_job_on_bad_input_fails_with_the_remedy(client, content, spec, code, r
         ("POST", "/v1/datasets?nmae=a", b"a", 422, "'nmae'"),
         ("POST", "/v1/jobs", b"{", 422, "not valid JSON"),
         ("POST", "/v1/jobs", {"type": "glove"}, 422, "skipgram"),
-        (
-            "POST",
-            "/v1/jobs",
-            {"type": "cbow", "model": "m", "dataset": "d", "size": 3},
-            422,
-            "'size'",
-        ),
+        ("POST", "/v1/jobs", {"type": "cbow", "model": "m", "dataset": "d", "size": 3}, 422, "'size'"),
         ("POST", "/v1/jobs", {"type": "cbow", "model": "m", "dataset": "d", "dim": 0}, 422, "dim"),
         ("POST", "/v1/jobs", {"type": "cbow", "model": "../m", "dataset": "d"}, 422, "model"),
-        (
-            "POST",
-            "/v1/jobs",
-            {"type": "cbow", "model": "m", "dataset": "/etc/passwd"},
-            422,
-            "dataset",
-        ),
+        ("POST", "/v1/jobs", {"type": "cbow", "model": "m", "dataset": "/etc/passwd"}, 422, "dataset"),
         ("POST", "/v1/jobs", {"type": "cbow", "model": "m", "dataset": "ds_0"}, 404, "Upload"),
         ("GET", "/v1/jobs/%00", None, 404, "no job"),
         ("GET", "/v1/models/nothing/neighbors?word=a", None, 404, "no model"),
@@ -180,9 +144,7 @@ def test_a_job_on_bad_input_fails_with_the_remedy(client, content, spec, code, r
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_a_bad_request_gets_the_cause(server, topic_model, method, path, body, status, mention):
-    response = server.http.request(
-        method, path, content=json.dumps(body) if isinstance(body, dict) else body
-    )
+    response = server.http.request(method, path, content=json.dumps(body) if isinstance(body, dict) else body)
     assert response.status_code == status and mention in response.json()["error"]["message"]
 
 
@@ -192,20 +154,12 @@ def test_lists_page_without_gaps(client, server, topic_model):
     assert [item["id"] for item in client.transport.pages("/v1/datasets", limit=2)] == [
         dataset.id for dataset in client.datasets()
     ]
-    paged = [
-        item["word"]
-        for item in client.transport.pages("/v1/models/topics/vocabulary", prefix="T1W1", limit=4)
-    ]
-    assert (
-        paged == [word for word in topic_model.vocabulary() if word.startswith("t1w1")]
-        and len(paged) == 11
-    )
+    paged = [item["word"] for item in client.transport.pages("/v1/models/topics/vocabulary", prefix="T1W1", limit=4)]
+    assert paged == [word for word in topic_model.vocabulary() if word.startswith("t1w1")] and len(paged) == 11
 
 
 def test_a_preview_shows_how_a_table_will_be_read(client):
-    dataset = client.upload(
-        b"Shop export;\nid;Review\n007;Very good, thanks!\n008;Not so good\n", "shop.csv"
-    )
+    dataset = client.upload(b"Shop export;\nid;Review\n007;Very good, thanks!\n008;Not so good\n", "shop.csv")
     preview = client.preview(dataset, rows=1)
     assert preview == {
         "format": "csv",
@@ -213,9 +167,7 @@ def test_a_preview_shows_how_a_table_will_be_read(client):
         "text_columns": ["Review"],
         "rows": [{"text": "Very good, thanks!", "tokens": ["very", "good", "thanks"]}],
     }
-    assert client.preview(dataset, session_column="review", item_column="ID")["rows"][0][
-        "tokens"
-    ] == ["007"]
+    assert client.preview(dataset, session_column="review", item_column="ID")["rows"][0]["tokens"] == ["007"]
     with pytest.raises(InvalidRequest, match="'id', 'Review'"):
         client.preview(dataset, text_column="body")
 
@@ -240,17 +192,10 @@ def test_tuning_publishes_only_its_best_trial_and_scores_it_on_other_items(clien
     )
     [info] = client.models("tuned")
     result = client.job(info.job).result
-    assert len(result["trials"]) == 3 and result["best"] == max(
-        result["trials"], key=lambda trial: trial["score"]
-    )
+    assert len(result["trials"]) == 3 and result["best"] == max(result["trials"], key=lambda trial: trial["score"])
     assert info.spec["learning_rate"] == result["best"]["settings"]["learning_rate"] > 0.01
     assert client.job(result["best"]["job"]).spec["spec"]["holdout_last"] == 4
-    assert (
-        result["score"]
-        == info.evaluations[0]["score"]
-        == model.evaluate(dataset, "next_item")["score"]
-        > 0.5
-    )
+    assert result["score"] == info.evaluations[0]["score"] == model.evaluate(dataset, "next_item")["score"] > 0.5
     with pytest.raises(JobFailed, match="no column"):
         client.tune(spec | {"item_column": "nothing"}, {"task": "next_item", "dataset": dataset})
 
@@ -258,21 +203,11 @@ def test_tuning_publishes_only_its_best_trial_and_scores_it_on_other_items(clien
 def test_everything_survives_a_restart_and_limits_hold(tmp_path):
     with Server(tmp_path, max_upload_bytes=400_000) as server:
         client = server.client
-        model = client.train(
-            dataset := client.upload(as_file(topic_lines())), model="kept", epochs=2
-        )
+        model = client.train(dataset := client.upload(as_file(topic_lines())), model="kept", epochs=2)
         before = model.neighbors("t0w0"), client.jobs(), client.datasets()
         for content in (b"a" * 400_001, iter([b"a" * 300_000] * 2)):
-            assert (
-                server.http.post("/v1/datasets", content=content).json()["error"]["code"]
-                == "too_large"
-            )
-        assert (
-            server.http.post(
-                "/v1/models/kept/embed", content=iter([b" " * (1 << 20)] * 65)
-            ).status_code
-            == 413
-        )
+            assert server.http.post("/v1/datasets", content=content).json()["error"]["code"] == "too_large"
+        assert server.http.post("/v1/models/kept/embed", content=iter([b" " * (1 << 20)] * 65)).status_code == 413
         assert not list(server.data_dir.glob("store/staging/*"))
         server.stop()
         server.settings["workers"] = 0

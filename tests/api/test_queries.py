@@ -40,9 +40,7 @@ def awkward(client):
 
 def same(ours, expected):
     assert [found.word for found in ours] == [word for word, _ in expected]
-    assert_allclose(
-        [found.score for found in ours], [score for _, score in expected], rtol=1e-4, atol=2e-6
-    )
+    assert_allclose([found.score for found in ours], [score for _, score in expected], rtol=1e-4, atol=2e-6)
 
 
 def test_the_index_finds_the_true_neighbours_with_exact_scores(model, theirs):
@@ -51,18 +49,13 @@ def test_the_index_finds_the_true_neighbours_with_exact_scores(model, theirs):
         hits = 0
         for word, found in zip(asked, model.neighbors_batch(asked), strict=True):
             hits += len(dict(found).keys() & dict(theirs.most_similar(word)).keys())
-            assert found[-1].score == pytest.approx(
-                theirs.similarity(word, found[-1].word), abs=2e-6
-            )
+            assert found[-1].score == pytest.approx(theirs.similarity(word, found[-1].word), abs=2e-6)
         assert hits >= 0.99 * 3000
 
 
 def test_the_shortcut_route_answers_as_the_ordinary_one(server, model):
     for query in ("word=W7", "word=w7&k=3", "k=25&word=%77%37"):
-        answers = [
-            server.http.get(f"/v1/models/large/neighbors?{query}{more}").json()
-            for more in ("", "&exact=false")
-        ]
+        answers = [server.http.get(f"/v1/models/large/neighbors?{query}{more}").json() for more in ("", "&exact=false")]
         assert answers[0] == answers[1] and answers[0]["model"] == "large@1"
 
 
@@ -71,10 +64,7 @@ def test_queries_agree_with_gensim(model, theirs):
     same(model.neighbors("w5", 1000, exact=True)[:50], theirs.most_similar("w5", topn=50))
     same(model.neighbors(**terms, exact=True), theirs.most_similar(**terms))
     same(model.neighbors(**terms, method="3cosmul"), theirs.most_similar_cosmul(**terms))
-    same(
-        model.neighbors(vector=1e30 * theirs["w9"].astype(float)),
-        theirs.similar_by_vector(theirs["w9"]),
-    )
+    same(model.neighbors(vector=1e30 * theirs["w9"].astype(float)), theirs.similar_by_vector(theirs["w9"]))
     same(model.neighbors(text="W9, unknown!"), theirs.similar_by_vector(theirs["w9"]))
     assert model.similarity("w1", "w2") == pytest.approx(theirs.similarity("w1", "w2"), abs=1e-6)
     assert model.odd_one_out(WORDS[:6]) == theirs.doesnt_match(WORDS[:6])
@@ -90,9 +80,7 @@ def test_filters_apply_inside_the_search(model, theirs):
     ranked = theirs.most_similar("w5", topn=SIZE)
     nearest = [word for word, _ in ranked[:200]]
     same(model.neighbors("w5", deny=nearest), ranked[200:210])
-    same(
-        model.neighbors_batch([{"word": "w5", "deny": [*nearest[:3], "no"]}, "w5"])[0], ranked[3:13]
-    )
+    same(model.neighbors_batch([{"word": "w5", "deny": [*nearest[:3], "no"]}, "w5"])[0], ranked[3:13])
     same(model.neighbors("w5", allow=[*(word for word, _ in ranked[-3:]), "w5", "no"]), ranked[-3:])
     for rows in (100, 15_000):
         same(
@@ -126,10 +114,7 @@ def test_one_bad_query_fails_alone_and_nothing_is_silently_zero(awkward):
         "unknown_word",
     ]
     assert [error.code for error in bad] == codes and bad[0].suggestions[0] == "Paris"
-    assert_allclose(
-        awkward.similarities([("Paris", "paris"), ("nil", "c"), ("PARIS", "c")]),
-        [0, np.nan, np.nan],
-    )
+    assert_allclose(awkward.similarities([("Paris", "paris"), ("nil", "c"), ("PARIS", "c")]), [0, np.nan, np.nan])
     with pytest.raises(InvalidRequest, match="zero"):
         awkward.neighbors("nil")
     with pytest.raises(InvalidRequest, match="without word counts"):
@@ -150,20 +135,14 @@ def test_vectors_arrive_bit_for_bit_as_json_and_as_arrays(server, model, theirs)
 def test_text_vectors(model, theirs):
     weights = 1e-3 / (1e-3 + COUNTS[[0, 19_000, 0]] / COUNTS.sum())
     vectors, coverage = model.embed_with_coverage(["W0, w19000\nw0 what", "", "what"])
-    assert_allclose(
-        vectors[0], np.average(theirs[["w0", "w19000", "w0"]], axis=0, weights=weights), atol=1e-5
-    )
+    assert_allclose(vectors[0], np.average(theirs[["w0", "w19000", "w0"]], axis=0, weights=weights), atol=1e-5)
     assert np.isnan(vectors[1:]).all() and coverage.tolist() == [0.75, 0, 0]
-    assert_allclose(
-        model.embed(["w1 w2"], pooling="mean")[0], theirs[["w1", "w2"]].mean(axis=0), atol=1e-6
-    )
+    assert_allclose(model.embed(["w1 w2"], pooling="mean")[0], theirs[["w1", "w2"]].mean(axis=0), atol=1e-6)
     assert model.tokenize(["W1, w2!", ""]) == [["w1", "w2"], []]
 
 
 def test_the_openai_client(server, model):
-    embeddings = openai.OpenAI(
-        base_url=f"{server.url}/v1", api_key="unused", max_retries=0
-    ).embeddings
+    embeddings = openai.OpenAI(base_url=f"{server.url}/v1", api_key="unused", max_retries=0).embeddings
     expected = model.embed(["w1 w2", "w3"])
     for options in ({}, {"encoding_format": "float", "dimensions": 33}):
         answer = embeddings.create(model="large@1", input=["w1 w2", "w3"], **options)
@@ -188,13 +167,8 @@ def test_exports(client, model, theirs, tmp_path):
         "word2vec-binary": {"binary": True},
         "glove": {"no_header": True},
     }.items():
-        loaded = KeyedVectors.load_word2vec_format(
-            model.export(tmp_path / format, format, limit=9000), **options
-        )
-        assert (
-            loaded.index_to_key == WORDS[:9000]
-            and loaded.vectors.tobytes() == theirs.vectors[:9000].tobytes()
-        )
+        loaded = KeyedVectors.load_word2vec_format(model.export(tmp_path / format, format, limit=9000), **options)
+        assert loaded.index_to_key == WORDS[:9000] and loaded.vectors.tobytes() == theirs.vectors[:9000].tobytes()
     with np.load(model.export(tmp_path / "a.npz", "npz")) as arrays:
         assert (
             arrays["words"].tolist() == WORDS
@@ -203,12 +177,8 @@ def test_exports(client, model, theirs, tmp_path):
         )
     with zipfile.ZipFile(model.export(tmp_path / "a.zip", "projector", limit=2)) as archive:
         assert archive.read("metadata.tsv") == b"word\tcount\nw0\t20000\nw1\t19999\n"
-        assert_array_equal(
-            np.loadtxt(archive.open("vectors.tsv"), np.float32, delimiter="\t"), theirs.vectors[:2]
-        )
-    table = model.export(
-        tmp_path / "a.csv", "neighbors", k=2, min_count=19_000, min_score=0.5
-    ).read_text("utf-8-sig")
+        assert_array_equal(np.loadtxt(archive.open("vectors.tsv"), np.float32, delimiter="\t"), theirs.vectors[:2])
+    table = model.export(tmp_path / "a.csv", "neighbors", k=2, min_count=19_000, min_score=0.5).read_text("utf-8-sig")
     rows = [(row["word"], row["neighbor"]) for row in csv.DictReader(io.StringIO(table))]
     assert rows == [
         (word, near)
@@ -222,14 +192,8 @@ def test_exports_never_corrupt_a_row_or_run_a_formula(awkward, tmp_path):
     with pytest.raises(InvalidRequest, match="'new york'"):
         awkward.export(tmp_path / "a.vec")
     assert not list(tmp_path.iterdir())
-    assert "new_york" in KeyedVectors.load_word2vec_format(
-        awkward.export(tmp_path / "a.vec", spaces="underscore")
-    )
-    rows = list(
-        csv.DictReader(
-            io.StringIO(awkward.export(tmp_path / "a.csv", "neighbors").read_text("utf-8-sig"))
-        )
-    )
+    assert "new_york" in KeyedVectors.load_word2vec_format(awkward.export(tmp_path / "a.vec", spaces="underscore"))
+    rows = list(csv.DictReader(io.StringIO(awkward.export(tmp_path / "a.csv", "neighbors").read_text("utf-8-sig"))))
     assert (
         {row["word"] for row in rows}
         == {row["neighbor"] for row in rows}
@@ -241,13 +205,7 @@ def test_a_map_keeps_near_words_near(topic_model):
     words, places = topic_model.map(limit=200)
     nearest = np.argsort(np.linalg.norm(places[:, None] - places, axis=2), axis=1)[:, 1]
     assert (
-        np.mean(
-            [
-                topic_of(word) == topic_of(words[other])
-                for word, other in zip(words, nearest, strict=True)
-            ]
-        )
-        > 0.95
+        np.mean([topic_of(word) == topic_of(words[other]) for word, other in zip(words, nearest, strict=True)]) > 0.95
     )
     around, _ = topic_model.map("t2w0", limit=20)
     assert around[0] == "t2w0" and set(map(topic_of, around)) == {"t2"}
@@ -260,28 +218,17 @@ def test_a_comparison_tells_change_from_chance(client):
         for line in map("{} ".format, lines)
     ]
     train = {"model": "drift", "dim": 24, "epochs": 8}
-    first, moved = (
-        client.train(as_file(text), **train) for text in (lines, [*changed, *["t3w1 fresh"] * 9])
-    )
+    first, moved = (client.train(as_file(text), **train) for text in (lines, [*changed, *["t3w1 fresh"] * 9]))
     found = first.compare(moved)
-    assert (
-        found["vocabulary"]["commonest_gained"] == ["fresh"]
-        and found["bands"][0]["verdict"] == "unknown"
-    )
+    assert found["vocabulary"]["commonest_gained"] == ["fresh"] and found["bands"][0]["verdict"] == "unknown"
     assert {word["word"] for word in found["moved"]} == {"t0w0", "t9w0"}
     twin = client.train(as_file(lines), **train, seed=2)
     [band] = (found := first.compare(twin))["bands"]
-    assert (
-        found["same_recipe"]
-        and not found["moved"]
-        and band["overlap"] < 0.9
-        and band["verdict"] == "noise"
-    )
+    assert found["same_recipe"] and not found["moved"] and band["overlap"] < 0.9 and band["verdict"] == "noise"
     assert first.compare(moved)["bands"][0]["verdict"] == "noise"
     unrelated = client.train(
         as_file(
-            topic_lines(6000, topics=1, words=20)
-            + [" ".join(f"t{t}w{w}" for t in range(30)) for w in range(20)] * 50
+            topic_lines(6000, topics=1, words=20) + [" ".join(f"t{t}w{w}" for t in range(30)) for w in range(20)] * 50
         ),
         **train,
     )
@@ -291,18 +238,14 @@ def test_a_comparison_tells_change_from_chance(client):
 def test_task_models_are_served(client, topics):
     lines = topic_lines(600, 4)
     classifier = client.train(
-        [{"text": line, "label": topic_of(line)} for line in lines],
-        model="sorter",
-        type="classifier",
+        [{"text": line, "label": topic_of(line)} for line in lines], model="sorter", type="classifier"
     )
     known, unknown = classifier.predict(["t2w1\nt2w2 zebra", "zebra"], k=8)
     assert (known.labels[0].label, round(known.coverage, 2), unknown) == ("t2", 0.67, ([], 0))
     assert sum(label.probability for label in known.labels) == pytest.approx(1, abs=1e-4)
     assert classifier.predict(["t2w1 t5w1"], threshold=0.99)[0].labels == []
     assert topic_of(classifier.neighbors("t2w1", 1)[0].word) == "t2"
-    pair = client.train(
-        {"en": lines, "xx": list(map(translated, lines))}, model="pair", dim=32, epochs=20
-    )
+    pair = client.train({"en": lines, "xx": list(map(translated, lines))}, model="pair", dim=32, epochs=20)
     assert pair.neighbors("t2w1", 1, language="en", to="xx")[0].word == "xt2w1"
     assert pair.similarity("xt2w1", "t2w1", language="xx", to="en") > 0.5
     with pytest.raises(InvalidRequest, match="'en' or 'xx'"):
@@ -311,9 +254,9 @@ def test_task_models_are_served(client, topics):
     real, mixed, empty = scorer.score(["t1w0 t1w1 t1w2 t1w3", "t1w0 t2w1 t3w2 t4w3", "zebra"])
     assert real > mixed and np.isnan(empty)
     guesser = client.train(topics, model="guesser", subwords=True, dim=16, epochs=10)
-    assert client.transport.request(
-        "POST", "/v1/models/guesser/vectors", json={"words": ["t3w99"]}
-    ).json()["status"] == ["subword"]
+    assert client.transport.request("POST", "/v1/models/guesser/vectors", json={"words": ["t3w99"]}).json()[
+        "status"
+    ] == ["subword"]
     assert (
         {topic_of(found.word) for found in guesser.neighbors("t3w99")}
         == set(map(topic_of, guesser.contexts("t3w1")))

@@ -27,9 +27,7 @@ def summed(rows, gradients, words=6):
 
 
 def test_collobert_weston():
-    spec = CollobertWestonSpec(
-        type="cw", model="m", dataset="d", dim=DIM, window=1, hidden=5, negative=3, sample=0
-    )
+    spec = CollobertWestonSpec(type="cw", model="m", dataset="d", dim=DIM, window=1, hidden=5, negative=3, sample=0)
     counts = np.ones(6, int)
     corpus = SimpleNamespace(
         words=list("abcdef"),
@@ -60,9 +58,7 @@ def test_collobert_weston():
     found = objective.gradients(rows, corruptions)
     present = rows.ravel() != NO_WORD
     assert found.loss == pytest.approx(loss(), rel=1e-5)
-    ours = summed(rows.ravel()[present], found.windows[present]) + summed(
-        corruptions.ravel(), found.corruptions
-    )
+    ours = summed(rows.ravel()[present], found.windows[present]) + summed(corruptions.ravel(), found.corruptions)
     assert_allclose(ours, finite_differences(loss, vectors), atol=1e-4)
     objective.network = found.network  # to read the gradient in the heads' layout
     for gradient, array in zip(objective.heads().values(), network, strict=True):
@@ -79,19 +75,9 @@ def test_classifier(multi_label):
     )
     vectors, importance = random.normal(size=(6, DIM)), random.uniform(1, 2, 6).astype(np.float32)
     objective = Classifier(
-        Labelled(TEXTS, labels),
-        padded_copy(vectors),
-        np.zeros(6, bool),
-        importance,
-        DIM,
-        3,
-        multi_label,
-        seed=1,
+        Labelled(TEXTS, labels), padded_copy(vectors), np.zeros(6, bool), importance, DIM, 3, multi_label, seed=1
     )
-    weights, bias = (
-        objective.label_weights[:, :DIM].astype(float),
-        objective.label_bias.astype(float),
-    )
+    weights, bias = (objective.label_weights[:, :DIM].astype(float), objective.label_bias.astype(float))
     is_true = np.zeros((4, 3), bool)
     is_true[labels.owners(), labels.rows] = True
 
@@ -105,9 +91,7 @@ def test_classifier(multi_label):
     found = objective.gradients(pooled, labels)
     assert found.loss == pytest.approx(loss(), rel=1e-5)
     assert_allclose(
-        summed(TEXTS.rows, TEXTS.spread(found.pooled) * shares[:, None]),
-        finite_differences(loss, vectors),
-        atol=1e-5,
+        summed(TEXTS.rows, TEXTS.spread(found.pooled) * shares[:, None]), finite_differences(loss, vectors), atol=1e-5
     )
     assert_allclose(found.label_weights[:, :DIM], finite_differences(loss, weights), atol=1e-5)
     assert_allclose(found.label_bias, finite_differences(loss, bias), atol=1e-5)
@@ -127,20 +111,10 @@ def test_bilingual(bigram):
         ]
         first, second = (side / np.linalg.norm(side, axis=1, keepdims=True) for side in sentences)
         cosines, others = first @ second.T, ~np.eye(4, dtype=bool)
-        return (
-            sum(
-                (bilingual.MARGIN + c - np.diag(c)[:, None]).clip(0)[others].sum()
-                for c in (cosines, cosines.T)
-            )
-            / 3
-        )
+        return sum((bilingual.MARGIN + c - np.diag(c)[:, None]).clip(0)[others].sum() for c in (cosines, cosines.T)) / 3
 
     composed = [objective.compose(side, sides[side]) for side in (0, 1)]
     reported, gradients = objective.gradients(composed)
     assert reported == pytest.approx(loss(), rel=1e-5)
     for side, gradient, matrix in zip(composed, gradients, matrices, strict=True):
-        assert_allclose(
-            summed(side.rows.rows, side.rows.spread(gradient)),
-            finite_differences(loss, matrix),
-            atol=1e-4,
-        )
+        assert_allclose(summed(side.rows.rows, side.rows.spread(gradient)), finite_differences(loss, matrix), atol=1e-4)

@@ -97,26 +97,11 @@ class Case:
 def test_the_statement_agrees_with_finite_differences(negative):
     case = Case(3, 6, negative, 1, seed=0)
     predictions = [([1, 1, 2], *case.outputs_of(2)), ([4], *case.outputs_of(0))]
-    for array, gradient in zip(
-        (case.v, case.u), gradients_of(case.v, case.u, predictions), strict=True
-    ):
-        assert_allclose(
-            gradient,
-            finite_differences(lambda: loss_of(case.v, case.u, predictions), array),
-            atol=1e-7,
-        )
+    for array, gradient in zip((case.v, case.u), gradients_of(case.v, case.u, predictions), strict=True):
+        assert_allclose(gradient, finite_differences(lambda: loss_of(case.v, case.u, predictions), array), atol=1e-7)
 
 
-SHAPES = [
-    (1, 2, 1),
-    (7, 4, 5),
-    (17, 11, 6),
-    (100, 7, 5),
-    (33, 13, 15),
-    (301, 30, 2),
-    (9, 6, 0),
-    (250, 20, 0),
-]
+SHAPES = [(1, 2, 1), (7, 4, 5), (17, 11, 6), (100, 7, 5), (33, 13, 15), (301, 30, 2), (9, 6, 0), (250, 20, 0)]
 
 
 @pytest.mark.parametrize(("dim", "length", "negative"), SHAPES)
@@ -125,15 +110,12 @@ def test_skipgram_step(dim, length, negative):
     context, v, u, loss = np.delete(case.words, case.positions[0]), case.v, case.u, 0
     for start in range(0, len(context), MAX_INPUTS):  # a wide window is taken in several steps
         predictions = [
-            ([word], *case.outputs_of(case.words[case.positions[0]]))
-            for word in context[start : start + MAX_INPUTS]
+            ([word], *case.outputs_of(case.words[case.positions[0]])) for word in context[start : start + MAX_INPUTS]
         ]
         dv, du = gradients_of(v, u, predictions)
         v, u, loss = v - RATE * dv, u - RATE * du, loss + loss_of(v, u, predictions)
     for ours, expected in zip(
-        case.run(skipgram_kernel, typed=with_fixed_width if dim == 100 else np.asarray),
-        (v, u, loss),
-        strict=True,
+        case.run(skipgram_kernel, typed=with_fixed_width if dim == 100 else np.asarray), (v, u, loss), strict=True
     ):
         assert_allclose(ours, expected, rtol=1e-4, atol=1e-5)
 
@@ -143,15 +125,11 @@ def test_skipgram_step(dim, length, negative):
 def test_cbow_step(dim, length, negative, positions):
     positions = positions if negative and length > 5 else 1
     case = Case(dim, length, negative, positions, seed=dim)
-    predictions = [
-        (np.delete(case.words, at), *case.outputs_of(case.words[at])) for at in case.positions
-    ]
+    predictions = [(np.delete(case.words, at), *case.outputs_of(case.words[at])) for at in case.positions]
     dv, du = gradients_of(case.v, case.u, predictions, whole_step=True)
     expected = case.v - RATE * dv, case.u - RATE * du, loss_of(case.v, case.u, predictions)
     found = case.run(
-        cbow_kernel,
-        padded_matrix(8 if negative else 2, dim),
-        typed=with_fixed_width if dim == 100 else np.asarray,
+        cbow_kernel, padded_matrix(8 if negative else 2, dim), typed=with_fixed_width if dim == 100 else np.asarray
     )
     for ours, theirs in zip(found, expected, strict=True):
         assert_allclose(ours, theirs, rtol=1e-4, atol=1e-5)
@@ -161,9 +139,7 @@ def test_cbow_step(dim, length, negative, positions):
 def test_frozen_rows_do_not_move(kernel):
     case = Case(7, 60, 3, 4, seed=1)
     v, _, _ = case.run(*kernel, frozen=[0, 3])
-    assert (
-        (v == case.v.astype(np.float32)).all(axis=1) == [True, False, False, True, False, False]
-    ).all()
+    assert ((v == case.v.astype(np.float32)).all(axis=1) == [True, False, False, True, False, False]).all()
 
 
 def test_the_steps_hold_on_narrow_vector_registers(root):
@@ -201,12 +177,8 @@ def test_full_softmax_step():
     assert_allclose((u - ours_u[:, :5]) / rate, finite_differences(loss, u), atol=1e-4)
     # Each word of a bag takes the whole step of the bag's mean.
     hidden = sources.mean(v)
-    steps = finite_differences(
-        lambda: -np.log(softmax(hidden @ u.T)[targets.owners(), targets.rows]).sum(), hidden
-    )
-    assert_allclose(
-        ((v - ours_v[:, :5]) / rate)[[3, 7]], [steps[0] + steps[1], steps[1] + steps[2]], atol=1e-4
-    )
+    steps = finite_differences(lambda: -np.log(softmax(hidden @ u.T)[targets.owners(), targets.rows]).sum(), hidden)
+    assert_allclose(((v - ours_v[:, :5]) / rate)[[3, 7]], [steps[0] + steps[1], steps[1] + steps[2]], atol=1e-4)
 
 
 @pytest.mark.parametrize("words", [1, 2, 3, 50, 1000])
@@ -216,9 +188,7 @@ def test_a_tree_is_huffmans_and_its_probabilities_sum_to_one(words):
     random = np.random.default_rng(words)
     counts = np.sort(random.zipf(1.5, words).clip(max=10**6))[::-1].copy()
     tree = HuffmanTree(counts)
-    assert tree_probabilities(
-        random.normal(size=words), tree.heads["tree_links"]
-    ).sum() == pytest.approx(1)
+    assert tree_probabilities(random.normal(size=words), tree.heads["tree_links"]).sum() == pytest.approx(1)
     heap, least_cost = sorted(counts.tolist()), 0
     while len(heap) > 1:
         heapq.heappush(heap, merged := heapq.heappop(heap) + heapq.heappop(heap))

@@ -19,11 +19,7 @@ from workers.kernels.output_layers import NegativeSampling
 CORPUS = as_file(topic_lines())
 LOSSES = ["negative", "hierarchical", "softmax"]
 VARIANTS = [{"type": kind, "loss": loss} for kind in ("skipgram", "cbow") for loss in LOSSES]
-VARIANTS += [
-    {"type": "skipgram", "subwords": True},
-    {"type": "cbow", "subwords": True},
-    {"type": "cw"},
-]
+VARIANTS += [{"type": "skipgram", "subwords": True}, {"type": "cbow", "subwords": True}, {"type": "cw"}]
 
 
 def contents(model):
@@ -33,9 +29,7 @@ def contents(model):
 
 @pytest.mark.parametrize("spec", [*VARIANTS, {"type": "count", "dim": 8}], ids=str)
 def test_planted_clusters_are_recovered_with_the_defaults(workshop, spec):
-    assert purity(*contents(workshop.run(dataset=CORPUS, **spec))) > (
-        0.85 if spec["type"] == "cw" else 0.95
-    )
+    assert purity(*contents(workshop.run(dataset=CORPUS, **spec))) > (0.85 if spec["type"] == "cw" else 0.95)
     if history := workshop.outcome.history:
         assert len(history) == workshop.outcome.spec["epochs"]
         assert history[-1]["loss"] < history[0]["loss"]
@@ -46,12 +40,7 @@ def test_planted_clusters_are_recovered_with_the_defaults(workshop, spec):
 def test_fifty_words_with_a_window_of_fifty_stay_finite_and_learn(workshop, spec, threads):
     corpus = as_file(topic_lines(lines=200, length=120, topics=5, words=10))
     assert (
-        purity(
-            *contents(
-                workshop.run(dataset=corpus, window=50, sample=0, epochs=3, threads=threads, **spec)
-            )
-        )
-        > 0.95
+        purity(*contents(workshop.run(dataset=corpus, window=50, sample=0, epochs=3, threads=threads, **spec))) > 0.95
     )
 
 
@@ -67,12 +56,8 @@ def test_one_thread_repeats_its_bits_even_when_resumed(workshop, spec, monkeypat
     whole = workshop.run(**spec).space().vectors
     assert not np.array_equal(whole, workshop.run(**spec, seed=2).space().vectors)
     turns, keys = iter(range(10**6)), []
-    monkeypatch.setattr(
-        "workers.checkpoints.Checkpoints.is_due", lambda _: next(turns) % 45 in (43, 44)
-    )
-    workshop.run(
-        **spec, send=lambda checkpoint_key=None, **_: checkpoint_key and keys.append(checkpoint_key)
-    )
+    monkeypatch.setattr("workers.checkpoints.Checkpoints.is_due", lambda _: next(turns) % 45 in (43, 44))
+    workshop.run(**spec, send=lambda checkpoint_key=None, **_: checkpoint_key and keys.append(checkpoint_key))
     losses = [epoch["loss"] for epoch in workshop.outcome.history]
     assert_array_equal(workshop.run(**spec, checkpoint_key=keys[0]).space().vectors, whole)
     assert workshop.outcome.result["resumed_at_epoch"]
@@ -94,10 +79,7 @@ def test_a_diverged_run_stores_nothing(workshop, spec):
 
 def test_the_reported_softmax_loss_is_j(workshop):
     """The line is longer than a chunk, so this also shows that no window is cut at a chunk's edge."""
-    lines = [
-        *topic_lines(lines=40, topics=3, words=5),
-        " ".join(topic_lines(lines=60, topics=3, words=5, seed=1)),
-    ]
+    lines = [*topic_lines(lines=40, topics=3, words=5), " ".join(topic_lines(lines=60, topics=3, words=5, seed=1))]
     spec = {
         "type": "skipgram",
         "loss": "softmax",
@@ -151,13 +133,7 @@ def test_raw_counts_of_the_lecture_example(workshop):
     ]
     basis = ["bit", "cute", "furry", "loud", "miaowed", "purred", "ran", "small"]
     model = workshop.run(
-        type="count",
-        dataset=as_file(lines),
-        window=3,
-        min_count=1,
-        basis=basis,
-        weighting="raw",
-        dim=None,
+        type="count", dataset=as_file(lines), window=3, min_count=1, basis=basis, weighting="raw", dim=None
     )
     assert model.traits.basis == basis
     assert model.space().lookup(["kitten", "cat", "dog"]).vectors.tolist() == [
@@ -180,9 +156,7 @@ def test_counts_ppmi_and_svd_agree_with_dense_arithmetic(workshop, monkeypatch):
     )
     assert raw.tolist() == [[pairs[word, context] for context in words[:20]] for word in words]
     smoothed = raw.sum(axis=0) ** 0.75
-    ppmi = np.log(
-        np.maximum(1, raw / raw.sum(axis=1, keepdims=True).clip(1) / (smoothed / smoothed.sum()))
-    )
+    ppmi = np.log(np.maximum(1, raw / raw.sum(axis=1, keepdims=True).clip(1) / (smoothed / smoothed.sum())))
     assert_allclose(workshop.run(**spec, dim=None).space().vectors, ppmi, atol=1e-5)
     left, reduced = np.linalg.svd(ppmi)[0][:, :4], workshop.run(**spec, dim=4).space().vectors
     assert_allclose(reduced @ reduced.T, left @ left.T, atol=1e-4)
@@ -199,9 +173,7 @@ def test_work_that_cannot_fit_or_finish_is_refused_before_it_starts(workshop):
 
 
 def test_a_model_too_large_for_memory_is_refused(workshop, monkeypatch):
-    monkeypatch.setattr(
-        "workers.machine._cgroup_limit", lambda name: [10**6] if name == "memory.max" else []
-    )
+    monkeypatch.setattr("workers.machine._cgroup_limit", lambda name: [10**6] if name == "memory.max" else [])
     with pytest.raises(NearwordError, match=r"memory.*Lower `dim`"):
         workshop.run(type="skipgram", dataset=CORPUS, dim=4096)
 
@@ -217,24 +189,17 @@ def test_ngrams_hash_as_fasttexts_do(shortest, longest):
     words = ["a", "where", "naïve", "日本語", "😀x", "привет"]
     buckets, offsets = Ngrams(shortest, longest, 1000).of([word.encode() for word in words])
     for at, word in enumerate(words):
-        assert sorted(buckets[offsets[at] : offsets[at + 1]]) == sorted(
-            ft_ngram_hashes(word, shortest, longest, 1000)
-        )
+        assert sorted(buckets[offsets[at] : offsets[at + 1]]) == sorted(ft_ngram_hashes(word, shortest, longest, 1000))
 
 
 def test_subwords_place_an_unseen_word_with_its_likes(workshop):
     space = workshop.run(type="skipgram", dataset=CORPUS, subwords=True).space()
     vectors, rows, found = space.lookup(["T3W77", "§§§", "ξξξξ"])
     assert rows.tolist() == [-1] * 3 and found.tolist() == [True, False, False]
-    assert (
-        topic_of(space.vocabulary.words([np.argmax(space.vectors @ vectors[0] / space.norms)])[0])
-        == "t3"
-    )
+    assert topic_of(space.vocabulary.words([np.argmax(space.vectors @ vectors[0] / space.norms)])[0]) == "t3"
 
 
-@pytest.mark.parametrize(
-    "spec", [VARIANTS[0], VARIANTS[4], VARIANTS[2], VARIANTS[6], VARIANTS[8]], ids=str
-)
+@pytest.mark.parametrize("spec", [VARIANTS[0], VARIANTS[4], VARIANTS[2], VARIANTS[6], VARIANTS[8]], ids=str)
 def test_continued_training_keeps_old_words_and_places_new_ones(workshop, spec):
     parent = workshop.run(dataset=CORPUS, dim=16, **spec)
     more = as_file(line.replace("w1 ", "wnew ") for line in topic_lines(topics=2, seed=1))

@@ -44,38 +44,21 @@ def test_every_route_checks_its_key(locked):
             for key in (None, "nw_wrong", locked.keys["reader"], locked.keys["writer"])
         ]
         assert found[:2] == ([200, 200] if path in PUBLIC else [401, 401]), (method, path)
-        assert (found[2] == 403) == ((method, path) in CHANGING) and found[3] not in (401, 403), (
-            method,
-            path,
-        )
+        assert (found[2] == 403) == ((method, path) in CHANGING) and found[3] not in (401, 403), (method, path)
     assert [
-        status(locked, "GET", path)
-        for path in ("/", "/docs", "/static/main.js", "/static/%2e%2e/settings.py")
+        status(locked, "GET", path) for path in ("/", "/docs", "/static/main.js", "/static/%2e%2e/settings.py")
     ] == [200, 200, 200, 404]
 
 
 def test_metrics_add_up_over_processes_and_logs_carry_request_ids(locked):
-    headers = {
-        "Authorization": f"Bearer {locked.keys['reader']}",
-        "Connection": "close",
-        "X-Request-ID": "trace-7",
-    }
+    headers = {"Authorization": f"Bearer {locked.keys['reader']}", "Connection": "close", "X-Request-ID": "trace-7"}
     for _ in range(20):
-        assert (
-            locked.http.get("/v1/jobs?limit=0", headers=headers).headers["X-Request-ID"]
-            == "trace-7"
-        )
+        assert locked.http.get("/v1/jobs?limit=0", headers=headers).headers["X-Request-ID"] == "trace-7"
     for _ in range(5):
         metrics = locked.http.get("/metrics", headers=headers).text
-        assert (
-            'nearword_request_seconds_count{method="GET",route="/v1/jobs",status="422"} 20.0'
-            in metrics
-        )
+        assert 'nearword_request_seconds_count{method="GET",route="/v1/jobs",status="422"} 20.0' in metrics
     assert 'nearword_jobs{state="queued"} 0.0' in metrics
-    assert (
-        locked.log.read_text().count('"request": "trace-7", "method": "GET", "path": "/v1/jobs"')
-        == 20
-    )
+    assert locked.log.read_text().count('"request": "trace-7", "method": "GET", "path": "/v1/jobs"') == 20
 
 
 def test_keys_are_stored_hashed_and_revoking_the_last_keeps_the_server_locked(locked):
@@ -83,9 +66,7 @@ def test_keys_are_stored_hashed_and_revoking_the_last_keeps_the_server_locked(lo
     assert locked.keys["writer"].encode() not in stored
     for line in command("keys", "list", data_dir=locked.data_dir).stdout.splitlines():
         command("keys", "revoke", line.split()[0], data_dir=locked.data_dir)
-    assert [status(locked, "GET", "/v1/jobs", key) for key in (None, *locked.keys.values())] == [
-        401
-    ] * 3
+    assert [status(locked, "GET", "/v1/jobs", key) for key in (None, *locked.keys.values())] == [401] * 3
 
 
 def test_no_key_means_no_listening_beyond_loopback(tmp_path):
@@ -106,6 +87,4 @@ def test_no_key_means_no_listening_beyond_loopback(tmp_path):
     ],
 )
 def test_without_keys_a_web_page_cannot_drive_it(server, headers, allowed):
-    assert httpx.get(f"{server.url}/v1/jobs", headers=headers).status_code == (
-        200 if allowed else 403
-    )
+    assert httpx.get(f"{server.url}/v1/jobs", headers=headers).status_code == (200 if allowed else 403)

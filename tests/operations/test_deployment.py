@@ -27,14 +27,9 @@ def test_migrations_give_the_tables_that_the_code_uses(tmp_path, database):
     catalog = Database(Settings(data_dir=tmp_path, **database))
     catalog.migrate()
     with catalog.read() as session:
-        ours = {
-            "include_name": lambda name, kind, _: kind != "table" or name in Base.metadata.tables
-        }
+        ours = {"include_name": lambda name, kind, _: kind != "table" or name in Base.metadata.tables}
         context = MigrationContext.configure(session.connection(), opts=ours)
-        assert (
-            context.get_current_revision() == SCHEMA_REVISION
-            and compare_metadata(context, Base.metadata) == []
-        )
+        assert context.get_current_revision() == SCHEMA_REVISION and compare_metadata(context, Base.metadata) == []
 
 
 def close(value):
@@ -46,9 +41,7 @@ def close(value):
 
 
 @pytest.mark.parametrize(
-    "archive",
-    sorted((Path(__file__).parents[1] / "stored").glob("*.tar.xz")),
-    ids=lambda path: path.name,
+    "archive", sorted((Path(__file__).parents[1] / "stored").glob("*.tar.xz")), ids=lambda path: path.name
 )
 def test_a_data_folder_from_a_released_format_opens_whole(tmp_path, archive):
     with tarfile.open(archive) as packed:
@@ -58,16 +51,10 @@ def test_a_data_folder_from_a_released_format_opens_whole(tmp_path, archive):
         client = server.client
         assert answers_of(client, expected["answers"]) == close(expected["answers"])
         assert client.wait(expected["queued_job"]).result["model"] == "words@3"
-        assert all(
-            client.preview(dataset)["rows"]
-            for dataset in client.datasets()
-            if dataset.name.endswith(".txt")
-        )
+        assert all(client.preview(dataset)["rows"] for dataset in client.datasets() if dataset.name.endswith(".txt"))
 
 
-def test_a_backup_moves_a_server_to_postgres_and_a_bucket(
-    tmp_path, server, topic_model, topics, postgres, monkeypatch
-):
+def test_a_backup_moves_a_server_to_postgres_and_a_bucket(tmp_path, server, topic_model, topics, postgres, monkeypatch):
     expected, backup = topic_model.neighbors("t1w1"), tmp_path / "backup.zip"
     assert command("backup", backup, data_dir=server.data_dir).returncode == 0
     (tmp_path / "s3").mkdir()
@@ -84,33 +71,26 @@ def test_a_backup_moves_a_server_to_postgres_and_a_bucket(
             command("restore", path, data_dir=tmp_path / "admin", **shared).stderr
             for path in (tmp_path / "cut.zip", backup, backup)
         ]
-        assert (
-            "not a whole" in outcomes[0] and not outcomes[1] and "already has data" in outcomes[2]
-        )
+        assert "not a whole" in outcomes[0] and not outcomes[1] and "already has data" in outcomes[2]
         # The API and the worker have no folder in common.
         with (
             Server(tmp_path / "api", workers=0, **shared) as moved,
             moved.worker("worker", data_dir=tmp_path / "worker"),
         ):
             client = moved.client
-            assert (
-                client.models() == server.client.models()
-                and client.model("topics").neighbors("t1w1") == expected
-            )
+            assert client.models() == server.client.models() and client.model("topics").neighbors("t1w1") == expected
             child = client.train(topics, model="topics", init_from="topics", freeze=True, epochs=1)
             assert child.neighbors("t1w1") == expected
-            assert client.train(as_file(topic_lines(300)), model="new", epochs=1).vectors(
-                ["t0w0"]
-            ).shape == (1, 100)
+            assert client.train(as_file(topic_lines(300)), model="new", epochs=1).vectors(["t0w0"]).shape == (1, 100)
             client.delete_dataset(topics)
-            assert topics.id not in "".join(
-                s3fs.S3FileSystem(skip_instance_cache=True).find("tests")
-            )
+            assert topics.id not in "".join(s3fs.S3FileSystem(skip_instance_cache=True).find("tests"))
             postgres.control("stop")
             try:
-                assert [
-                    moved.http.get(path).status_code for path in ("/healthz", "/readyz", "/v1/jobs")
-                ] == [200, 503, 503]
+                assert [moved.http.get(path).status_code for path in ("/healthz", "/readyz", "/v1/jobs")] == [
+                    200,
+                    503,
+                    503,
+                ]
             finally:
                 postgres.control("start")
             wait_until(lambda: answers(f"{moved.url}/readyz"))
@@ -118,9 +98,7 @@ def test_a_backup_moves_a_server_to_postgres_and_a_bucket(
 
 def test_the_compose_files_own_commands_and_variables_make_a_working_service(tmp_path, root):
     """As processes, since there may be no Docker. Only the paths, the hosts and the ports are changed."""
-    config = subprocess.check_output(
-        [program("docker-compose"), "config", "--format", "json"], cwd=root
-    )
+    config = subprocess.check_output([program("docker-compose"), "config", "--format", "json"], cwd=root)
     services, port = json.loads(config)["services"], free_port()
     dockerfile = (root / "Dockerfile").read_text()
     image = dict(re.findall(r"(NEARWORD_\w+)=(\S+)", dockerfile)) | {
@@ -134,14 +112,10 @@ def test_the_compose_files_own_commands_and_variables_make_a_working_service(tmp
         return re.sub(r"^/secrets|^/data|postgres:5432", lambda found: places[found[0]], text)
 
     def start(name):
-        variables = {
-            key: local(value)
-            for key, value in (image | services[name].get("environment", {})).items()
-        }
+        variables = {key: local(value) for key, value in (image | services[name].get("environment", {})).items()}
         path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
         return subprocess.Popen(
-            list(map(local, services[name]["command"])),
-            env=environment() | variables | {"PATH": path},
+            list(map(local, services[name]["command"])), env=environment() | variables | {"PATH": path}
         )
 
     assert start("init").wait() == 0
@@ -155,22 +129,12 @@ def test_the_compose_files_own_commands_and_variables_make_a_working_service(tmp
         places["postgres:5432"] = f"127.0.0.1:{postgres.port}"
         processes = [start("api"), start("worker")]
         try:
-            _, *health_check = json.loads(
-                re.search(r"HEALTHCHECK.*?CMD (\[.*?\])\n", dockerfile, re.DOTALL)[1]
-            )
+            _, *health_check = json.loads(re.search(r"HEALTHCHECK.*?CMD (\[.*?\])\n", dockerfile, re.DOTALL)[1])
             wait_until(
-                lambda: (
-                    not subprocess.run(
-                        [sys.executable, *health_check], env=image, capture_output=True
-                    ).returncode
-                ),
+                lambda: not subprocess.run([sys.executable, *health_check], env=image, capture_output=True).returncode,
                 pause=0.3,
             )
-            assert (
-                Client(f"127.0.0.1:{port}", key)
-                .train(topic_lines(300), model="m")
-                .neighbors("t0w0")
-            )
+            assert Client(f"127.0.0.1:{port}", key).train(topic_lines(300), model="m").neighbors("t0w0")
             with pytest.raises(AccessDenied):
                 Client(f"127.0.0.1:{port}").models()
         finally:

@@ -41,9 +41,7 @@ class Faults:
     def busy_worker(self):
         def score(worker):
             log = worker.log.read_text()
-            return log.rfind("job started") > max(
-                log.rfind("job ended"), log.rfind("worker started")
-            )
+            return log.rfind("job started") > max(log.rfind("job ended"), log.rfind("worker started"))
 
         return max(self.workers, key=score)
 
@@ -81,10 +79,7 @@ def test_every_accepted_job_ends_exactly_once_whatever_fails(tmp_path, database,
         can_fill = stack.enter_context(small_disk(tmp_path / "data"))
         server = stack.enter_context(Server(tmp_path, **QUICK, **database))
         workers = [stack.enter_context(server.worker(name)) for name in "ab"]
-        client, faults = (
-            server.client,
-            Faults(server, workers, database and request.getfixturevalue("postgres")),
-        )
+        client, faults = (server.client, Faults(server, workers, database and request.getfixturevalue("postgres")))
         spec = SPEC | {"model": "m", "dataset": client.upload(as_file(topic_lines()))}
         accepted = [client.wait(client.submit(**spec)).id]
         expected = client.model("m@1").vectors(WORDS)
@@ -102,22 +97,14 @@ def test_every_accepted_job_ends_exactly_once_whatever_fails(tmp_path, database,
         wait_until(lambda: all(job.finished for job in client.jobs()), 180, 0.5)
         jobs, versions = client.jobs(), client.models()
         assert {job.id for job in jobs} >= set(accepted)
-        assert sorted(version.job for version in versions) == sorted(
-            job.id for job in jobs if job.state == "succeeded"
-        )
-        assert {job.error["code"] for job in jobs if job.state != "succeeded"} <= {
-            "disk_full",
-            "crashed",
-        }
+        assert sorted(version.job for version in versions) == sorted(job.id for job in jobs if job.state == "succeeded")
+        assert {job.error["code"] for job in jobs if job.state != "succeeded"} <= {"disk_full", "crashed"}
         assert any(job.attempts > 1 and job.state == "succeeded" for job in jobs)
         for version in versions:  # resumed or not, one thread gives the same bits
             assert_array_equal(client.model(version.model).vectors(WORDS), expected)
         store = server.data_dir / "store"
         wait_until(
-            lambda: (
-                len(list(store.glob("models/*"))) == len(versions)
-                and not list(store.glob("checkpoints/*/*"))
-            ),
+            lambda: len(list(store.glob("models/*"))) == len(versions) and not list(store.glob("checkpoints/*/*")),
             20,
             0.2,
         )
@@ -129,11 +116,7 @@ def test_every_accepted_job_ends_exactly_once_whatever_fails(tmp_path, database,
 def test_handing_back_resuming_and_giving_up(tmp_path):
     with Server(tmp_path, **QUICK | {"worker_timeout_seconds": 60, "max_attempts": 2}) as server:
         client = server.client
-        spec = SPEC | {
-            "model": "m",
-            "dataset": client.upload(as_file(topic_lines())),
-            "epochs": 400,
-        }
+        spec = SPEC | {"model": "m", "dataset": client.upload(as_file(topic_lines())), "epochs": 400}
         job = client.submit(**spec)
         with server.worker("stopped"):
             wait_until(lambda: client.job(job).progress > 0.4)
@@ -143,11 +126,7 @@ def test_handing_back_resuming_and_giving_up(tmp_path):
             assert len(client.job(job).history) == 400
             doomed = client.submit(**spec | {"epochs": 10_000})
             for attempt in (1, 2):
-                wait_until(
-                    lambda: (
-                        (now := client.job(doomed)).attempts == attempt and now.stage == "training"
-                    )
-                )  # noqa: B023
+                wait_until(lambda: (now := client.job(doomed)).attempts == attempt and now.stage == "training")
                 worker.runners()[0].kill()
             with pytest.raises(JobFailed, match=r"started 2 times.*memory"):
                 client.wait(doomed)
@@ -159,11 +138,7 @@ def test_two_hundred_jobs_from_eight_clients_over_three_workers(tmp_path, databa
         with ThreadPoolExecutor(4) as pool:  # all at once, so that they race to migrate
             starting = pool.submit(Server, tmp_path, workers=0, **database)
             workers = [
-                stack.enter_context(
-                    Process(
-                        "worker", tmp_path / f"{name}.log", data_dir=tmp_path / "data", **database
-                    )
-                )
+                stack.enter_context(Process("worker", tmp_path / f"{name}.log", data_dir=tmp_path / "data", **database))
                 for name in "abc"
             ]
             server = stack.enter_context(starting.result())
@@ -178,12 +153,8 @@ def test_two_hundred_jobs_from_eight_clients_over_three_workers(tmp_path, databa
         with ThreadPoolExecutor(8) as pool:
             jobs = list(pool.map(lambda _: client.wait(client.submit(**spec)), range(200)))
     logs = [process.log.read_text() for process in (server, *workers)]
-    assert sorted(job.result["model"] for job in jobs) == sorted(
-        f"m@{number}" for number in range(1, 201)
-    )
-    assert {job.attempts for job in jobs} == {1} and sum(
-        log.count("job started") for log in logs
-    ) == 200
+    assert sorted(job.result["model"] for job in jobs) == sorted(f"m@{number}" for number in range(1, 201))
+    assert {job.attempts for job in jobs} == {1} and sum(log.count("job started") for log in logs) == 200
     assert all("job started" in log for log in logs[1:]) and not any(
         "locked" in log or "raceback" in log for log in logs
     )

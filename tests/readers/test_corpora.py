@@ -21,20 +21,12 @@ from app.readers.documents import documents
 from app.readers.source import Report
 from app.text.tokenizer import tokenize
 
-LINES = [
-    "Zoë rows to the mill, slowly.",
-    'She said "no"; twice over.',
-    "The mill is shut in winter.",
-]
+LINES = ["Zoë rows to the mill, slowly.", 'She said "no"; twice over.', "The mill is shut in winter."]
 TEXT = "".join(f"{line}\n" for line in LINES)
 
 
 def read(source, columns=(), report=None):
-    return [
-        tokens
-        for text in documents(source, columns, report or Report())
-        if (tokens := tokenize(text, "words"))
-    ]
+    return [tokens for text in documents(source, columns, report or Report()) if (tokens := tokenize(text, "words"))]
 
 
 def table(rows, **dialect):
@@ -87,14 +79,10 @@ SAME = {
     "a.zip": zipped(MEMBERS),
     "a.tgz": tarred(MEMBERS),
     "comma.csv": table([("id", "text"), *NUMBERED]),
-    "title.csv": table(
-        [("Export, spring", ""), ("", ""), ("ID", " TEXT "), *NUMBERED, ("", "")], delimiter=";"
-    ),
+    "title.csv": table([("Export, spring", ""), ("", ""), ("ID", " TEXT "), *NUMBERED, ("", "")], delimiter=";"),
     "bare-title.csv": "My export\n\n" + table([("No", "What was said"), *NUMBERED]),
     "hint.csv": "sep=|\n" + table([("id", "text"), *NUMBERED], delimiter="|"),
-    "breaks.csv": table(
-        [("id", "body"), *((n, line.replace(" ", "\r\n", 1)) for n, line in NUMBERED)]
-    ),
+    "breaks.csv": table([("id", "body"), *((n, line.replace(" ", "\r\n", 1)) for n, line in NUMBERED)]),
     "no-header.csv": table(NUMBERED),
     "one-column.csv": "text\n" + TEXT,
     "quoted-column.csv": table([["Review"], *([line] for line in LINES)], quoting=csv.QUOTE_ALL),
@@ -104,9 +92,7 @@ SAME = {
     ),
     "stray-quotes.tsv": f'id\ttext\n0\t"{LINES[0]}\n1\t{LINES[1]}\n2\t{LINES[2]}"\n',
     "excel-unicode.txt": table([("id", "text"), *NUMBERED], delimiter="\t").encode("utf-16"),
-    "records": "".join(
-        json.dumps({"id": n, "text": line}) + "\n\n" for n, line in [(9, None), *NUMBERED]
-    ),
+    "records": "".join(json.dumps({"id": n, "text": line}) + "\n\n" for n, line in [(9, None), *NUMBERED]),
     "a.parquet": parquet(id=[0, 1, 2, 3], text=[*LINES, None]),
     "tokens.parquet.gz": gzip.compress(parquet(tokens=[line.split() for line in LINES])),
     "table.zip": zipped({"a.csv": table([("id", "text"), *NUMBERED])}),
@@ -119,10 +105,7 @@ def test_the_same_as_a_clean_file(source, name):
 
 
 REFUSED = {
-    "latin.txt": (
-        ("fine\r\n" * 2 + TEXT).encode("cp1252"),
-        "line 3: byte 0xeb, after 'Zo'.*`encoding`",
-    ),
+    "latin.txt": (("fine\r\n" * 2 + TEXT).encode("cp1252"), "line 3: byte 0xeb, after 'Zo'.*`encoding`"),
     "picture.txt": (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "binary"),
     "no-bom-utf16.txt": (TEXT.encode("utf-16-le"), "utf-16-le"),
     "cut.gz": (gzip.compress(TEXT.encode())[:-9], "cut short"),
@@ -131,20 +114,11 @@ REFUSED = {
     "cut.parquet": (SAME["a.parquet"][:-9], "Parquet"),
     "book.xlsx": (zipped({"[Content_Types].xml": "<Types/>"}), "Save it as CSV"),
     "download.txt": ("<!DOCTYPE html><p>Quota exceeded", "web page"),
-    "two.csv": (
-        table([("question", "answer"), LINES[:2], LINES[1:]]),
-        "`text_column`.*'question', 'answer'",
-    ),
-    "ragged.csv": (
-        "id,text\n1,one two three\n2,four, five six\n3,seven eight nine\n",
-        "line 3.*3 cells",
-    ),
+    "two.csv": (table([("question", "answer"), LINES[:2], LINES[1:]]), "`text_column`.*'question', 'answer'"),
+    "ragged.csv": ("id,text\n1,one two three\n2,four, five six\n3,seven eight nine\n", "line 3.*3 cells"),
     "open-quote.csv": ('id,text\n1,one two three\n2,"four five\n3,six\n', "line 3.*quote"),
     "array.json": (json.dumps([{"text": line} for line in LINES], indent=1), "JSON Lines"),
-    "nested.gz": (
-        gzip.compress(gzip.compress(gzip.compress(gzip.compress(b"a")))),
-        "too many times",
-    ),
+    "nested.gz": (gzip.compress(gzip.compress(gzip.compress(gzip.compress(b"a")))), "too many times"),
 }
 
 
@@ -174,10 +148,7 @@ def test_documents_and_bad_bytes_are_found_across_blocks(source, monkeypatch, si
     monkeypatch.setattr("app.readers.decoding.BLOCK_BYTES", size)
     text = "é a\r\nb \r\n \r\n\r\nc\nd é\n\ne"
     assert read(source(text, document="paragraph")) == [["é", "a", "b"], ["c", "d", "é"], ["e"]]
-    assert read(source(zipped({"1.txt": text, "2.txt": "f\ng"}), document="file")) == [
-        list("éabcdée"),
-        ["f", "g"],
-    ]
+    assert read(source(zipped({"1.txt": text, "2.txt": "f\ng"}), document="file")) == [list("éabcdée"), ["f", "g"]]
     with pytest.raises(NearwordError, match="line 8:"):
         read(source(text.encode() + b"\xff"))
 
@@ -196,17 +167,10 @@ def test_any_cell_survives_a_spreadsheets_quoting(source, cells, delimiter, quot
         delimiter=delimiter,
         quoting=quoting,
     )
-    assert list(documents(source(content, "a.csv"), [], Report())) == [
-        cell.replace("\n", " ") for cell in cells
-    ]
+    assert list(documents(source(content, "a.csv"), [], Report())) == [cell.replace("\n", " ") for cell in cells]
 
 
-@given(
-    name=st.sampled_from(sorted(SAME)),
-    at=st.integers(0, 400),
-    cut=st.integers(0, 9),
-    noise=st.binary(max_size=4),
-)
+@given(name=st.sampled_from(sorted(SAME)), at=st.integers(0, 400), cut=st.integers(0, 9), noise=st.binary(max_size=4))
 def test_damaged_files_are_read_or_refused_but_never_crash(source, name, at, cut, noise):
     content = source(SAME[name]).path.read_bytes()
     at %= len(content)

@@ -34,10 +34,7 @@ def sessions_of(source, rows):
 )
 def test_sessions_follow_time_and_keep_ids_verbatim(source, times):
     items = ["007", "7", "NA", "Toy Story (1995)"]
-    rows = [("01", item, time) for item, time in zip(items, times, strict=True)] + [
-        ("1", "Z", times[0]),
-        ("", "", ""),
-    ]
+    rows = [("01", item, time) for item, time in zip(items, times, strict=True)] + [("1", "Z", times[0]), ("", "", "")]
     assert sessions_of(source, rows[::-1]) == ([*items, "Z"], [4, 1])
 
 
@@ -47,8 +44,7 @@ def test_the_order_of_rows_makes_no_difference_even_with_ties(source):
 
 
 @pytest.mark.parametrize(
-    ("times", "message"),
-    [(["01/02/2024", "02/01/2024"], "day or the month"), (["1", "soon"], "'soon'")],
+    ("times", "message"), [(["01/02/2024", "02/01/2024"], "day or the month"), (["1", "soon"], "'soon'")]
 )
 def test_unclear_times_are_refused(source, times, message):
     with pytest.raises(NearwordError, match=message):
@@ -122,24 +118,14 @@ def test_analogy_sections_are_optional(source):
 
 
 def test_parallel_files_never_shift(source):
-    pairs = aligned_files(
-        source("one\n\nthree\n\n\n"), source("eins\r\nzwei\r\ndrei"), [], Report()
-    )
+    pairs = aligned_files(source("one\n\nthree\n\n\n"), source("eins\r\nzwei\r\ndrei"), [], Report())
     assert list(pairs) == [("one", "eins"), ("", "zwei"), ("three", "drei")]
     with pytest.raises(NearwordError, match=r"has 3 lines.*has 2\."):
         list(aligned_files(source("a\nb\nc\n"), source("a\nb\n"), [], Report()))
 
 
 @pytest.mark.parametrize(
-    "content",
-    [
-        "oak Eiche\nsource Quelle\n",
-        "oak\tEiche\nsource\tQuelle\n",
-        "DE;EN\nEiche;oak\nQuelle;source\n",
-    ],
+    "content", ["oak Eiche\nsource Quelle\n", "oak\tEiche\nsource\tQuelle\n", "DE;EN\nEiche;oak\nQuelle;source\n"]
 )
 def test_dictionaries(source, content):
-    assert list(table_pairs(source(content), ["en", "de"], [], Report())) == [
-        ("oak", "Eiche"),
-        ("source", "Quelle"),
-    ]
+    assert list(table_pairs(source(content), ["en", "de"], [], Report())) == [("oak", "Eiche"), ("source", "Quelle")]

@@ -51,23 +51,15 @@ def decoded(folder):
     file = TokenFile(folder)
     stream = [word or "\n" for word in file.words.take(file.read(0, file.length))]
     assert Counter(token for token in stream if token != "\n") == {
-        w: c
-        for w, c in zip(file.words.take(np.arange(len(file.counts))), file.counts, strict=True)
-        if c
+        w: c for w, c in zip(file.words.take(np.arange(len(file.counts))), file.counts, strict=True) if c
     }
     return stream
 
 
-@given(
-    text=TEXTS, size=st.integers(1, 40), tokenizer=st.sampled_from(["words", "cased", "whitespace"])
-)
-def test_the_encoder_gives_the_tokens_that_queries_get_however_the_text_is_cut(
-    tmp_path, text, size, tokenizer
-):
+@given(text=TEXTS, size=st.integers(1, 40), tokenizer=st.sampled_from(["words", "cased", "whitespace"]))
+def test_the_encoder_gives_the_tokens_that_queries_get_however_the_text_is_cut(tmp_path, text, size, tokenizer):
     text += "\n"
-    encode_text(
-        (text[at : at + size] for at in range(0, len(text), size)), tokenizer, tmp_path, Report()
-    )
+    encode_text((text[at : at + size] for at in range(0, len(text), size)), tokenizer, tmp_path, Report())
     lines = filter(None, (tokenize(line, tokenizer) for line in text.split("\n")))
     assert decoded(tmp_path) == [token for line in lines for token in [*line, "\n"]]
 
@@ -83,11 +75,7 @@ def test_the_encoder_outgrows_its_tables_and_its_memory_of_pieces(tmp_path, monk
         report,
     )
     assert decoded(tmp_path) == [*words, "\n"]
-    assert report.summary() == {
-        "rows": 1,
-        "tokens": 30_000,
-        "dropped": {"tokens over 256 characters": 1},
-    }
+    assert report.summary() == {"rows": 1, "tokens": 30_000, "dropped": {"tokens over 256 characters": 1}}
 
 
 def test_text_with_nothing_between_words_is_refused_early(tmp_path):
@@ -106,9 +94,6 @@ def test_phrases_are_joined_in_the_corpus_as_in_queries(workshop, monkeypatch):
         "t0" in word for pair in space.pipeline.phrases for word in pair
     )
     counts = Counter(token for line in lines for token in space.pipeline.tokenize(line))
-    assert (
-        dict(zip(space.vocabulary.words(range(len(counts))), space.vocabulary.counts, strict=True))
-        == counts
-    )
+    assert dict(zip(space.vocabulary.words(range(len(counts))), space.vocabulary.counts, strict=True)) == counts
     assert counts["new_york"] == 300 and space.row("New York") == space.row("new_york") >= 0
     assert join_phrases(list("aaaab"), frozenset({("a", "a"), ("a", "b")})) == ["a_a", "a_a", "b"]

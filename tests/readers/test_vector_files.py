@@ -27,8 +27,7 @@ ROWS = "oak 1 0.5\nÉlan -0.25 2\n7 0 1e-3\n"
 
 def binary(words, end=b"\n"):
     return b"3 2\n" + b"".join(
-        word + b" " + struct.pack("<2f", *row) + end
-        for word, row in zip(words, VECTORS, strict=True)
+        word + b" " + struct.pack("<2f", *row) + end for word, row in zip(words, VECTORS, strict=True)
     )
 
 
@@ -91,70 +90,36 @@ def test_refused_with_the_cause(workshop, source, message):
 
 
 def test_oddities_are_kept_and_reported(workshop):
-    model = workshop.run(
-        type="import", dataset=b"oak 1 0\nelm 0 0\noak 0 1\nash 1 1\nyew 2 2\n", limit=3
-    )
+    model = workshop.run(type="import", dataset=b"oak 1 0\nelm 0 0\noak 0 1\nash 1 1\nyew 2 2\n", limit=3)
     assert model.space().vectors.tolist() == [[1, 0], [0, 0], [1, 1]]
-    assert (workshop.outcome.result["duplicates"], workshop.outcome.result["zero_vectors"]) == (
-        ["oak"],
-        ["elm"],
-    )
+    assert (workshop.outcome.result["duplicates"], workshop.outcome.result["zero_vectors"]) == (["oak"], ["elm"])
     model = workshop.run(type="import", dataset=binary([b"oak", b"na\xc3", b"na\xc4"]))
-    assert (
-        model.space().vocabulary.words([1, 2])
-        == workshop.outcome.result["escaped_words"]
-        == ["na\\xc3", "na\\xc4"]
-    )
+    assert model.space().vocabulary.words([1, 2]) == workshop.outcome.result["escaped_words"] == ["na\\xc3", "na\\xc4"]
 
 
 @pytest.mark.parametrize(
-    "name",
-    [
-        "lee_fasttext_new.bin",
-        "crime-and-punishment.bin",
-        "lee_fasttext.bin",
-        "non_ascii_fasttext.bin",
-    ],
+    "name", ["lee_fasttext_new.bin", "crime-and-punishment.bin", "lee_fasttext.bin", "non_ascii_fasttext.bin"]
 )
 def test_fasttext_models_give_fasttexts_own_vectors(workshop, name):
     content = Path(datapath(name)).read_bytes()
-    if not content.startswith(
-        formats.fasttext.MAGIC
-    ):  # from before 2017, and fastText itself refuses them
+    if not content.startswith(formats.fasttext.MAGIC):  # from before 2017, and fastText itself refuses them
         with pytest.raises(NearwordError):
             workshop.run(type="import", dataset=content)
         return
-    theirs, space = (
-        load_facebook_vectors(datapath(name)),
-        workshop.run(type="import", dataset=content).space(),
-    )
+    theirs, space = (load_facebook_vectors(datapath(name)), workshop.run(type="import", dataset=content).space())
     # gensim gives </s> n-grams, which fastText does not.
-    words = [
-        *(word for word in theirs.index_to_key if word != "</s>"),
-        "landlady",
-        "хозяюшка",
-        "naïveté",
-        "x",
-    ]
+    words = [*(word for word in theirs.index_to_key if word != "</s>"), "landlady", "хозяюшка", "naïveté", "x"]
     assert_allclose(space.lookup(words).vectors, [theirs[word] for word in words], atol=1e-5)
 
 
 SPELLINGS = st.text(
-    st.characters(exclude_characters=" \t\r\n\0\ufeff", exclude_categories=["Cs"]),
-    min_size=1,
-    max_size=6,
+    st.characters(exclude_characters=" \t\r\n\0\ufeff", exclude_categories=["Cs"]), min_size=1, max_size=6
 )
 
 
-@given(
-    words=st.lists(SPELLINGS, min_size=1, max_size=6, unique=True),
-    dim=st.integers(2, 5),
-    data=st.data(),
-)
+@given(words=st.lists(SPELLINGS, min_size=1, max_size=6, unique=True), dim=st.integers(2, 5), data=st.data())
 def test_exports_come_back_bit_for_bit_here_and_in_gensim(source, words, dim, data):
-    vectors = data.draw(
-        arrays(np.float32, (len(words), dim), elements=st.floats(-(2.0**50), 2.0**50, width=32))
-    )
+    vectors = data.draw(arrays(np.float32, (len(words), dim), elements=st.floats(-(2.0**50), 2.0**50, width=32)))
     table = Batch(words, vectors)
     for pieces, options in [
         (word2vec_text.write(table), {}),
@@ -184,9 +149,7 @@ def test_damaged_files_are_read_or_refused_but_never_crash(source, kind, at, cut
     )
     at %= min(len(content), 600 if kind in SAME else 120)
     try:
-        words, vectors = read(
-            source(content[:at] + noise + content[at + (cut if kind in SAME else len(noise)) :])
-        )
+        words, vectors = read(source(content[:at] + noise + content[at + (cut if kind in SAME else len(noise)) :]))
         assert len(words) == len(vectors)
     except NearwordError as error:
         assert error.status < 500

@@ -9,16 +9,7 @@ import tempfile
 from pathlib import Path
 
 from app.embeddings.manifest import FORMAT_VERSION
-from tests.samples import (
-    SHOP_COLUMNS,
-    as_file,
-    as_npz,
-    clustered_vectors,
-    shop_rows,
-    topic_lines,
-    topic_of,
-    translated,
-)
+from tests.samples import SHOP_COLUMNS, as_file, as_npz, clustered_vectors, shop_rows, topic_lines, topic_of, translated
 from tests.servers import Server, command
 
 QUESTIONS = [
@@ -40,12 +31,8 @@ def answers_of(client, asked):
     """`asked` is an earlier result, or the questions with no answers yet."""
     found = []
     for ref, route, body, *_ in asked:
-        answer = client.transport.request(
-            "POST" if body else "GET", f"/v1/models/{ref}/{route}", json=body
-        ).json()
-        found.append(
-            [ref, route, body, answer, [e["score"] for e in client.model(ref).info().evaluations]]
-        )
+        answer = client.transport.request("POST" if body else "GET", f"/v1/models/{ref}/{route}", json=body).json()
+        found.append([ref, route, body, answer, [e["score"] for e in client.model(ref).info().evaluations]])
     return found
 
 
@@ -58,12 +45,8 @@ def fill(client):
     client.train(corpus, "words", "cbow", subwords=True, loss="hierarchical", **small)
     client.train(corpus, "counts", "count", dim=None, basis=4)
     client.train(corpus, "scorer", "cw", hidden=4, **small)
-    client.train(
-        [{"text": line, "label": topic_of(line)} for line in lines], "sorter", "classifier", **small
-    )
-    client.train(
-        {"en": lines, "xx": list(map(translated, lines))}, "pair", composition="bigram", **small
-    )
+    client.train([{"text": line, "label": topic_of(line)} for line in lines], "sorter", "classifier", **small)
+    client.train({"en": lines, "xx": list(map(translated, lines))}, "pair", composition="bigram", **small)
     client.align({"a": "words@2", "b": "words@1"}, "aligned")
     client.train(shop_rows(40), "items", holdout_last=1, min_count=1, **SHOP_COLUMNS, **small)
     vectors = clustered_vectors(5100, 100).round().astype("i1")  # whole numbers, which pack well
@@ -80,23 +63,11 @@ def main():
         with Server(folder, key, workers=0) as server:
             with server.worker("worker"):
                 corpus = fill(server.client)
-            queued = server.client.submit(
-                type="cbow", model="words", dataset=corpus, init_from="words", epochs=1
-            )
-            expected = {
-                "key": key,
-                "queued_job": queued.id,
-                "answers": answers_of(server.client, QUESTIONS),
-            }
+            queued = server.client.submit(type="cbow", model="words", dataset=corpus, init_from="words", epochs=1)
+            expected = {"key": key, "queued_job": queued.id, "answers": answers_of(server.client, QUESTIONS)}
         (folder / "answers.json").write_text(json.dumps(expected))
-        with tarfile.open(
-            Path(__file__).with_name(f"format-{FORMAT_VERSION}.tar.xz"), "x:xz"
-        ) as archive:
-            for path in [
-                folder / "answers.json",
-                folder / "data" / "store",
-                *folder.glob("data/catalog.sqlite*"),
-            ]:
+        with tarfile.open(Path(__file__).with_name(f"format-{FORMAT_VERSION}.tar.xz"), "x:xz") as archive:
+            for path in [folder / "answers.json", folder / "data" / "store", *folder.glob("data/catalog.sqlite*")]:
                 archive.add(path, path.relative_to(folder))
 
 

@@ -58,13 +58,7 @@ def count_pairs(
 
 
 def _count_rows(
-    context: Ints,
-    positions: Ints,
-    row_starts: Ints,
-    width: int,
-    reach: tuple[int, int],
-    first: int,
-    last: int,
+    context: Ints, positions: Ints, row_starts: Ints, width: int, reach: tuple[int, int], first: int, last: int
 ) -> Any:
     from scipy import sparse
 
@@ -72,13 +66,9 @@ def _count_rows(
     capacity = np.minimum(np.diff(starts) * sum(reach), width).sum() + 1
     indices, counts = np.empty(capacity, np.int32), np.empty(capacity, np.int64)
     offsets = np.zeros(len(starts), np.int32)
-    _sum_contexts(
-        context, positions, starts, *reach, np.zeros(width + 1, np.int64), indices, counts, offsets
-    )
+    _sum_contexts(context, positions, starts, *reach, np.zeros(width + 1, np.int64), indices, counts, offsets)
     used = slice(offsets[-1])
-    return sparse.csr_array(
-        (counts[used].copy(), indices[used].copy(), offsets), shape=(last - first, width)
-    )
+    return sparse.csr_array((counts[used].copy(), indices[used].copy(), offsets), shape=(last - first, width))
 
 
 @kernel
@@ -98,9 +88,16 @@ def _group_positions(tokens: Ints, margin: int, rows: Ints, starts: Ints, positi
 
 @kernel
 def _sum_contexts(
-    context: Ints, positions: Ints, starts: Ints, left: int, right: int,
-    sums: Array, indices: Ints, counts: Array, offsets: Ints,
-) -> None:  # fmt: skip
+    context: Ints,
+    positions: Ints,
+    starts: Ints,
+    left: int,
+    right: int,
+    sums: Array,
+    indices: Ints,
+    counts: Array,
+    offsets: Ints,
+) -> None:
     used = 0
     for row in range(len(starts) - 1):
         sums[-1] = 1  # the bin of words that do not count is never listed
@@ -109,10 +106,7 @@ def _sum_contexts(
             prefetch(np.int64(context.ctypes.data) + 4 * (coming - left))
             prefetch(np.int64(context.ctypes.data) + 4 * (coming + right))
             centre = positions[instance]
-            for step, steps in (
-                (-1, min(left, centre)),
-                (1, min(right, len(context) - 1 - centre)),
-            ):
+            for step, steps in ((-1, min(left, centre)), (1, min(right, len(context) - 1 - centre))):
                 for distance in range(1, steps + 1):
                     column = context[centre + step * distance]
                     if column < 0:

@@ -26,17 +26,13 @@ class Corpus(Lexicon):
         return int(self.counts.sum())
 
     def draft(self, vectors: Floats) -> SpaceDraft:
-        seen = [
-            rows for rows in (self.file.fingerprints, self.parent_fingerprints) if rows is not None
-        ]
+        seen = [rows for rows in (self.file.fingerprints, self.parent_fingerprints) if rows is not None]
         # So that an evaluation can tell which rows of item sessions the model has seen.
         extras = {"trained_rows": np.unique(np.concatenate(seen))} if seen else {}
         return SpaceDraft(self.words, self.total_counts, vectors, self.pipeline, extras=extras)
 
 
-def choose_vocabulary(
-    file: TokenFile, pipeline: Pipeline, min_count: int, parent: Space | None = None
-) -> Corpus:
+def choose_vocabulary(file: TokenFile, pipeline: Pipeline, min_count: int, parent: Space | None = None) -> Corpus:
     """The words seen `min_count` times, and all of the parent's."""
     if not file.report.tokens:
         left_out = ", ".join(f"{count:,} {reason}" for reason, count in file.report.dropped.items())
@@ -46,16 +42,10 @@ def choose_vocabulary(
             "no_text",
         )
     ids = np.flatnonzero(file.counts >= (1 if parent else min_count))
-    lexicon = choose_words(
-        file.words.take(ids), file.counts[ids], min_count, parent, int(file.counts.max())
-    )
+    lexicon = choose_words(file.words.take(ids), file.counts[ids], min_count, parent, int(file.counts.max()))
     rows = np.full(len(file.counts), DROPPED, np.int32)
     rows[ids], rows[0] = np.where(lexicon.rows < 0, DROPPED, lexicon.rows), BREAK
     file.report.drop("tokens of words below min_count", file.counts.sum() - lexicon.counts.sum())
     fingerprints = parent.extras.get("trained_rows") if parent else None
-    return Corpus(
-        **vars(lexicon) | {"rows": rows},
-        file=file,
-        pipeline=pipeline,
-        parent_fingerprints=fingerprints,
-    )
+    lexicon.rows = rows
+    return Corpus(**vars(lexicon), file=file, pipeline=pipeline, parent_fingerprints=fingerprints)

@@ -72,9 +72,7 @@ class Encoder:
 
 
 @kernel
-def _expand(
-    pieces: Ints, starts: Ints, expansions: Ints, counts: Ints, last: int, tokens: Ints
-) -> int:
+def _expand(pieces: Ints, starts: Ints, expansions: Ints, counts: Ints, last: int, tokens: Ints) -> int:
     count = 0
     for piece in pieces:
         for at in range(starts[np.uint32(piece)], starts[np.uint32(piece + 1)]):

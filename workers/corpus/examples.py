@@ -29,17 +29,11 @@ class Examples:
         while batch := list(islice(remaining, TEXTS_AT_ONCE)):
             tokens = self.pipeline.tokenize_all(batch)
             kept = [token for token in tokens if len(token) <= limits.TOKEN_CHARACTERS]
-            report.drop(
-                f"tokens over {limits.TOKEN_CHARACTERS} characters", len(tokens) - len(kept)
-            )
+            report.drop(f"tokens over {limits.TOKEN_CHARACTERS} characters", len(tokens) - len(kept))
             report.tokens += len(kept) - len(batch)
             self._stream.extend(map(self._ids.__getitem__, kept))
             needed = _TRAINING_BYTES_PER_TOKEN * len(self._stream)
-            require_memory(
-                needed,
-                f"Training on over {len(self._stream):,} tokens",
-                "Train on a sample of the rows.",
-            )
+            require_memory(needed, f"Training on over {len(self._stream):,} tokens", "Train on a sample of the rows.")
 
     @property
     def words(self) -> list[str]:

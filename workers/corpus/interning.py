@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from app.arrays import Array, Ints
-from workers.kernels.compiler import inlined, kernel
+from workers.kernels.compiler import Integer, inlined, kernel
 from workers.kernels.sampling import random_bits
 from workers.kernels.simd import load_bytes, prefetch
 
@@ -70,14 +70,14 @@ def grown(array: Array, size: int) -> Array:
 
 
 @inlined
-def _eight_bytes(address: int, length: int) -> np.uint64:
+def _eight_bytes(address: Integer, length: Integer) -> np.uint64:
     """The first `length` bytes at the address, at most eight, on a little-endian machine."""
     half_shift = np.uint64(4 * min(max(length, 0), 8))
     return load_bytes(address) & ~(_ALL_BITS << half_shift << half_shift)  # type: ignore[no-any-return]
 
 
 @inlined
-def _hash(address: int, length: int) -> np.uint64:
+def _hash(address: Integer, length: Integer) -> np.uint64:
     hashed = random_bits(_eight_bytes(address, length), _eight_bytes(address + 8, length - 8))  # type: ignore[arg-type]
     for at in range(_INLINE_BYTES, length, 8):
         hashed = random_bits(hashed, _eight_bytes(address + at, length - at))  # type: ignore[arg-type]
@@ -93,7 +93,7 @@ def _hash_all(data: Array, ends: Ints, hashes: Array) -> None:
 
 
 @inlined
-def _same_tail(first: int, second: int, length: int) -> bool:
+def _same_tail(first: Integer, second: Integer, length: Integer) -> bool:
     for at in range(_INLINE_BYTES, length, 8):  # numba has no generators here
         if _eight_bytes(first + at, length - at) != _eight_bytes(second + at, length - at):
             return False
@@ -102,14 +102,7 @@ def _same_tail(first: int, second: int, length: int) -> bool:
 
 @kernel
 def _intern(
-    data: Array,
-    ends: Ints,
-    hashes: Array,
-    slots: Array,
-    text: Array,
-    offsets: Ints,
-    size: int,
-    ids: Ints,
+    data: Array, ends: Ints, hashes: Array, slots: Array, text: Array, offsets: Ints, size: int, ids: Ints
 ) -> tuple[int, int]:
     base, mask = np.int64(data.ctypes.data), np.uint64(len(slots) - 1)
     start = count = 0
@@ -119,19 +112,14 @@ def _intern(
         prefetch(np.int64(slots.ctypes.data) + 24 * np.int64(coming) + 16)
         length = ends[piece] - start
         if length:
-            head, rest = (
-                _eight_bytes(base + start, length),
-                _eight_bytes(base + start + 8, length - 8),
-            )
+            head, rest = (_eight_bytes(base + start, length), _eight_bytes(base + start + 8, length - 8))
             at = hashes[piece] & mask
             while True:
                 tag = np.int64(slots[at, 2])
-                number = tag & 0xFFFFFFFF
+                number: Integer = tag & 0xFFFFFFFF
                 if (slots[at, 0] == head) & (slots[at, 1] == rest) & (tag >> 32 == length) and (
                     length <= _INLINE_BYTES
-                    or _same_tail(
-                        base + start, np.int64(text.ctypes.data) + offsets[number], length
-                    )
+                    or _same_tail(base + start, np.int64(text.ctypes.data) + offsets[number], length)
                 ):
                     break
                 if tag == 0:

@@ -12,19 +12,14 @@ from app.readers.documents import document_blocks
 from app.readers.sessions import Sessions, read_sessions
 from app.readers.source import Report
 from app.specs.base import CorpusFields, CorpusSpec
+from app.text.phrases import JOINER
 from app.text.pipeline import Pipeline
 from app.text.tokenizer import Tokenizer
 from workers.context import Job
 from workers.corpus import phrases
 from workers.corpus.corpus import Corpus, choose_vocabulary
 from workers.corpus.encoder import encode_text
-from workers.corpus.token_file import (
-    FINGERPRINTS_NAME,
-    TOKENS_NAME,
-    TokenFile,
-    WordList,
-    write_summary,
-)
+from workers.corpus.token_file import FINGERPRINTS_NAME, TOKENS_NAME, TokenFile, WordList, write_summary
 
 _LAYOUT = 1  # raise it when reading or tokenising changes, to retire cached token files
 _READING_SHARE = 0.1  # of a job's progress
@@ -44,11 +39,7 @@ def choose_tokenizer(job: Job, asked: Tokenizer | None, parent: Space | None = N
 
 def load_corpus(job: Job, spec: CorpusSpec, parent: Space | None = None) -> Corpus:
     tokenizer = choose_tokenizer(job, spec.tokenizer, parent)
-    recipe = [
-        _LAYOUT,
-        tokenizer,
-        spec.model_dump(include=set(CorpusFields.model_fields) - {"tokenizer"}),
-    ]
+    recipe: list[object] = [_LAYOUT, tokenizer, spec.model_dump(include=set(CorpusFields.model_fields) - {"tokenizer"})]
 
     def cached(build: Callable[[Path], None]) -> TokenFile:
         digest = hashlib.sha256(repr(recipe).encode()).hexdigest()[:24]
@@ -57,9 +48,7 @@ def load_corpus(job: Job, spec: CorpusSpec, parent: Space | None = None) -> Corp
     def encode(folder: Path) -> None:
         source, report = job.source(spec.dataset), Report()
         if columns := spec.session_columns():
-            _encode_sessions(
-                read_sessions(source, columns, report), spec.holdout_last, folder, report
-            )
+            _encode_sessions(read_sessions(source, columns, report), spec.holdout_last, folder, report)
             return
 
         def blocks() -> Iterator[str]:
@@ -84,10 +73,8 @@ def load_corpus(job: Job, spec: CorpusSpec, parent: Space | None = None) -> Corp
         file = cached(join)
     corpus = choose_vocabulary(file, Pipeline(tokenizer), spec.min_count, parent)
     known = set(corpus.words) if file.phrases else set()
-    kept = frozenset(pair for pair in file.phrases if phrases.JOINER.join(pair) in known)
-    corpus.pipeline = Pipeline(
-        tokenizer, kept | inherited, bool(parent and parent.info.foreign_words)
-    )
+    kept = frozenset(pair for pair in file.phrases if JOINER.join(pair) in known)
+    corpus.pipeline = Pipeline(tokenizer, kept | inherited, bool(parent and parent.info.foreign_words))
     job.details["read"] = file.report.summary()
     return corpus
 
@@ -96,9 +83,7 @@ def _encode_sessions(sessions: Sessions, holdout: int, folder: Path, report: Rep
     steps_from_end = sessions.steps_from_end()
     kept = steps_from_end >= holdout
     ids = (sessions.events[kept] + 1).astype(np.int32)
-    np.insert(ids, np.flatnonzero(steps_from_end[kept] == holdout) + 1, 0).tofile(
-        folder / TOKENS_NAME
-    )
+    np.insert(ids, np.flatnonzero(steps_from_end[kept] == holdout) + 1, 0).tofile(folder / TOKENS_NAME)
     report.tokens = len(ids)
     report.drop("rows held out", len(kept) - len(ids))
     np.save(folder / FINGERPRINTS_NAME, np.unique(sessions.fingerprints[kept]))

@@ -20,23 +20,11 @@ def place_new_words(corpus: Corpus, vectors: Floats, threads: int) -> None:
     if not len(new) or not seen.any():
         return
     of_old = is_old[corpus.rows.clip(0)]
-    rows = np.where((corpus.rows >= 0) & ~of_old, new.searchsorted(corpus.rows), -1).astype(
-        np.int32
-    )
+    rows = np.where((corpus.rows >= 0) & ~of_old, new.searchsorted(corpus.rows), -1).astype(np.int32)
     columns = np.where((corpus.rows >= 0) & of_old, corpus.rows, -1)
-    near = count_pairs(
-        corpus.file,
-        rows,
-        columns,
-        (len(new), len(vectors)),
-        (_REACH, _REACH),
-        threads,
-        lambda _: None,
-    )
+    near = count_pairs(corpus.file, rows, columns, (len(new), len(vectors)), (_REACH, _REACH), threads, lambda _: None)
     # Each context counts by how much likelier than chance it is there, so "the" counts for little.
     shares = near.data / np.repeat(near.sum(axis=1), np.diff(near.indptr))
-    near.data = (shares * np.log(shares * seen.sum() / seen[near.indices]).clip(0)).astype(
-        np.float32
-    )
+    near.data = (shares * np.log(shares * seen.sum() / seen[near.indices]).clip(0)).astype(np.float32)
     places = unit_rows(near @ vectors) * np.median(norms_of(vectors)[seen > 0])
     vectors[new] += places

@@ -23,15 +23,14 @@ def find_phrases(corpus: TokenFile, min_count: int, threads: int) -> Ints:
         return np.empty((0, 2), np.int64)
     rows = np.full(len(corpus.counts), -1, np.int32)
     rows[ids] = np.arange(len(ids))
-    pairs = count_pairs(
-        corpus, rows, rows, (len(ids), len(ids)), (0, 1), threads, lambda _: None
-    ).tocoo()
+    pairs = count_pairs(corpus, rows, rows, (len(ids), len(ids)), (0, 1), threads, lambda _: None).tocoo()
     common = (pairs.data >= least) & (pairs.row != pairs.col)
     first, second = ids[pairs.row[common]], ids[pairs.col[common]]
     shares = corpus.counts / corpus.report.tokens
     together = pairs.data[common] / corpus.report.tokens
     npmi = np.log(together / (shares[first] * shares[second])) / -np.log(together)
-    return np.column_stack([first, second])[npmi >= MIN_NPMI]
+    phrases: Ints = np.column_stack([first, second])[npmi >= MIN_NPMI]
+    return phrases
 
 
 def known_phrases(corpus: TokenFile, phrases: Phrases) -> Ints:

@@ -45,11 +45,7 @@ class WordList:
 
 
 def write_summary(
-    folder: Path,
-    words: WordList,
-    counts: Ints,
-    report: Report,
-    phrases: Sequence[Sequence[str]] = (),
+    folder: Path, words: WordList, counts: Ints, report: Report, phrases: Sequence[Sequence[str]] = ()
 ) -> None:
     np.savez(folder / "words.npz", text=words.text, offsets=words.offsets, counts=counts)
     (folder / "summary.json").write_text(json.dumps({**report.summary(), "phrases": phrases}))

@@ -21,12 +21,7 @@ _TASKS: dict[str, Callable[[Task], dict[str, Any]]] = {
 def evaluate(job: Job, spec: Evaluation, model: Model, part: Part = "all") -> dict[str, Any]:
     task = Task(job, spec, model, part)
     scores = _TASKS[spec.task](task)
-    about = {
-        "task": spec.task,
-        "dataset": spec.dataset,
-        "dataset_name": task.source.name,
-        "part": part,
-    }
+    about = {"task": spec.task, "dataset": spec.dataset, "dataset_name": task.source.name, "part": part}
     return {**about, **scores, "read": task.report.summary()}
 
 

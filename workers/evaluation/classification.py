@@ -21,26 +21,20 @@ def score(task: Task) -> dict[str, Any]:
     """`score` is how often the first label is right: accuracy, or P@1. No answer counts as wrong."""
     model, spec, names = task.model, task.spec, labels_of(task.model)
     examples = task.own(
-        labelled_texts(task.source, spec.label_options(spec.text_column), task.report),
-        lambda example: example[0],
+        labelled_texts(task.source, spec.label_options(spec.text_column), task.report), lambda example: example[0]
     )
     if not examples:
         raise task.too_little(0, 0, "texts")
     texts, truth = [text for text, _ in examples], [labels for _, labels in examples]
-    best, chances, coverage = predict(
-        model, texts, _LABELS_PER_TEXT if model.traits.multi_label else 1, spec.language
-    )
+    best, chances, coverage = predict(model, texts, _LABELS_PER_TEXT if model.traits.multi_label else 1, spec.language)
     answered = coverage > 0
     first = [
-        names[label] if has_words else None
-        for label, has_words in zip(best[:, 0].tolist(), answered, strict=True)
+        names[label] if has_words else None for label, has_words in zip(best[:, 0].tolist(), answered, strict=True)
     ]
     right = np.array([label in labels for label, labels in zip(first, truth, strict=True)])
     # A text is given its first label, and any other that is likelier than not.
     given = [
-        [names[label] for label in row[(chance >= 0.5) | (np.arange(len(row)) == 0)]]
-        if has_words
-        else []
+        [names[label] for label in row[(chance >= 0.5) | (np.arange(len(row)) == 0)]] if has_words else []
         for row, chance, has_words in zip(best, chances, answered, strict=True)
     ]
     per_label = _per_label(given, truth)
@@ -62,18 +56,12 @@ def score(task: Task) -> dict[str, Any]:
         "coverage": float(answered.mean()),
         "precision_at_1" if model.traits.multi_label else "accuracy": float(right.mean()),
         "macro_f1": float(np.mean([label["f1"] for label in per_label])),
-        "majority_baseline": float(
-            np.mean([names[0] in labels for labels in truth])
-        ),  # labels are commonest first
+        "majority_baseline": float(np.mean([names[0] in labels for labels in truth])),  # labels are commonest first
         "texts": len(texts),
         "also_in_training": int((seen >= 0).sum()),
-        "unknown_labels": sorted({label for labels in truth for label in labels} - set(names))[
-            :100
-        ],
+        "unknown_labels": sorted({label for labels in truth for label in labels} - set(names))[:100],
         "labels": per_label,
-        "confusion": _confusion(
-            first, truth, [label["label"] for label in per_label[:_MAX_MATRIX_LABELS]]
-        ),
+        "confusion": _confusion(first, truth, [label["label"] for label in per_label[:_MAX_MATRIX_LABELS]]),
         "thresholds": curve,
     }
 
@@ -81,12 +69,7 @@ def score(task: Task) -> dict[str, Any]:
 def _per_label(given: list[list[str]], truth: list[list[str]]) -> list[dict[str, Any]]:
     support = Counter(label for labels in truth for label in labels)
     predicted = Counter(label for labels in given for label in labels)
-    hits = Counter(
-        label
-        for ours, theirs in zip(given, truth, strict=True)
-        for label in ours
-        if label in theirs
-    )
+    hits = Counter(label for ours, theirs in zip(given, truth, strict=True) for label in ours if label in theirs)
     return [
         {
             "label": label,
@@ -99,16 +82,11 @@ def _per_label(given: list[list[str]], truth: list[list[str]]) -> list[dict[str,
     ]
 
 
-def _confusion(
-    first: list[str | None], truth: list[list[str]], labels: list[str]
-) -> dict[str, Any]:
+def _confusion(first: list[str | None], truth: list[list[str]], labels: list[str]) -> dict[str, Any]:
     """Rows are true labels, and columns first predictions. A right one counts for its own label alone."""
     cells = Counter(
         (true, label)
         for label, trues in zip(first, truth, strict=True)
         for true in ([label] if label in trues else trues)
     )
-    return {
-        "labels": labels,
-        "matrix": [[cells[true, label] for label in labels] for true in labels],
-    }
+    return {"labels": labels, "matrix": [[cells[true, label] for label in labels] for true in labels]}

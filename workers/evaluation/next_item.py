@@ -21,24 +21,17 @@ def score(task: Task) -> dict[str, Any]:
     trained, space, k = task.model.manifest.spec, task.model.space(), task.spec.k
     if not trained.get("session_column"):
         raise BadInput(
-            f"{task.model.ref} was not trained on item sessions. Train with `session_column`.",
-            "wrong_model_type",
+            f"{task.model.ref} was not trained on item sessions. Train with `session_column`.", "wrong_model_type"
         )
-    columns = SessionColumns(
-        trained["session_column"], trained["item_column"], trained["time_column"]
-    )
+    columns = SessionColumns(trained["session_column"], trained["item_column"], trained["time_column"])
     sessions = read_sessions(task.source, columns, task.report)
     hidden = trained["holdout_last"] or 1
     steps = sessions.steps_from_end()
-    events = Bags(
-        space.vocabulary.rows(sessions.items)[sessions.events], offsets_of(sessions.lengths)
-    )
+    events = Bags(space.vocabulary.rows(sessions.items)[sessions.events], offsets_of(sessions.lengths))
     is_target = (steps < hidden) & events.spread(sessions.lengths > hidden)
     if task.part == "tuning":
         is_target &= steps >= hidden // 2
-    was_trained_on = is_target & (
-        find_hashes(space.extras["trained_rows"], sessions.fingerprints) >= 0
-    )
+    was_trained_on = is_target & (find_hashes(space.extras["trained_rows"], sessions.fingerprints) >= 0)
     task.report.drop("targets that the model was trained on", was_trained_on.sum())
     targets = events.where(is_target & ~was_trained_on)
     scored = np.flatnonzero(targets.lengths)
@@ -50,9 +43,7 @@ def score(task: Task) -> dict[str, Any]:
         )
     known = events.rows >= 0
     targets, seen = targets.take(scored), events.where(known & (steps >= hidden)).take(scored)
-    recent = events.where(known & (steps >= hidden) & (steps < hidden + task.spec.history)).take(
-        scored
-    )
+    recent = events.where(known & (steps >= hidden) & (steps < hidden + task.spec.history)).take(scored)
     norms = space.norms[recent.rows]
     queries = recent.sum(space.vectors, 1 / np.where(norms > 0, norms, np.inf))
     excluded = Filter(excluded=np.column_stack([seen.owners(), seen.rows]))
@@ -77,11 +68,7 @@ def _most_popular(seen: Bags, k: int, items: int) -> Ints:
     starts = keys.searchsorted(owners.ravel())
     # A seen row, less the seen rows before it, is the number of unseen rows before it.
     unseen_before = keys - (np.arange(len(keys)) - starts[keys >> 32])
-    rows = (
-        np.arange(k)
-        + unseen_before.searchsorted(owners | np.arange(k), side="right")
-        - starts[:, None]
-    )
+    rows = np.arange(k) + unseen_before.searchsorted(owners | np.arange(k), side="right") - starts[:, None]
     return np.where(rows < items, rows, -1)
 
 
@@ -94,12 +81,7 @@ def _figures(recommended: Ints, targets: Bags) -> dict[str, Any]:
     gains = relevant @ discounts / discounts.cumsum()[np.minimum(k, targets.lengths) - 1]
     hit_rate, hit_interval = _ratio(np.bincount(owners, matches.any(axis=1)), targets.lengths)
     ndcg, ndcg_interval = _ratio(gains, np.ones(len(gains)))
-    return {
-        "hit_rate": hit_rate,
-        "hit_rate_interval": hit_interval,
-        "ndcg": ndcg,
-        "ndcg_interval": ndcg_interval,
-    }
+    return {"hit_rate": hit_rate, "hit_rate_interval": hit_interval, "ndcg": ndcg, "ndcg_interval": ndcg_interval}
 
 
 def _ratio(sums: Array, counts: Array) -> tuple[float, list[float]]:

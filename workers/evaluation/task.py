@@ -31,9 +31,7 @@ class Task:
         """This part's items. Those with the same key are always in the same half."""
         if self.part == "all":
             return list(items)
-        return [
-            item for item in items if hash_word(key(item).casefold()) % 2 == (self.part == "tuning")
-        ]
+        return [item for item in items if hash_word(key(item).casefold()) % 2 == (self.part == "tuning")]
 
     def too_little(self, covered: int, total: int, what: str) -> BadInput:
         return BadInput(

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from app.arrays import norms_of, unit_rows
+from app.arrays import has_direction, norms_of, unit_rows
 from app.embeddings.neighbors import translations
 from app.embeddings.search import Filter, Searcher
 from app.embeddings.space import Space
@@ -20,15 +20,11 @@ Pairs = list[tuple[str, str]]
 def score(task: Task) -> dict[str, Any]:
     model, spec = task.model, task.spec
     if len(model.spaces) != 2:
-        raise BadInput(
-            f"{model.ref} has one language. Use a `bilingual` or `align` model.", "wrong_model_type"
-        )
+        raise BadInput(f"{model.ref} has one language. Use a `bilingual` or `align` model.", "wrong_model_type")
     source = model.space(spec.language) if spec.language else model.spaces[0]
     [target] = (space for space in model.spaces if space is not source)
     if spec.target_dataset:
-        pairs = aligned_files(
-            task.source, task.job.source(spec.target_dataset), spec.text_column, task.report
-        )
+        pairs = aligned_files(task.source, task.job.source(spec.target_dataset), spec.text_column, task.report)
     else:
         languages = [space.info.language or "" for space in (source, target)]
         pairs = table_pairs(task.source, languages, spec.text_column, task.report)
@@ -50,9 +46,7 @@ def _words(task: Task, source: Space, target: Space, pairs: Pairs) -> dict[str, 
         raise task.too_little(0, len(pairs), "word pairs")
     asked = np.unique(rows[covered, 0])
     found = translations(target, unit_rows(source.vectors[asked]), max(_DEPTHS), Filter())
-    precisions = _precisions(
-        np.isin(asked[:, None] << 32 | found.rows, rows[covered, 0] << 32 | rows[covered, 1])
-    )
+    precisions = _precisions(np.isin(asked[:, None] << 32 | found.rows, rows[covered, 0] << 32 | rows[covered, 1]))
     return {
         "score": precisions["precision_at_1"],
         "coverage": float(covered.mean()),
@@ -69,7 +63,7 @@ def _sentences(task: Task, source: Space, target: Space, pairs: Pairs) -> dict[s
     expected = np.array([numbers.setdefault(text, len(numbers)) for _, text in pairs])
     answers = embed(task.model, target, list(numbers)).vectors
     found = Searcher(answers, norms_of(answers)).scan(unit_rows(queries), max(_DEPTHS), Filter())
-    covered = queries.any(axis=1) & answers.any(axis=1)[expected]
+    covered = has_direction(queries) & has_direction(answers)[expected]
     precisions = _precisions((found.rows == expected[:, None]) & covered[:, None])
     return {
         "score": precisions["precision_at_1"],

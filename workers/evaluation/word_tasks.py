@@ -23,9 +23,7 @@ class _Words:
         self._fold = str if task.spec.case_sensitive else str.upper
         self._rows: dict[str, int] = {}
         spelt = map(self._fold, self.space.vocabulary.words(range(self.size)))
-        self.representative = np.array(
-            [self._rows.setdefault(word, row) for row, word in enumerate(spelt)]
-        )
+        self.representative = np.array([self._rows.setdefault(word, row) for row, word in enumerate(spelt)])
 
     def rows(self, words: list[str]) -> Ints:
         rows = np.array([self._rows.get(self._fold(word), -1) for word in words], np.int64)
@@ -43,8 +41,7 @@ def _ranks(values: Array) -> Array:
 
 def similarity(task: Task) -> dict[str, Any]:
     pairs = task.own(
-        scored_pairs(task.source, task.spec.score_column, task.report),
-        lambda pair: " ".join(sorted(pair[:2])),
+        scored_pairs(task.source, task.spec.score_column, task.report), lambda pair: " ".join(sorted(pair[:2]))
     )
     words, spelt = _Words(task), [word for pair in pairs for word in pair[:2]]
     rows = words.rows(spelt)
@@ -56,9 +53,7 @@ def similarity(task: Task) -> dict[str, Any]:
     covered = ~np.isnan(predicted)
     predicted, judged = predicted[covered], judged[covered]
     if min(len(set(predicted)), len(set(judged))) < 2:
-        raise task.too_little(
-            len(predicted), len(pairs), "pairs (a correlation needs two that differ)"
-        )
+        raise task.too_little(len(predicted), len(pairs), "pairs (a correlation needs two that differ)")
     return {
         "score": round(float(np.corrcoef(_ranks(predicted), _ranks(judged))[0, 1]), 10),
         "coverage": float(covered.mean()),
@@ -71,9 +66,7 @@ def similarity(task: Task) -> dict[str, Any]:
 def analogy(task: Task) -> dict[str, Any]:
     """`score` is 3CosAdd's accuracy on the questions whose four words are all known."""
     sections = analogy_questions(task.source, task.report)
-    questions = task.own(
-        ((name, q) for name, group in sections.items() for q in group), lambda q: " ".join(q[1][2:])
-    )
+    questions = task.own(((name, q) for name, group in sections.items() for q in group), lambda q: " ".join(q[1][2:]))
     words = _Words(task)
     rows = words.rows([word for _, question in questions for word in question]).reshape(-1, 4)
     covered = (rows >= 0).all(axis=1)
@@ -109,11 +102,7 @@ def analogy(task: Task) -> dict[str, Any]:
             "covered": count,
         }
 
-    numbers = {
-        name: number for number, name in enumerate(dict.fromkeys(name for name, _ in questions))
-    }
+    numbers = {name: number for number, name in enumerate(dict.fromkeys(name for name, _ in questions))}
     owners = np.array([numbers[name] for name, _ in questions])
-    by_section = [
-        {"section": name, **figures(owners == number)} for name, number in numbers.items()
-    ]
+    by_section = [{"section": name, **figures(owners == number)} for name, number in numbers.items()]
     return {**figures(np.ones(len(questions), bool)), "sections": by_section}

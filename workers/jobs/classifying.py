@@ -61,14 +61,9 @@ def run(job: Job, spec: ClassifierSpec) -> Draft:
     multi_label = bool((prepared.data.labels.lengths[prepared.training] > 1).any())
     assert spec.dim and spec.word_ngrams
     dim, words = spec.dim, len(prepared.lexicon.words)
-    size, both_languages = (
-        words + len(prepared.ngrams),
-        bool(origin and _keeps_both_languages(spec, origin)),
-    )
+    size, both_languages = (words + len(prepared.ngrams), bool(origin and _keeps_both_languages(spec, origin)))
     require_memory(
-        4 * size * padded_width(dim),
-        f"A matrix of {size:,} words and n-grams",
-        "Raise `min_count`, or lower `dim`.",
+        4 * size * padded_width(dim), f"A matrix of {size:,} words and n-grams", "Raise `min_count`, or lower `dim`."
     )
 
     def fresh(training: Flags, validation: Flags | None = None) -> Classifier:
@@ -82,15 +77,7 @@ def run(job: Job, spec: ClassifierSpec) -> Draft:
         if origin and both_languages:
             importance[:words] = _importance_by_frequency(origin)[prepared.lexicon.parent_rows]
         return Classifier(
-            data,
-            vectors,
-            frozen,
-            importance,
-            dim,
-            len(prepared.labels),
-            multi_label,
-            spec.seed,
-            held_out,
+            data, vectors, frozen, importance, dim, len(prepared.labels), multi_label, spec.seed, held_out
         )
 
     epochs, start = spec.epochs or _EPOCHS_FOR_FEW_TEXTS, 0.1
@@ -102,16 +89,12 @@ def run(job: Job, spec: ClassifierSpec) -> Draft:
             "texts": int(validation.sum()),
             "history": job.history,
         }
-        epochs = max(
-            _MIN_EPOCHS, round(2 * search.best[0])
-        )  # the rate now falls to zero on the way
+        epochs = max(_MIN_EPOCHS, round(2 * search.best[0]))  # the rate now falls to zero on the way
         del search
     job.choose(epochs=epochs)
     final = fresh(prepared.training)
     train(job, final, Schedule(epochs, rate, spec.seed, (start, 0.95)))
-    space = SpaceDraft(
-        prepared.lexicon.words, prepared.lexicon.total_counts, final.vectors[:words, :dim], pipeline
-    )
+    space = SpaceDraft(prepared.lexicon.words, prepared.lexicon.total_counts, final.vectors[:words, :dim], pipeline)
     space.extras["importance"] = final.importance
     heads = {
         "ngram_hashes": prepared.ngrams,
@@ -130,9 +113,7 @@ def _keeps_both_languages(spec: ClassifierSpec, origin: Space) -> bool:
     return spec.freeze and origin.info.language is not None
 
 
-def _both_languages(
-    parent: Model, origin: Space, trained: SpaceDraft, lexicon: Lexicon
-) -> list[SpaceDraft]:
+def _both_languages(parent: Model, origin: Space, trained: SpaceDraft, lexicon: Lexicon) -> list[SpaceDraft]:
     """Frozen vectors still lie where the other language's do, so the classifier serves that too."""
     [other] = (space for space in parent.spaces if space is not origin)
     trained.language, untouched = origin.info.language, SpaceDraft.copy_of(other)
@@ -146,15 +127,11 @@ def _importance_by_frequency(space: Space) -> Floats:
     return sif_weights(word_shares(space, np.arange(len(space.vocabulary)))).astype(np.float32)
 
 
-def _read(
-    job: Job, spec: ClassifierSpec, dataset: str, examples: Examples
-) -> tuple[list[list[str]], Report]:
+def _read(job: Job, spec: ClassifierSpec, dataset: str, examples: Examples) -> tuple[list[list[str]], Report]:
     labels, report = [], Report()
 
     def texts() -> Iterator[str]:
-        for text, own in labelled_texts(
-            job.source(dataset), spec.label_options(spec.text_column), report
-        ):
+        for text, own in labelled_texts(job.source(dataset), spec.label_options(spec.text_column), report):
             labels.append(own)
             yield text
 
@@ -182,11 +159,7 @@ def _prepare(job: Job, spec: ClassifierSpec, pipeline: Pipeline, origin: Space |
     runs = ngram_hashes(words, tokens, spec.word_ngrams or 1)
     ngrams, seen = np.unique(runs.rows[runs.spread(from_training)], return_counts=True)
     ngrams = ngrams[
-        np.sort(
-            np.argsort(-seen, kind="stable")[
-                : min(_MAX_NGRAMS, np.count_nonzero(seen >= spec.min_count))
-            ]
-        )
+        np.sort(np.argsort(-seen, kind="stable")[: min(_MAX_NGRAMS, np.count_nonzero(seen >= spec.min_count))])
     ]
     found = find_hashes(ngrams, runs.rows)
     features = distinct_features(
@@ -200,13 +173,7 @@ def _prepare(job: Job, spec: ClassifierSpec, pipeline: Pipeline, origin: Space |
     job.details["read"] = report.summary()
 
     return _Prepared(
-        Labelled(features, label_bags),
-        report.rows,
-        training,
-        text_fingerprints(words, tokens),
-        names,
-        lexicon,
-        ngrams,
+        Labelled(features, label_bags), report.rows, training, text_fingerprints(words, tokens), names, lexicon, ngrams
     )
 
 
@@ -215,13 +182,10 @@ def _label_names(labels: list[list[str]]) -> list[str]:
     names = [name for name, _ in Counter(label for own in labels for label in own).most_common()]
     if len(names) == 1:
         raise BadInput(
-            f"Every text has the label {quoted(names[0])}. A classifier needs two. Check `label_column`.",
-            "no_labels",
+            f"Every text has the label {quoted(names[0])}. A classifier needs two. Check `label_column`.", "no_labels"
         )
     if len(names) == len(labels) > 100:
-        raise BadInput(
-            "Every text has a label of its own, as ids do. Check `label_column`.", "no_labels"
-        )
+        raise BadInput("Every text has a label of its own, as ids do. Check `label_column`.", "no_labels")
     return names
 
 
@@ -230,7 +194,5 @@ def _validation(prepared: _Prepared, spec: ClassifierSpec) -> Flags | None:
     if spec.validation_dataset:
         return np.arange(len(prepared.training)) >= prepared.rows
     one_in = max(_HELD_OUT_ONE_IN, len(prepared.training) // _MAX_HELD_OUT)
-    held_out: Flags = prepared.training & (
-        prepared.fingerprints % np.uint64(one_in) == spec.seed % one_in
-    )
+    held_out: Flags = prepared.training & (prepared.fingerprints % np.uint64(one_in) == spec.seed % one_in)
     return held_out if _MIN_HELD_OUT <= held_out.sum() <= prepared.training.sum() / 2 else None

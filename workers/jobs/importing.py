@@ -30,29 +30,16 @@ def run(job: Job, spec: ImportSpec) -> Draft:
     zeros = [words[at] for at in np.flatnonzero(~vectors.any(axis=1))]
     oddities = {
         "duplicates": (duplicates, "were repeated; the first vector of each is kept"),
-        "escaped_words": (
-            extras.escaped_words,
-            "were not whole UTF-8, and have their bad bytes escaped",
-        ),
+        "escaped_words": (extras.escaped_words, "were not whole UTF-8, and have their bad bytes escaped"),
         "zero_vectors": (zeros, "have a zero vector, and are nobody's neighbour"),
     }
-    job.details |= {
-        "read": report.summary(),
-        "parse_seconds": round(time.perf_counter() - started, 3),
-        "notes": [],
-    }
+    job.details |= {"read": report.summary(), "parse_seconds": round(time.perf_counter() - started, 3), "notes": []}
     for name, (found, meaning) in oddities.items():
         if found:
             job.details[name] = found[:_SHOWN_WORDS]
-            job.details["notes"].append(
-                f"{len(found):,} word(s), such as {quoted(found[0])}, {meaning}."
-            )
-    is_cased = sum(
-        word != word.lower() and word[0] not in "<[" for word in words
-    ) > _MAX_CAPITALS * len(words)
-    space = SpaceDraft(
-        words, counts, vectors, Pipeline("cased" if is_cased else "words", foreign_words=True)
-    )
+            job.details["notes"].append(f"{len(found):,} word(s), such as {quoted(found[0])}, {meaning}.")
+    is_cased = sum(word != word.lower() and word[0] not in "<[" for word in words) > _MAX_CAPITALS * len(words)
+    space = SpaceDraft(words, counts, vectors, Pipeline("cased" if is_cased else "words", foreign_words=True))
     if extras.ngrams and extras.ngram_vectors is not None:
         space.subwords = extras.ngrams
         space.extras = {
@@ -84,29 +71,20 @@ def _collect(
                     kept.append(at)
                 else:
                     report.drop(
-                        f"words over {limits.IMPORTED_WORD_CHARACTERS:,} characters"
-                        if word
-                        else "rows with no word"
+                        f"words over {limits.IMPORTED_WORD_CHARACTERS:,} characters" if word else "rows with no word"
                     )
             with np.errstate(over="ignore"):
                 vectors = batch.vectors[kept].astype(np.float32, copy=False)
             if (bad := first_unusable(vectors)) is not None:
-                raise malformed(
-                    source.name,
-                    f"has NaN, infinity or a huge number for {quoted(batch.words[kept[bad]])}",
-                )
+                raise malformed(source.name, f"has NaN, infinity or a huge number for {quoted(batch.words[kept[bad]])}")
             spool.write(np.ascontiguousarray(vectors).tobytes())
             counts.append(
-                np.zeros(len(kept), np.int64)
-                if batch.counts is None
-                else batch.counts[kept].astype(np.int64)
+                np.zeros(len(kept), np.int64) if batch.counts is None else batch.counts[kept].astype(np.int64)
             )
             if len(words) == spec.limit:
                 break
     if not words:
-        raise malformed(
-            source.name, "has no vectors", "Upload word2vec, GloVe, fastText or .npz vectors."
-        )
+        raise malformed(source.name, "has no vectors", "Upload word2vec, GloVe, fastText or .npz vectors.")
     report.tokens = len(words)
     report.drop("duplicate words", len(duplicates))
     matrix = np.asarray(np.memmap(path, np.float32, "r")).reshape(len(words), -1)

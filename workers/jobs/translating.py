@@ -43,9 +43,7 @@ def run_bilingual(job: Job, spec: BilingualSpec) -> Draft:
     lexicons = []
     for at, side in enumerate(examples):
         tokens, words = sides[at].take(whole), side.words
-        lexicons.append(
-            choose_words(words, np.bincount(tokens.rows, minlength=len(words)), spec.min_count)
-        )
+        lexicons.append(choose_words(words, np.bincount(tokens.rows, minlength=len(words)), spec.min_count))
         rows = lexicons[-1].rows[tokens.rows]
         sides[at] = Bags(rows, tokens.offsets).where(rows >= 0)
         report.drop("tokens of words below min_count", (rows < 0).sum())
@@ -54,42 +52,24 @@ def run_bilingual(job: Job, spec: BilingualSpec) -> Draft:
     job.details["read"] = report.summary()
     if len(usable) < 2:
         raise BadInput(
-            "Fewer than two pairs have known words on both sides. Lower `min_count`, or add pairs.",
-            "no_text",
+            "Fewer than two pairs have known words on both sides. Lower `min_count`, or add pairs.", "no_text"
         )
     dim, epochs = spec.dim or _DEFAULT_DIM, spec.epochs or default_epochs(len(usable))
-    rate, sizes = (
-        spec.learning_rate or bilingual.DEFAULT_LEARNING_RATE,
-        [len(lexicon.words) for lexicon in lexicons],
-    )
+    rate, sizes = (spec.learning_rate or bilingual.DEFAULT_LEARNING_RATE, [len(lexicon.words) for lexicon in lexicons])
     job.choose(dim=dim, epochs=epochs, learning_rate=rate)
-    require_memory(
-        4 * dim * sum(sizes),
-        f"A matrix of {sum(sizes):,} x {dim:,}",
-        "Lower `dim`, or raise `min_count`.",
-    )
+    require_memory(4 * dim * sum(sizes), f"A matrix of {sum(sizes):,} x {dim:,}", "Lower `dim`, or raise `min_count`.")
     objective = bilingual.Bilingual(
         [side.take(usable) for side in sides], sizes, dim, spec.composition == "bigram", spec.seed
     )
     train(job, objective, Schedule(epochs, rate, spec.seed))
     spaces = [
-        SpaceDraft(
-            lexicon.words,
-            lexicon.counts,
-            np.ascontiguousarray(vectors[:, :dim]),
-            pipeline,
-            language,
-        )
-        for lexicon, vectors, language in zip(
-            lexicons, objective.vectors, spec.datasets, strict=True
-        )
+        SpaceDraft(lexicon.words, lexicon.counts, np.ascontiguousarray(vectors[:, :dim]), pipeline, language)
+        for lexicon, vectors, language in zip(lexicons, objective.vectors, spec.datasets, strict=True)
     ]
     return Draft(_with_hubness(spaces), traits=Traits(composition=spec.composition))
 
 
-def _read_pairs(
-    job: Job, spec: BilingualSpec, pipeline: Pipeline, report: Report
-) -> list[Examples]:
+def _read_pairs(job: Job, spec: BilingualSpec, pipeline: Pipeline, report: Report) -> list[Examples]:
     job.progress("reading", 0)
     first, second = spec.datasets.values()
     if first == second:
@@ -106,32 +86,19 @@ def _read_pairs(
 def run_align(job: Job, spec: AlignSpec) -> Draft:
     """Orthogonal Procrustes: the rotation that best carries the first model's words onto their translations."""
     models = [job.model(ref) for ref in spec.models.values()]
-    if (
-        any(len(model.spaces) > 1 for model in models)
-        or len({model.manifest.dim for model in models}) > 1
-    ):
-        sizes = " and ".join(
-            f"{m.ref} has {m.manifest.dim} dimensions and {len(m.spaces)} language(s)"
-            for m in models
-        )
-        raise BadInput(
-            f"{sizes}. Align models of one language and the same `dim`.", "parent_mismatch"
-        )
+    if any(len(model.spaces) > 1 for model in models) or len({model.manifest.dim for model in models}) > 1:
+        sizes = " and ".join(f"{m.ref} has {m.manifest.dim} dimensions and {len(m.spaces)} language(s)" for m in models)
+        raise BadInput(f"{sizes}. Align models of one language and the same `dim`.", "parent_mismatch")
     source, target = (model.space() for model in models)
     rows = _anchors(job, spec, source, target)
     moved, fixed = unit_rows(source.vectors[rows[:, 0]]), unit_rows(target.vectors[rows[:, 1]])
     left, _, right = np.linalg.svd(moved.T.astype(np.float64) @ fixed)
     rotation = (left @ right).astype(np.float32)
-    job.details |= {
-        "pairs": len(rows),
-        "mean_cosine": float(np.vdot(moved @ rotation, fixed) / len(rows)),
-    }
+    job.details |= {"pairs": len(rows), "mean_cosine": float(np.vdot(moved @ rotation, fixed) / len(rows))}
     spaces = [SpaceDraft.copy_of(source), SpaceDraft.copy_of(target)]
     for space, language in zip(spaces, spec.models, strict=True):
         space.language = language
-        space.extras = {
-            name: array for name, array in space.extras.items() if name.startswith("subword_")
-        }
+        space.extras = {name: array for name, array in space.extras.items() if name.startswith("subword_")}
     spaces[0].vectors = source.vectors @ rotation
     if source.info.subwords:
         spaces[0].extras["subword_vectors"] = source.extras["subword_vectors"] @ rotation
@@ -142,14 +109,8 @@ def _anchors(job: Job, spec: AlignSpec, source: Space, target: Space) -> Ints:
     """Pairs of rows that should coincide."""
     if spec.dictionary:
         report = Report()
-        pairs = [
-            pair
-            for pair in table_pairs(job.source(spec.dictionary), list(spec.models), [], report)
-            if any(pair)
-        ]
-        rows = np.column_stack(
-            [source.rows([a for a, _ in pairs]), target.rows([b for _, b in pairs])]
-        )
+        pairs = [pair for pair in table_pairs(job.source(spec.dictionary), list(spec.models), [], report) if any(pair)]
+        rows = np.column_stack([source.rows([a for a, _ in pairs]), target.rows([b for _, b in pairs])])
         report.rows = len(pairs)
         report.drop("pairs with an unknown word", (rows < 0).any(axis=1).sum())
         job.details["read"] = report.summary()
@@ -177,7 +138,5 @@ def _with_hubness(spaces: list[SpaceDraft]) -> list[SpaceDraft]:
 def _nearness(vectors: Floats, others: Floats) -> Floats:
     norms = norms_of(others)
     k = min(CSLS_NEIGHBORS, int(np.count_nonzero(norms)))
-    nearness: Floats = (
-        Searcher(others, norms).scan(unit_rows(vectors), k, Filter()).scores.mean(axis=1)
-    )
+    nearness: Floats = Searcher(others, norms).scan(unit_rows(vectors), k, Filter()).scores.mean(axis=1)
     return nearness

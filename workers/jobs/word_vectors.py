@@ -38,9 +38,7 @@ def default_sample(corpus: Corpus) -> float:
 def run(job: Job, spec: WindowSpec, objective_type: type[WordObjective]) -> Draft:
     parent = open_parent(job, spec)
     if parent and len(parent.spaces) > 1:
-        raise BadInput(
-            f"{parent.ref} has two languages. Start from a model of one.", "parent_mismatch"
-        )
+        raise BadInput(f"{parent.ref} has two languages. Start from a model of one.", "parent_mismatch")
     corpus = load_corpus(job, spec, parent.space() if parent else None)
     if corpus.file.report.tokens == corpus.file.length - corpus.file.report.tokens:
         raise BadInput(
@@ -58,11 +56,7 @@ def run(job: Job, spec: WindowSpec, objective_type: type[WordObjective]) -> Draf
             rate * (_FROZEN_RATE_SHARE if spec.freeze else _CONTINUED_RATE_SHARE),
         )
     epochs, rate = spec.epochs or epochs, spec.learning_rate or round(rate, 6)
-    job.choose(
-        epochs=epochs,
-        learning_rate=rate,
-        sample=default_sample(corpus) if spec.sample is None else spec.sample,
-    )
+    job.choose(epochs=epochs, learning_rate=rate, sample=default_sample(corpus) if spec.sample is None else spec.sample)
     _check_cost(job, spec, corpus)
     objective = objective_type(spec, corpus, parent)
     train(job, objective, Schedule(epochs, rate, spec.seed))
@@ -73,20 +67,9 @@ def _check_cost(job: Job, spec: WindowSpec, corpus: Corpus) -> None:
     assert spec.dim and spec.epochs
     words = len(corpus.words)
     size = f"{words:,} words in {spec.dim:,} dimensions"
-    require_memory(
-        2 * 4 * words * padded_width(spec.dim),
-        f"Training {size}",
-        "Lower `dim`, or raise `min_count`.",
-    )
+    require_memory(2 * 4 * words * padded_width(spec.dim), f"Training {size}", "Lower `dim`, or raise `min_count`.")
     if getattr(spec, "loss", None) == "softmax":
-        hours = (
-            6
-            * words
-            * spec.dim
-            * corpus.tokens
-            * spec.epochs
-            / (_SOFTMAX_FLOPS_PER_CORE * job.threads * 3600)
-        )
+        hours = 6 * words * spec.dim * corpus.tokens * spec.epochs / (_SOFTMAX_FLOPS_PER_CORE * job.threads * 3600)
         if hours > _SOFTMAX_MAX_HOURS:
             raise TooLarge(
                 f"The full softmax over {size} would take about {hours / 24:,.1f} days. Set `loss` "

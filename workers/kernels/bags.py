@@ -14,9 +14,7 @@ FROZEN = np.float32(1e30)
 
 @inlined
 def _fetch_ahead(matrix: Floats, bags: Bags, at: int) -> None:
-    prefetch_row(
-        row_address(matrix, bags.rows[min(at + _LOOKAHEAD, len(bags.rows) - 1)]), matrix.strides[0]
-    )
+    prefetch_row(row_address(matrix, bags.rows[min(at + _LOOKAHEAD, len(bags.rows) - 1)]), matrix.strides[0])
 
 
 @kernel
@@ -27,9 +25,7 @@ def gather(matrix: Floats, bags: Bags, weights: Floats, sums: Floats) -> None:
         clear_row(row_address(sums, bag), row_bytes)
         for at in range(bags.offsets[bag], bags.offsets[bag + 1]):
             _fetch_ahead(matrix, bags, at)
-            add_row(
-                row_address(sums, bag), row_address(matrix, bags.rows[at]), weights[at], row_bytes
-            )
+            add_row(row_address(sums, bag), row_address(matrix, bags.rows[at]), weights[at], row_bytes)
 
 
 @kernel
@@ -39,18 +35,11 @@ def scatter(matrix: Floats, bags: Bags, weights: Floats, changes: Floats) -> Non
     for bag in range(len(changes)):
         for at in range(bags.offsets[bag], bags.offsets[bag + 1]):
             _fetch_ahead(matrix, bags, at)
-            add_row(
-                row_address(matrix, bags.rows[at]),
-                row_address(changes, bag),
-                weights[at],
-                row_bytes,
-            )
+            add_row(row_address(matrix, bags.rows[at]), row_address(changes, bag), weights[at], row_bytes)
 
 
 @kernel
-def adagrad(
-    matrix: Floats, history: Floats, bags: Bags, weights: Floats, gradients: Floats, rate: float
-) -> None:
+def adagrad(matrix: Floats, history: Floats, bags: Bags, weights: Floats, gradients: Floats, rate: float) -> None:
     """Descend the gradients of `gather`'s sums. `history` sums each row's squared gradients, so rare
     rows take long steps and common rows short ones. A history of FROZEN keeps its row as it is."""
     row_bytes = matrix.strides[0]

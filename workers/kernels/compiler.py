@@ -10,6 +10,7 @@ import llvmlite.binding
 import numba
 from platformdirs import user_cache_path
 
+Integer = Any  # compiled code does not tell int from np.int64
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
@@ -24,7 +25,7 @@ def _sources_digest() -> str:
 
 # numba's cache notices an edit to a function's own file but not to its callees' files.
 _cache_root = Path(os.environ.get("NUMBA_CACHE_DIR") or user_cache_path("nearword"))
-numba.config.CACHE_DIR = str(_cache_root / f"kernels-{_sources_digest()}")  # type: ignore[attr-defined]
+numba.config.CACHE_DIR = str(_cache_root / f"kernels-{_sources_digest()}")
 
 # Our loops are short. Unrolling those of unknown length adds more set-up than it saves.
 llvmlite.binding.set_option("nearword", "--unroll-runtime=false")

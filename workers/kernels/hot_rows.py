@@ -25,9 +25,9 @@ class HotRows:
         busy = np.count_nonzero(uses_per_chunk * (threads - 1) >= _MIN_USES)
         self._shared = matrix[: min(int(busy), _MAX_BYTES // matrix.strides[0])]
         settled = uses_per_chunk[: len(self._shared), None] / _SETTLING_USES
-        self._shares = (
-            np.expm1(-threads * settled - 1e-9) / (threads * np.expm1(-settled - 1e-9 / threads))
-        ).astype(np.float32)
+        self._shares = (np.expm1(-threads * settled - 1e-9) / (threads * np.expm1(-settled - 1e-9 / threads))).astype(
+            np.float32
+        )
 
     @contextmanager
     def own_copy(self) -> Iterator[Floats]:

@@ -137,13 +137,11 @@ def _scorer(height: int) -> Any:
 
 _score_one, _score_two = _scorer(1), _scorer(2)
 # Loading at the right place in this gives a vector of ones that ends in zeros.
-_HALF_MASK: Array = np.repeat(np.float32([1, 1, 0]), SLOTS)
+_HALF_MASK: Array = np.repeat(np.array([1, 1, 0], np.float32), SLOTS)
 
 
 @inlined
-def _scores_to_steps(
-    problem: Problem, count: int, tile: int, rate: float, shared_signs: bool
-) -> None:
+def _scores_to_steps(problem: Problem, count: int, tile: int, rate: float, shared_signs: bool) -> None:
     one = splat(1.0)
     mantissas, exponents = load(row_address(problem.loss, 0)), load(row_address(problem.loss, 1))
     for slot in range(0, count * SLOTS, LANES):
@@ -151,9 +149,7 @@ def _scores_to_steps(
         signs = load(row_address(problem.signs, tile) + (0 if shared_signs else 4 * slot))
         if slot + LANES > count * SLOTS:  # an odd input out: half the vector is not scores
             signs = signs * load(np.int64(_HALF_MASK.ctypes.data) + 4 * SLOTS)
-        wrongness = clip(
-            splat(0.0) - signs * load(address), splat(-SCORE_LIMIT), splat(SCORE_LIMIT)
-        )
+        wrongness = clip(splat(0.0) - signs * load(address), splat(-SCORE_LIMIT), splat(SCORE_LIMIT))
         odds = exp(wrongness) * signs * signs
         store(address, splat(rate) * signs * odds / (one + odds))
         # The loss is the sum of log(1 + odds): multiply now, and take one logarithm per chunk.
@@ -172,9 +168,7 @@ def _update(problem: Problem, count: int, tile: int, row_bytes: int, from_saved:
     saved_inputs = row_address(problem.saved_inputs, 0)
     for o in range(TILE):
         outputs[o] = problem.outputs[tile * TILE + o]
-        sources[o] = (
-            row_address(problem.saved_outputs, tile * TILE + o) if from_saved else outputs[o]
-        )
+        sources[o] = row_address(problem.saved_outputs, tile * TILE + o) if from_saved else outputs[o]
     for offset in range(0, row_bytes, VECTOR_BYTES):
         for o in range(TILE):
             values[o] = load(sources[o] + offset)
@@ -193,9 +187,7 @@ def _update(problem: Problem, count: int, tile: int, row_bytes: int, from_saved:
 
 
 @inlined
-def logistic_step(
-    problem: Problem, count: int, tiles: int, rate: float, shared_signs: bool
-) -> None:
+def logistic_step(problem: Problem, count: int, tiles: int, rate: float, shared_signs: bool) -> None:
     """Take the step for the first `count` inputs and `tiles` tiles of outputs."""
     row_bytes = bytes_per_row(problem.saved_inputs)
     for tile in range(tiles):

@@ -46,9 +46,7 @@ class NegativeSampling:
         return drawn
 
     def outputs(self, matrix: Floats, hot: Floats, draws: int, seed: int) -> Outputs:
-        return Outputs(
-            matrix, hot, self._negative, self.draw(draws + SPARE_DRAWS, seed), _NO_IDS, _NO_IDS
-        )
+        return Outputs(matrix, hot, self._negative, self.draw(draws + SPARE_DRAWS, seed), _NO_IDS, _NO_IDS)
 
 
 class HuffmanTree:
@@ -74,9 +72,7 @@ class HuffmanTree:
         self.heads: dict[str, Array] = {"tree_links": links}
 
     def uses(self, positions: Array) -> Array:
-        return np.bincount(
-            self._paths >> 1, np.repeat(positions, np.diff(self._offsets)), len(positions)
-        )
+        return np.bincount(self._paths >> 1, np.repeat(positions, np.diff(self._offsets)), len(positions))
 
     def outputs(self, matrix: Floats, hot: Floats, draws: int, seed: int) -> Outputs:
         return Outputs(matrix, hot, 0, _NO_IDS, self._offsets, self._paths)
@@ -98,9 +94,7 @@ def _merge_rarest(weights: Ints, links: Ints, words: int) -> None:
 
 @inlined
 def output_address(outputs: Outputs, row: int) -> int:
-    start = (
-        row_address(outputs.hot, 0) if row < len(outputs.hot) else row_address(outputs.matrix, 0)
-    )
+    start = row_address(outputs.hot, 0) if row < len(outputs.hot) else row_address(outputs.matrix, 0)
     return start + row * bytes_per_row(outputs.matrix)
 
 
@@ -129,8 +123,6 @@ def use_negatives(problem: Problem, outputs: Outputs, draw: int, first_position:
     """Make a draw's words the problem's outputs, and prefetch a later draw's."""
     for k in range(outputs.negative):
         at = np.uint64(draw * outputs.negative + k)
-        problem.outputs[np.uint64(first_position + k)] = output_address(
-            outputs, outputs.negatives[at]
-        )
+        problem.outputs[np.uint64(first_position + k)] = output_address(outputs, outputs.negatives[at])
         coming = outputs.negatives[at + np.uint64(2 * outputs.negative)]
         prefetch_row(output_address(outputs, coming), bytes_per_row(outputs.matrix))

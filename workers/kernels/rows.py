@@ -7,18 +7,8 @@ import numpy as np
 from numba.extending import overload
 
 from app.arrays import Array, Floats
-from workers.kernels.compiler import inlined
-from workers.kernels.simd import (
-    CACHE_LINE,
-    LANES,
-    VECTOR_BYTES,
-    fma,
-    load,
-    prefetch,
-    splat,
-    store,
-    total,
-)
+from workers.kernels.compiler import Integer, inlined
+from workers.kernels.simd import CACHE_LINE, LANES, VECTOR_BYTES, fma, load, prefetch, splat, store, total
 
 
 def padded_width(dim: int) -> int:
@@ -73,8 +63,8 @@ def _compiled_bytes_per_row(matrix):  # type: ignore[no-untyped-def]  # numba co
 
 
 @inlined
-def row_address(matrix: Floats, row: int) -> int:
-    return np.int64(matrix.ctypes.data) + row * bytes_per_row(matrix)  # type: ignore[return-value]
+def row_address(matrix: Floats, row: Integer) -> Integer:
+    return np.int64(matrix.ctypes.data) + row * bytes_per_row(matrix)
 
 
 @inlined

@@ -31,7 +31,7 @@ def below(bits: np.uint64, bound: int) -> np.uint64:
 
 def as_threshold(probabilities: Array) -> Ints:
     """`low_bits(...) <= threshold` then holds with these probabilities."""
-    return (np.clip(probabilities, 0, 1) * 0xFFFFFFFF).astype(np.uint32)
+    return np.asarray(np.clip(probabilities, 0, 1) * 0xFFFFFFFF, np.uint32)
 
 
 def alias_table(weights: Array) -> Ints:

@@ -13,7 +13,7 @@ from numba.core import cgutils
 from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic, models, overload, register_model
 
-_features = config.CPU_FEATURES  # type: ignore[attr-defined]
+_features = config.CPU_FEATURES
 LANES = 16 if "+avx512f" in (get_host_cpu_features() if _features is None else _features) else 8
 VECTOR_BYTES = 4 * LANES
 CACHE_LINE = 64
@@ -25,13 +25,13 @@ _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INTS = ir.VectorType(_I32, LANES)
 
 
-class _VectorType(types.Type):
+class _VectorType(types.Type):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__(name=f"float32x{LANES}")
 
 
 @register_model(_VectorType)
-class _VectorModel(models.PrimitiveModel):
+class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, numba_type: Any) -> None:
         super().__init__(manager, numba_type, _FLOATS)
 
@@ -161,9 +161,7 @@ address_registers = _stack(types.int64, ir.IntType(64), 16)
 
 
 def _define_operator(python_operator: Any, instruction: str) -> None:
-    apply = _primitive(_vector, _vector, _vector)(
-        lambda builder, a, b: getattr(builder, instruction)(a, b)
-    )
+    apply = _primitive(_vector, _vector, _vector)(lambda builder, a, b: getattr(builder, instruction)(a, b))
 
     @overload(python_operator, jit_options={"forceinline": True})
     def _(a, b):  # type: ignore[no-untyped-def]  # numba compares the two signatures

@@ -32,16 +32,12 @@ class FullSoftmax:
         self.chance_loss = math.log(len(context_vectors) + 1)
         self.heads: dict[str, Array] = {}
 
-    def descend(
-        self, inputs: Floats, frozen: Flags, sources: Bags, targets: Bags, rate: float
-    ) -> float:
+    def descend(self, inputs: Floats, frozen: Flags, sources: Bags, targets: Bags, rate: float) -> float:
         """Source bag i predicts each word of target bag i. Returns the summed loss."""
         parts = batches(sources.size, self._batch)
         return sum(self.step(inputs, frozen, sources.take(p), targets.take(p), rate) for p in parts)
 
-    def step(
-        self, inputs: Floats, frozen: Flags, sources: Bags, targets: Bags, rate: float
-    ) -> float:
+    def step(self, inputs: Floats, frozen: Flags, sources: Bags, targets: Bags, rate: float) -> float:
         outputs, dim, size = self._outputs, self._dim, sources.size
         if len(getattr(self._buffers, "scores", ())) < size:
             self._buffers.scores = padded_matrix(size, len(outputs))
@@ -69,9 +65,7 @@ class FullSoftmax:
         _move_outputs(outputs, changes, rates, targets, hidden)
         _, same = np.unique(sources.rows, return_inverse=True)
         predictions = np.bincount(same, sources.spread(counts / sources.lengths))[same]
-        input_rates = (
-            rate / np.maximum(1, rate * predictions / _MAX_INPUT_STEP) * ~frozen[sources.rows]
-        )
+        input_rates = rate / np.maximum(1, rate * predictions / _MAX_INPUT_STEP) * ~frozen[sources.rows]
         scatter(inputs, sources, input_rates.astype(np.float32), observed)
         return loss
 
@@ -81,9 +75,7 @@ def _exponentiate(scores: Floats, sums: Floats) -> None:
     for row in range(len(scores)):
         running = splat(0.0)
         start = row_address(scores, row)
-        for address in range(
-            start, start + VECTOR_BYTES * (scores.shape[1] // LANES), VECTOR_BYTES
-        ):
+        for address in range(start, start + VECTOR_BYTES * (scores.shape[1] // LANES), VECTOR_BYTES):
             weight = exp(clip(load(address), splat(-_SCORE_LIMIT), splat(_SCORE_LIMIT)))
             store(address, weight)
             running = running + weight
@@ -91,9 +83,7 @@ def _exponentiate(scores: Floats, sums: Floats) -> None:
 
 
 @kernel
-def _move_outputs(
-    outputs: Floats, expected: Floats, rates: Floats, targets: Bags, hidden: Floats
-) -> None:
+def _move_outputs(outputs: Floats, expected: Floats, rates: Floats, targets: Bags, hidden: Floats) -> None:
     row_bytes = outputs.strides[0]
     for word in range(len(outputs)):
         add_row(row_address(outputs, word), row_address(expected, word), -rates[word], row_bytes)

@@ -25,15 +25,10 @@ _MAX_OVERSHOOT = 1.5
 
 
 class SubwordInputs:
-    def __init__(
-        self, words: list[str], own_rows: Floats, dim: int, seed: int, parent: Space | None
-    ) -> None:
+    def __init__(self, words: list[str], own_rows: Floats, dim: int, seed: int, parent: Space | None) -> None:
         self._ngrams = (parent and parent.info.subwords) or Ngrams()
         self._words, self._dim = len(words), dim
-        parts = [
-            self._ngrams.of([w.encode() for w in words[part]])
-            for part in batches(len(words), _WORDS_AT_ONCE)
-        ]
+        parts = [self._ngrams.of([w.encode() for w in words[part]]) for part in batches(len(words), _WORDS_AT_ONCE)]
         buckets = np.concatenate([buckets for buckets, _ in parts])
         offsets = offsets_of(np.concatenate([np.diff(offsets) for _, offsets in parts]))
         # Only buckets that some word uses get a row.
@@ -41,14 +36,10 @@ class SubwordInputs:
         used[buckets] = True
         self._buckets = np.flatnonzero(used).astype(np.int32)
         rows = len(words) + (np.cumsum(used, dtype=np.int32) - 1)[buckets]
-        self._parts = Bags(
-            np.insert(rows, offsets[:-1], np.arange(len(words))), offsets + np.arange(len(offsets))
-        )
+        self._parts = Bags(np.insert(rows, offsets[:-1], np.arange(len(words))), offsets + np.arange(len(offsets)))
         self._shares = (1 / self._parts.lengths).astype(np.float32)
         size = len(words) + len(self._buckets)
-        require_memory(
-            size * own_rows.strides[0], f"A matrix of {size:,} words and n-grams", "Lower `dim`."
-        )
+        require_memory(size * own_rows.strides[0], f"A matrix of {size:,} words and n-grams", "Lower `dim`.")
         self.matrix = random_rows(size, dim, 1 / dim, seed + 1)
         self.matrix[: len(words)] = own_rows
 
@@ -64,14 +55,10 @@ class SubwordInputs:
         """Take the parent's n-grams, and set inherited words' own rows so that their means are unchanged."""
         if parent.info.subwords:
             theirs = parent.extras["subword_buckets"]
-            _, here, there = np.intersect1d(
-                self._buckets, theirs, assume_unique=True, return_indices=True
-            )
+            _, here, there = np.intersect1d(self._buckets, theirs, assume_unique=True, return_indices=True)
             self.matrix[self._words + here, : self._dim] = parent.extras["subword_vectors"][there]
         words = np.flatnonzero(inherited)
-        self.matrix[words] += (self.matrix[words] - self._compose(words)[1]) / self._shares[
-            words, None
-        ]
+        self.matrix[words] += (self.matrix[words] - self._compose(words)[1]) / self._shares[words, None]
 
     def _compose(self, words: Ints) -> tuple[Bags, Floats]:
         parts, vectors = self._parts.take(words), padded_matrix(len(words), self._dim)

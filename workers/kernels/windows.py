@@ -9,7 +9,7 @@ from app.arrays import Array, Ints
 from app.inference.pooling import Bags, bag_of_each, offsets_of
 from workers.corpus.corpus import Corpus
 from workers.corpus.token_file import BREAK, DROPPED
-from workers.kernels.compiler import kernel
+from workers.kernels.compiler import Integer, kernel
 from workers.kernels.sampling import as_threshold, below, low_bits, random_bits
 
 # Small chunks shuffle the corpus better; large ones spend less time in Python.
@@ -40,11 +40,7 @@ class Windows(NamedTuple):
         start, stop = int(self.starts[first:last].min()), int(self.stops[first:last].max())
         span = slice(start, stop)
         return Windows(
-            self.words[span],
-            self.starts[span] - start,
-            self.stops[span] - start,
-            first - start,
-            last - start,
+            self.words[span], self.starts[span] - start, self.stops[span] - start, first - start, last - start
         )
 
     def centres(self, values: Ints) -> Bags:
@@ -70,12 +66,7 @@ def keep_chances(counts: Ints, sample: float) -> Array:
 
 class WindowSampler:
     def __init__(
-        self,
-        corpus: Corpus,
-        window: int,
-        dynamic: bool,
-        sample: float,
-        chunk_tokens: int = _CHUNK_TOKENS,
+        self, corpus: Corpus, window: int, dynamic: bool, sample: float, chunk_tokens: int = _CHUNK_TOKENS
     ) -> None:
         self._file, self._window, self._dynamic = corpus.file, window, dynamic
         chances = keep_chances(corpus.counts, sample)
@@ -83,9 +74,7 @@ class WindowSampler:
         # A token's row and its chance share a cache line.
         thresholds = as_threshold(np.where(corpus.rows < 0, 1, chances[corpus.rows.clip(0)]))
         self._by_token = np.column_stack([corpus.rows, thresholds.view(np.int32)])
-        self._chunk_tokens = min(
-            chunk_tokens, max(_MIN_CHUNK_TOKENS, corpus.file.length // _MIN_CHUNKS)
-        )
+        self._chunk_tokens = min(chunk_tokens, max(_MIN_CHUNK_TOKENS, corpus.file.length // _MIN_CHUNKS))
         self.chunks = math.ceil(corpus.file.length / self._chunk_tokens)
 
     def sample(self, chunk: int, seed: int) -> tuple[Windows, int]:
@@ -97,16 +86,7 @@ class WindowSampler:
         tokens = self._file.read(start - before, start + size + margin)
         words, starts, stops = np.empty((3, len(tokens) + 1), np.int32)
         count, first, last = _sample(
-            tokens,
-            before,
-            before + size,
-            self._by_token,
-            seed,
-            self._window,
-            self._dynamic,
-            words,
-            starts,
-            stops,
+            tokens, before, before + size, self._by_token, seed, self._window, self._dynamic, words, starts, stops
         )
         windows = Windows(words[:count], starts[:count], stops[:count], first, last)
         return windows, int(np.count_nonzero(tokens[before : before + size]))
@@ -114,15 +94,20 @@ class WindowSampler:
 
 @kernel
 def _sample(
-    tokens: Ints, own_start: int, own_stop: int, by_token: Ints, seed: int, window: int, dynamic: bool,
-    words: Ints, starts: Ints, stops: Ints,
-) -> tuple[int, int, int]:  # fmt: skip
+    tokens: Ints,
+    own_start: int,
+    own_stop: int,
+    by_token: Ints,
+    seed: int,
+    window: int,
+    dynamic: bool,
+    words: Ints,
+    starts: Ints,
+    stops: Ints,
+) -> tuple[int, int, int]:
     # Looked up in a loop of their own, where the cache misses overlap.
     for at in range(len(tokens)):
-        row, chance = (
-            by_token[np.uint32(tokens[at]), 0],
-            np.uint32(by_token[np.uint32(tokens[at]), 1]),
-        )
+        row, chance = (by_token[np.uint32(tokens[at]), 0], np.uint32(by_token[np.uint32(tokens[at]), 1]))
         words[at] = row if low_bits(random_bits(seed, at)) <= chance else DROPPED
     words[len(tokens)] = BREAK
     count = opened = first = last = 0
@@ -138,7 +123,7 @@ def _sample(
             count = opened
             first, last = min(first, count), min(last, count)
         for position in range(np.uint64(opened), np.uint64(count)):
-            reach = np.int64(below(random_bits(~seed, position), window)) + 1 if dynamic else window
+            reach: Integer = np.int64(below(random_bits(~seed, position), window)) + 1 if dynamic else window
             starts[position] = max(opened, np.int64(position) - reach)
             stops[position] = min(count, np.int64(position) + reach + 1)
         opened = count

@@ -26,20 +26,13 @@ RIVALS = 8  # only the nearest wrong sentences of a batch push
 class Composed(NamedTuple):
     sentences: Floats
     rows: Bags
-    pairs: (
-        tuple[Floats, Bags] | None
-    )  # for the bigram composition: each pair's tanh, and the sentences' pairs
+    pairs: tuple[Floats, Bags] | None  # for the bigram composition: each pair's tanh, and the sentences' pairs
 
 
 class Bilingual(Objective):
-    def __init__(
-        self, sides: list[Bags], sizes: list[int], dim: int, bigram: bool, seed: int
-    ) -> None:
+    def __init__(self, sides: list[Bags], sizes: list[int], dim: int, bigram: bool, seed: int) -> None:
         self.sides, self.bigram = sides, bigram
-        self.vectors = [
-            random_rows(size, dim, _SCALE * dim**-0.5, seed + side)
-            for side, size in enumerate(sizes)
-        ]
+        self.vectors = [random_rows(size, dim, _SCALE * dim**-0.5, seed + side) for side, size in enumerate(sizes)]
         self.histories = [np.zeros(size, np.float32) for size in sizes]
         self.state = {f"vectors_{side}": self.vectors[side] for side in (0, 1)}
         self.state |= {f"history_{side}": self.histories[side] for side in (0, 1)}
@@ -52,9 +45,7 @@ class Bilingual(Objective):
         if self.bigram:
             pairs = adjacent_pairs(words)
             sentences, values = sum_tanh_pairs(matrix, pairs)
-            return Composed(
-                sentences, Bags(pairs.rows.ravel(), 2 * np.arange(len(values) + 1)), (values, pairs)
-            )
+            return Composed(sentences, Bags(pairs.rows.ravel(), 2 * np.arange(len(values) + 1)), (values, pairs))
         sentences = padded_matrix(words.size, matrix.shape[1])
         gather(matrix, words, ones(words), sentences)
         return Composed(sentences, words, None)

@@ -10,13 +10,7 @@ import numpy as np
 from app.arrays import Floats
 from workers.kernels.compiler import inlined, kernel
 from workers.kernels.logistic import Problem, logistic_step, pad_outputs, set_sign
-from workers.kernels.output_layers import (
-    Outputs,
-    output_address,
-    prefetch_path,
-    use_negatives,
-    use_path,
-)
+from workers.kernels.output_layers import Outputs, output_address, prefetch_path, use_negatives, use_path
 from workers.kernels.rows import bytes_per_row, padded_matrix, prefetch_row, row_address
 from workers.kernels.simd import VECTOR_BYTES, load, splat, store, vector_registers
 from workers.kernels.softmax import FullSoftmax
@@ -34,9 +28,7 @@ class Cbow(Word2Vec):
     default_learning_rate = 0.035
     initial_scale = 3.0  # the mean of a window is far shorter than one vector, and starts slowly
 
-    def descend(
-        self, inputs: Inputs, windows: Windows, seed: int, rate: float
-    ) -> tuple[float, int]:
+    def descend(self, inputs: Inputs, windows: Windows, seed: int, rate: float) -> tuple[float, int]:
         predictions = windows.last - windows.first
         if isinstance(self.layer, FullSoftmax):
             sources, targets = windows.contexts(inputs.rows), windows.centres(windows.words)
@@ -44,9 +36,7 @@ class Cbow(Word2Vec):
             return loss, predictions
         repeats = 2 * self.spec.window * self.repetition
         block = BLOCK if self.spec.loss == "negative" and repeats < _MAX_REPEATS_IN_WINDOW else 1
-        rate /= max(
-            1, 2 * repeats
-        )  # a word takes the step once for each time that it is in the window
+        rate /= max(1, 2 * repeats)  # a word takes the step once for each time that it is in the window
         with self.kernel_inputs(inputs, block, predictions, seed) as (problem, rows, outputs):
             cbow_kernel(problem, padded_matrix(2 * block, self.dim), rows, outputs, windows, rate)
         return problem.total_loss(), predictions
@@ -95,9 +85,7 @@ def _move_window(inputs: Inputs, windows: Windows, position: int, step: int) -> 
 
 
 @inlined
-def _use_block_outputs(
-    problem: Problem, outputs: Outputs, block: int, count: int, stale: bool
-) -> bool:
+def _use_block_outputs(problem: Problem, outputs: Outputs, block: int, count: int, stale: bool) -> bool:
     """Each mean is scored against its own word and the negatives, less any that is that word."""
     clashes = False
     for i in range(count):
@@ -113,19 +101,10 @@ def _use_block_outputs(
 
 @kernel
 def cbow_kernel(
-    problem: Problem,
-    scratch: Floats,
-    inputs: Inputs,
-    outputs: Outputs,
-    windows: Windows,
-    rate: float,
+    problem: Problem, scratch: Floats, inputs: Inputs, outputs: Outputs, windows: Windows, rate: float
 ) -> None:
     """`scratch` has two rows for each position of a block: its mean, and the mean's step."""
-    block, row_bytes, final = (
-        len(scratch) // 2,
-        bytes_per_row(inputs.matrix),
-        len(windows.words) - 1,
-    )
+    block, row_bytes, final = (len(scratch) // 2, bytes_per_row(inputs.matrix), len(windows.words) - 1)
     for i in range(block):
         problem.inputs[i] = row_address(scratch, i)
         problem.input_targets[i] = row_address(scratch, block + i)
@@ -137,10 +116,7 @@ def cbow_kernel(
         for i in range(count):
             position = first + i
             coming = windows.words[min(position + _OUTPUT_LOOKAHEAD, final)]
-            prefetch_row(
-                row_address(inputs.matrix, inputs.rows[min(position + _INPUT_LOOKAHEAD, final)]),
-                row_bytes,
-            )
+            prefetch_row(row_address(inputs.matrix, inputs.rows[min(position + _INPUT_LOOKAHEAD, final)]), row_bytes)
             if outputs.negative:
                 prefetch_row(output_address(outputs, coming), row_bytes)
                 problem.outputs[i] = output_address(outputs, windows.words[position])

@@ -18,9 +18,7 @@ from workers.training import EpochShuffle, Objective, Step, Tally
 DEFAULT_LEARNING_RATE = 0.3
 _LABEL_RATE_SHARE = 0.5
 _BIAS_RATE_SHARE = 0.05
-_LABEL_SCALE = (
-    0.5  # labels start far apart, or the vectors, which start at zero, would have no gradient
-)
+_LABEL_SCALE = 0.5  # labels start far apart, or the vectors, which start at zero, would have no gradient
 _FIRST_HISTORY = 1.0  # keeps a word's first step in proportion to its gradient
 _NGRAM_IMPORTANCE = 0.7
 _BATCH = 64
@@ -53,57 +51,39 @@ def feature_importance(data: Labelled, words: int, size: int) -> Floats:
     together = (features.T @ labels).tocoo()
     totals = np.bincount(together.row, together.data, size)
     shares, usual = together.data / totals[together.row], labels.sum(axis=0) / labels.nnz
-    divergence = np.bincount(
-        together.row, shares * np.log(shares / usual[together.col]), size
-    ).clip(0)
-    rarity = 1 + np.log(
-        (1 + data.features.size) / (1 + np.bincount(data.features.rows, minlength=size))
-    )
+    divergence = np.bincount(together.row, shares * np.log(shares / usual[together.col]), size).clip(0)
+    rarity = 1 + np.log((1 + data.features.size) / (1 + np.bincount(data.features.rows, minlength=size)))
     # A feature that was seen only a few times says little about its labels yet.
-    importance: Floats = (rarity**0.5 * (0.02 + divergence * totals / (totals + 5)) ** 0.25).astype(
-        np.float32
-    )
+    importance: Floats = (rarity**0.5 * (0.02 + divergence * totals / (totals + 5)) ** 0.25).astype(np.float32)
     importance[words:] *= _NGRAM_IMPORTANCE
     return importance
 
 
 class Classifier(Objective):
     def __init__(
-        self, data: Labelled, vectors: Floats, frozen: Flags, importance: Floats, dim: int,
-        label_count: int, multi_label: bool, seed: int, validation: Labelled | None = None,
-    ) -> None:  # fmt: skip
+        self,
+        data: Labelled,
+        vectors: Floats,
+        frozen: Flags,
+        importance: Floats,
+        dim: int,
+        label_count: int,
+        multi_label: bool,
+        seed: int,
+        validation: Labelled | None = None,
+    ) -> None:
         """With `validation`, training stops once it no longer gains on those examples."""
-        self.data, self.vectors, self.importance, self.multi_label = (
-            data,
-            vectors,
-            importance,
-            multi_label,
-        )
+        self.data, self.vectors, self.importance, self.multi_label = (data, vectors, importance, multi_label)
         self.validation, self.seed = validation, seed
-        self.label_weights = random_rows(
-            label_count, dim, 0 if frozen.any() else _LABEL_SCALE, seed + 1
-        )
-        shares = (np.bincount(data.labels.rows, minlength=label_count) + 0.5) / (
-            data.labels.size + 1
-        )
-        self.label_bias = np.log(shares / (1 - shares) if multi_label else shares).astype(
-            np.float32
-        )
+        self.label_weights = random_rows(label_count, dim, 0 if frozen.any() else _LABEL_SCALE, seed + 1)
+        shares = (np.bincount(data.labels.rows, minlength=label_count) + 0.5) / (data.labels.size + 1)
+        self.label_bias = np.log(shares / (1 - shares) if multi_label else shares).astype(np.float32)
         self.history = np.where(frozen, FROZEN, np.float32(_FIRST_HISTORY))
         self.label_history = np.full((2, label_count), _FIRST_HISTORY, np.float32)
-        self.best = np.array(
-            [0.0, -math.inf, 0.0, 0.0]
-        )  # its epoch, merit and score; the last epoch
+        self.best = np.array([0.0, -math.inf, 0.0, 0.0])  # its epoch, merit and score; the last epoch
         self.state = {
             name: getattr(self, name)
-            for name in (
-                "vectors",
-                "label_weights",
-                "label_bias",
-                "history",
-                "label_history",
-                "best",
-            )
+            for name in ("vectors", "label_weights", "label_bias", "history", "label_history", "best")
         }
         self.batch = max(1, min(_BATCH, data.labels.size // _MIN_BATCHES))
         self.chunks = math.ceil(data.labels.size / (self.batch * _BATCHES_PER_CHUNK))
@@ -127,37 +107,21 @@ class Classifier(Objective):
             errors[true] = 0
             loss -= np.log((1 - errors).clip(1e-7)).sum()
         errors[true] = right - 1
-        return Gradients(
-            float(loss), errors @ self.label_weights, errors.T @ pooled, errors.sum(axis=0)
-        )
+        return Gradients(float(loss), errors @ self.label_weights, errors.T @ pooled, errors.sum(axis=0))
 
     def train_chunk(self, step: Step) -> Tally:
         chunk = self.data.take(self.shuffle.chunk(step))
-        every_label, ones = (
-            one_each(np.arange(len(self.label_bias))),
-            np.ones(len(self.label_bias), np.float32),
-        )
+        every_label, ones = (one_each(np.arange(len(self.label_bias))), np.ones(len(self.label_bias), np.float32))
         loss = 0.0
         for part in batches(chunk.labels.size, self.batch):
             batch = chunk.take(part)
             pooled, weights = self.pool(batch.features)
             gradients = self.gradients(pooled, batch.labels)
-            adagrad(
-                self.vectors, self.history, batch.features, weights, gradients.pooled, step.rate
-            )
+            adagrad(self.vectors, self.history, batch.features, weights, gradients.pooled, step.rate)
             rate = step.rate * _LABEL_RATE_SHARE
-            adagrad(
-                self.label_weights,
-                self.label_history[0],
-                every_label,
-                ones,
-                gradients.label_weights,
-                rate,
-            )
+            adagrad(self.label_weights, self.label_history[0], every_label, ones, gradients.label_weights, rate)
             self.label_history[1] += np.square(gradients.label_bias)
-            self.label_bias -= (
-                _BIAS_RATE_SHARE * step.rate * gradients.label_bias / np.sqrt(self.label_history[1])
-            )
+            self.label_bias -= _BIAS_RATE_SHARE * step.rate * gradients.label_bias / np.sqrt(self.label_history[1])
             loss += gradients.loss
         return Tally(loss, chunk.labels.size, len(chunk.features.rows))
 
@@ -167,17 +131,11 @@ class Classifier(Objective):
         right, merit = 0, 0.0
         for part in batches(self.validation.labels.size, 1024):
             features, labels = self.validation.take(part)
-            chances = label_probabilities(
-                self.pool(features)[0], self.label_weights, self.label_bias, self.multi_label
-            )
-            right += np.count_nonzero(labels.rows == labels.spread(chances.argmax(axis=1)))
+            chances = label_probabilities(self.pool(features)[0], self.label_weights, self.label_bias, self.multi_label)
+            right += int((labels.rows == labels.spread(chances.argmax(axis=1))).sum())
             # A soft count of right answers: accuracy itself is too noisy to stop by.
             sharpened = np.square(np.square(chances / chances.max(axis=1, keepdims=True)))
-            merit += float(
-                (
-                    sharpened[labels.owners(), labels.rows] / labels.spread(sharpened.sum(axis=1))
-                ).sum()
-            )
+            merit += float((sharpened[labels.owners(), labels.rows] / labels.spread(sharpened.sum(axis=1))).sum())
         score, merit = right / self.validation.labels.size, merit / self.validation.labels.size
         if merit > self.best[1] + _MIN_GAIN:
             self.best[:3] = epoch, merit, score

@@ -25,7 +25,6 @@ from workers.training import Step
 
 _BATCH = 512
 _SHARING = 8  # windows in a row that are corrupted by the same words
-_VECTOR_SCALE = 0.05
 _NETWORK_RATE_SHARE = 0.3
 
 
@@ -39,10 +38,11 @@ class Gradients(NamedTuple):
 class CollobertWeston(WordObjective):
     default_learning_rate = 1.0
     chance_loss = 1.0
+    initial_scale = 5.0
 
     def __init__(self, spec: CollobertWestonSpec, corpus: Corpus, parent: Model | None) -> None:
         assert spec.sample is not None
-        super().__init__(spec, corpus, parent, _VECTOR_SCALE)
+        super().__init__(spec, corpus, parent)
         self.spec = spec
         self.sampler = WindowSampler(corpus, spec.window, False, spec.sample)
         self.corrupter = NegativeSampling(self.sampler.kept_counts, spec.negative, spec.ns_exponent)
@@ -53,23 +53,14 @@ class CollobertWeston(WordObjective):
         )
         self.network[-1] *= (self.places * self.dim / spec.hidden) ** 0.5
         self._hidden_weights()[:, self.dim :] = 0
-        if parent and all(
-            np.shape(parent.heads.get(name)) == own.shape for name, own in self.heads().items()
-        ):
-            self._hidden_weights()[:, : self.dim, : spec.hidden] = parent.heads[
-                "hidden_weights"
-            ].reshape(self.places, self.dim, -1)
-            self.network[-2:, : spec.hidden] = (
-                parent.heads["hidden_bias"],
-                parent.heads["output_weights"],
+        if parent and all(np.shape(parent.heads.get(name, [])) == own.shape for name, own in self.heads().items()):
+            self._hidden_weights()[:, : self.dim, : spec.hidden] = parent.heads["hidden_weights"].reshape(
+                self.places, self.dim, -1
             )
+            self.network[-2:, : spec.hidden] = (parent.heads["hidden_bias"], parent.heads["output_weights"])
         self.history = np.where(self.frozen, FROZEN, np.float32(0))
         self.network_history = np.zeros(len(self.network), np.float32)
-        self.state |= {
-            "network": self.network,
-            "history": self.history,
-            "network_history": self.network_history,
-        }
+        self.state |= {"network": self.network, "history": self.history, "network_history": self.network_history}
 
     def _hidden_weights(self) -> Floats:
         return self.network[:-2].reshape(self.places, self.vectors.shape[1], -1)
@@ -90,13 +81,19 @@ class CollobertWeston(WordObjective):
         centre = slice(self.spec.window * width, (self.spec.window + 1) * width)
         real = inputs @ weights + self.network[-2]
         context, corrupt = real - inputs[:, centre] @ middle, others @ middle
-        d_real, d_context, d_corrupt, d_network = map(
-            np.zeros_like, (real, context, corrupt, self.network)
-        )
+        d_real, d_context, d_corrupt, d_network = map(np.zeros_like, (real, context, corrupt, self.network))
         loss = _hinge(
-            real, context, corrupt, self.network[-1:], rows[:, self.spec.window].copy(), corruptions,
-            d_real, d_context, d_corrupt, d_network[-1:],
-        )  # fmt: skip
+            real,
+            context,
+            corrupt,
+            self.network[-1:],
+            rows[:, self.spec.window].copy(),
+            corruptions,
+            d_real,
+            d_context,
+            d_corrupt,
+            d_network[-1:],
+        )
         d_hidden = d_real + d_context
         np.matmul(inputs.T, d_hidden, out=d_network[:-2])
         d_network[centre] = inputs[:, centre].T @ d_real + others.T @ d_corrupt
@@ -107,12 +104,8 @@ class CollobertWeston(WordObjective):
 
     def train_windows(self, windows: Windows, step: Step) -> tuple[float, int]:
         own = np.arange(windows.first, windows.last)
-        rows = window_rows(
-            windows.words, own, windows.starts[own], windows.stops[own], self.spec.window
-        )
-        draws = self.corrupter.draw(-(-len(rows) // _SHARING), step.seed).reshape(
-            -1, self.spec.negative
-        )
+        rows = window_rows(windows.words, own, windows.starts[own], windows.stops[own], self.spec.window)
+        draws = self.corrupter.draw(-(-len(rows) // _SHARING), step.seed).reshape(-1, self.spec.negative)
         loss = 0.0
         for part in batches(len(rows), _BATCH):
             corruptions = draws[part.start // _SHARING : -(-part.stop // _SHARING)]
@@ -122,24 +115,10 @@ class CollobertWeston(WordObjective):
                 (corruptions.ravel(), gradients.corruptions),
             ):
                 present = (words != NO_WORD).astype(np.float32)
-                adagrad(
-                    self.vectors,
-                    self.history,
-                    one_each(words.clip(0)),
-                    present,
-                    gradient,
-                    step.rate,
-                )
+                adagrad(self.vectors, self.history, one_each(words.clip(0)), present, gradient, step.rate)
             every = one_each(np.arange(len(self.network), dtype=np.int32))
             rate = step.rate * _NETWORK_RATE_SHARE
-            adagrad(
-                self.network,
-                self.network_history,
-                every,
-                np.ones(every.size, np.float32),
-                gradients.network,
-                rate,
-            )
+            adagrad(self.network, self.network_history, every, np.ones(every.size, np.float32), gradients.network, rate)
             loss += gradients.loss
         return loss, len(rows) * self.spec.negative
 
@@ -165,15 +144,19 @@ def _add(address: int, value: Vector) -> None:
 
 @kernel
 def _hinge(
-    real: Floats, context: Floats, corrupt: Floats, output: Floats, centres: Ints, corruptions: Ints,
-    d_real: Floats, d_context: Floats, d_corrupt: Floats, d_output: Floats,
-) -> float:  # fmt: skip
+    real: Floats,
+    context: Floats,
+    corrupt: Floats,
+    output: Floats,
+    centres: Ints,
+    corruptions: Ints,
+    d_real: Floats,
+    d_context: Floats,
+    d_corrupt: Floats,
+    d_output: Floats,
+) -> float:
     """The loss from the hidden layer's inputs, with its gradients added to the last four."""
-    row_bytes, weights, d_weights = (
-        real.strides[0],
-        row_address(output, 0),
-        row_address(d_output, 0),
-    )
+    row_bytes, weights, d_weights = (real.strides[0], row_address(output, 0), row_address(d_output, 0))
     loss = 0.0
     for window in range(len(real)):
         own, around = row_address(real, window), row_address(context, window)
@@ -185,9 +168,7 @@ def _hinge(
             row = window // _SHARING * corruptions.shape[1] + k
             other, scores = row_address(corrupt, row), splat(0.0)
             for at in range(0, row_bytes, VECTOR_BYTES):
-                scores = fma(
-                    _hard_tanh(load(around + at) + load(other + at)), load(weights + at), scores
-                )
+                scores = fma(_hard_tanh(load(around + at) + load(other + at)), load(weights + at), scores)
             excess = total(scores) - wanted
             if excess <= 0 or corruptions[window // _SHARING, k] == centres[window]:
                 continue

@@ -25,9 +25,7 @@ def ppmi(counts: Any) -> Any:
     values = counts.data.astype(np.float32)
     values *= inverse_shares[counts.indices]
     values /= np.repeat(counts.sum(axis=1).astype(np.float32), np.diff(counts.indptr))
-    weighted = type(counts)(
-        (np.log(values, out=values).clip(0), counts.indices, counts.indptr), counts.shape
-    )
+    weighted = type(counts)((np.log(values, out=values).clip(0), counts.indices, counts.indptr), counts.shape)
     weighted.eliminate_zeros()
     return weighted
 
@@ -38,8 +36,7 @@ def reduce(matrix: Any, dim: int, seed: int, threads: int) -> Floats:
     width = min(columns, dim + _OVERSAMPLING)
     data = matrix.data.astype(np.float32, copy=False)
     parts = [
-        (part, Bags(matrix.indices, matrix.indptr[part.start : part.stop + 1]))
-        for part in batches(rows, _ROWS_AT_ONCE)
+        (part, Bags(matrix.indices, matrix.indptr[part.start : part.stop + 1])) for part in batches(rows, _ROWS_AT_ONCE)
     ]
     projected = padded_matrix(rows, width)
 

@@ -7,20 +7,8 @@ negatives. Over a corpus these are the same (v, u) pairs, and a position becomes
 import numpy as np
 
 from workers.kernels.compiler import kernel
-from workers.kernels.logistic import (
-    MAX_INPUTS,
-    Problem,
-    logistic_step,
-    pad_outputs,
-    set_shared_sign,
-)
-from workers.kernels.output_layers import (
-    Outputs,
-    output_address,
-    prefetch_path,
-    use_negatives,
-    use_path,
-)
+from workers.kernels.logistic import MAX_INPUTS, Problem, logistic_step, pad_outputs, set_shared_sign
+from workers.kernels.output_layers import Outputs, output_address, prefetch_path, use_negatives, use_path
 from workers.kernels.rows import bytes_per_row, prefetch_row, row_address
 from workers.kernels.softmax import FullSoftmax
 from workers.kernels.windows import Windows
@@ -33,40 +21,26 @@ _OUTPUT_LOOKAHEAD = 2
 class SkipGram(Word2Vec):
     default_learning_rate = 0.025
 
-    def descend(
-        self, inputs: Inputs, windows: Windows, seed: int, rate: float
-    ) -> tuple[float, int]:
+    def descend(self, inputs: Inputs, windows: Windows, seed: int, rate: float) -> tuple[float, int]:
         predictions = int(windows.context_sizes().sum())
         if isinstance(self.layer, FullSoftmax):
             sources, targets = windows.centres(inputs.rows), windows.contexts(windows.words)
             loss = self.layer.descend(inputs.matrix, inputs.frozen, sources, targets, rate)
             return loss, predictions
-        with self.kernel_inputs(inputs, 1, windows.last - windows.first, seed) as (
-            problem,
-            rows,
-            outputs,
-        ):
+        with self.kernel_inputs(inputs, 1, windows.last - windows.first, seed) as (problem, rows, outputs):
             skipgram_kernel(problem, rows, outputs, windows, rate)
         return problem.total_loss(), predictions
 
 
 @kernel
-def skipgram_kernel(
-    problem: Problem, inputs: Inputs, outputs: Outputs, windows: Windows, rate: float
-) -> None:
+def skipgram_kernel(problem: Problem, inputs: Inputs, outputs: Outputs, windows: Windows, rate: float) -> None:
     row_bytes, final = bytes_per_row(inputs.matrix), len(windows.words) - 1
     discard = row_address(problem.discard, 0)
     tiles = pad_outputs(problem, outputs.negative + 1)
     signs_are_stale = True
     for position in range(windows.first, windows.last):
-        word, coming = (
-            windows.words[position],
-            windows.words[min(position + _OUTPUT_LOOKAHEAD, final)],
-        )
-        prefetch_row(
-            row_address(inputs.matrix, inputs.rows[min(position + _INPUT_LOOKAHEAD, final)]),
-            row_bytes,
-        )
+        word, coming = (windows.words[position], windows.words[min(position + _OUTPUT_LOOKAHEAD, final)])
+        prefetch_row(row_address(inputs.matrix, inputs.rows[min(position + _INPUT_LOOKAHEAD, final)]), row_bytes)
         if outputs.negative:
             prefetch_row(output_address(outputs, coming), row_bytes)
             problem.outputs[0] = target = output_address(outputs, word)

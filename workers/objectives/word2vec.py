@@ -39,19 +39,13 @@ class Inputs(NamedTuple):
 
 
 class Word2Vec(WordObjective):
-    initial_scale = 1.0  # over the dimension
-
     def __init__(self, spec: Word2VecSpec, corpus: Corpus, parent: Model | None) -> None:
         assert spec.dim and spec.sample is not None
-        super().__init__(spec, corpus, parent, self.initial_scale / spec.dim)
+        super().__init__(spec, corpus, parent)
         self.spec = spec
         chunk_size = {"chunk_tokens": _SOFTMAX_CHUNK_TOKENS} if spec.loss == "softmax" else {}
-        self.sampler = WindowSampler(
-            corpus, spec.window, spec.dynamic_window, spec.sample, **chunk_size
-        )
-        self.context_vectors = self.state["context_vectors"] = padded_matrix(
-            len(corpus.words), self.dim
-        )
+        self.sampler = WindowSampler(corpus, spec.window, spec.dynamic_window, spec.sample, **chunk_size)
+        self.context_vectors = self.state["context_vectors"] = padded_matrix(len(corpus.words), self.dim)
         if parent and parent.traits.loss == spec.loss != "hierarchical":  # a new tree has new nodes
             corpus.inherit(self.context_vectors, parent.heads["context_vectors"])
         self.layer: NegativeSampling | HuffmanTree | FullSoftmax
@@ -64,19 +58,11 @@ class Word2Vec(WordObjective):
         self.chance_loss = self.layer.chance_loss
         # The chance that two positions hold the same word. Where it is high, gradients that were
         # taken together pile up on the same few rows, and must be taken fewer at a time.
-        self.repetition = float(
-            np.square(self.sampler.kept_counts / self.sampler.kept_counts.sum()).sum()
-        )
+        self.repetition = float(np.square(self.sampler.kept_counts / self.sampler.kept_counts.sum()).sum())
         if not isinstance(self.layer, FullSoftmax):
-            calls = (
-                self.sampler.kept_counts.sum() / _SUBWORD_POSITIONS
-                if spec.subwords
-                else self.sampler.chunks
-            )
+            calls = self.sampler.kept_counts.sum() / _SUBWORD_POSITIONS if spec.subwords else self.sampler.chunks
             self._hot_rows = HotRows(
-                self.context_vectors,
-                self.layer.uses(self.sampler.kept_counts) / calls,
-                spec.threads or 1,
+                self.context_vectors, self.layer.uses(self.sampler.kept_counts) / calls, spec.threads or 1
             )
         work = corpus.tokens * (spec.epochs or 1) * self.dim * spec.window
         self._fixes_width = self.dim == DEFAULT_DIM or work > _WORK_WORTH_COMPILING
@@ -96,9 +82,7 @@ class Word2Vec(WordObjective):
         return {"negative": 10 if spec.subwords else 15, "hierarchical": 8, "softmax": 3}[spec.loss]
 
     @abstractmethod
-    def descend(
-        self, inputs: Inputs, windows: Windows, seed: int, rate: float
-    ) -> tuple[float, int]:
+    def descend(self, inputs: Inputs, windows: Windows, seed: int, rate: float) -> tuple[float, int]:
         """Take SGD steps over the windows. Returns the summed loss and the number of predictions."""
 
     @contextmanager
@@ -118,16 +102,12 @@ class Word2Vec(WordObjective):
 
     def train_windows(self, windows: Windows, step: Step) -> tuple[float, int]:
         if not self.subwords:
-            return self.descend(
-                Inputs(self.vectors, windows.words, self.frozen), windows, step.seed, step.rate
-            )
+            return self.descend(Inputs(self.vectors, windows.words, self.frozen), windows, step.seed, step.rate)
         loss, predictions = 0.0, 0
         for first in range(windows.first, windows.last, _SUBWORD_POSITIONS):
             part = windows.part(first, min(windows.last, first + _SUBWORD_POSITIONS))
             with self.subwords.composed(part.words) as (matrix, rows):
-                more = self.descend(
-                    Inputs(matrix, rows, self.frozen), part, step.seed + first, step.rate
-                )
+                more = self.descend(Inputs(matrix, rows, self.frozen), part, step.seed + first, step.rate)
             loss, predictions = loss + more[0], predictions + more[1]
         return loss, predictions
 
@@ -138,8 +118,5 @@ class Word2Vec(WordObjective):
         draft = super().draft()
         if self.subwords:
             self.subwords.complete(draft.spaces[0])
-        heads: dict[str, Array] = {
-            "context_vectors": self.context_vectors[:, : self.dim],
-            **self.layer.heads,
-        }
+        heads: dict[str, Array] = {"context_vectors": self.context_vectors[:, : self.dim], **self.layer.heads}
         return Draft(draft.spaces, heads, Traits(loss=self.spec.loss))

@@ -14,14 +14,13 @@ from workers.training import Objective, Step, Tally
 
 class WordObjective(Objective):
     default_learning_rate: float
+    initial_scale = 1.0  # of the random vectors, times the dimension
     sampler: WindowSampler
 
-    def __init__(
-        self, spec: WindowSpec, corpus: Corpus, parent: Model | None, scale: float
-    ) -> None:
+    def __init__(self, spec: WindowSpec, corpus: Corpus, parent: Model | None) -> None:
         assert spec.dim
         self.corpus, self.dim = corpus, spec.dim
-        self.vectors = random_rows(len(corpus.words), spec.dim, scale, spec.seed)
+        self.vectors = random_rows(len(corpus.words), spec.dim, self.initial_scale / spec.dim, spec.seed)
         self.inherited = corpus.parent_rows >= 0
         self.frozen = self.inherited & spec.freeze
         if parent:

@@ -19,6 +19,4 @@ def upgrade(connection: Connection) -> None:
     try:
         command.upgrade(config, "head")
     except CommandError as error:
-        raise Conflict(
-            f"The catalog was written by a newer nearword ({error}). Upgrade this one."
-        ) from error
+        raise Conflict(f"The catalog was written by a newer nearword ({error}). Upgrade this one.") from error

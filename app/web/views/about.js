@@ -40,7 +40,7 @@ export function aboutTab({ info, here }) {
     ),
     card(
       "How it was made",
-      h("p.quiet", h("a", { href: address("job", { id: info.job }) }, "Its job"), ` ended on ${when(info.created_at)}. Its index finds ${percent(info.index.recall)} of the true neighbours.`),
+      h("p.quiet", h("a", { href: address("job", { id: info.job }) }, "Its job"), ` ended on ${when(info.created_at)}. Its index finds ${(100 * info.index.recall).toFixed(1)}% of the true neighbours.`),
       settingsTable(info.spec),
     ),
   );

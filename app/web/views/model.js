@@ -41,7 +41,7 @@ export async function modelView(fields) {
       ".row",
       h("h1", info.model),
       info.live && badge("live"),
-      h("span.quiet", `${info.type} · ${count(info.vocabulary_size)} words · ${count(info.dim)} dimensions`),
+      h("span.quiet.subtitle", `${info.type} · ${count(info.vocabulary_size)} words · ${count(info.dim)} dimensions`),
       h(".row.push", h("a.button", { href: address("compare", { other: info.model }) }, "Compare"), promoteButton(info, outlet, "model", fields)),
     ),
     outlet,

@@ -83,10 +83,7 @@ def upgrade() -> None:
         sa.Column("job_id", sa.String(), nullable=False),
         sa.Column("kind", sa.String(), nullable=False),
         sa.Column("ref", sa.String(), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["job_id"],
-            ["jobs.id"],
-        ),
+        sa.ForeignKeyConstraint(["job_id"], ["jobs.id"]),
         sa.PrimaryKeyConstraint("job_id", "kind", "ref"),
     )
     op.create_index(op.f("ix_job_inputs_ref"), "job_inputs", ["ref"], unique=False)
@@ -99,9 +96,6 @@ def upgrade() -> None:
         sa.Column("manifest", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("evaluations", sa.JSON(), nullable=False),
         sa.Column("created_at", sa.DateTime(), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["name"],
-            ["model_names.name"],
-        ),
+        sa.ForeignKeyConstraint(["name"], ["model_names.name"]),
         sa.PrimaryKeyConstraint("name", "version"),
     )
