@@ -3,6 +3,7 @@
 A key names a folder of files that is written once, in scratch space, and then put in whole.
 """
 
+import errno
 import os
 import shutil
 import time
@@ -10,11 +11,13 @@ import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import fsspec
 from filelock import FileLock, Timeout
 from fsspec.implementations.local import LocalFileSystem
 
+from app.errors import Unavailable
 from app.settings import Settings
 
 _RECENT_SECONDS = 30  # a cache entry this fresh may be about to be opened
@@ -82,7 +85,9 @@ class Cache:
 
 
 class Storage:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, patience_seconds: float = 0) -> None:
+        """`patience_seconds` is how long to wait for a bucket that does not answer."""
+        self._patience = patience_seconds
         local = settings.data_dir.resolve()
         self.scratch = Scratch(local / "scratch")
         self.cache = Cache(local / "cache", self.scratch, settings.cache_bytes)
@@ -101,7 +106,7 @@ class Storage:
         else:
             paths = [path for path in folder.rglob("*") if path.is_file()]
             targets = [f"{self._root}/{key}/{path.relative_to(folder).as_posix()}" for path in paths]
-            self._files.put(list(map(str, paths)), targets)
+            self._remotely(self._files.put, list(map(str, paths)), targets)
 
     def local(self, key: str) -> Path:
         """The key's files on this machine, to read or map. Raises FileNotFoundError."""
@@ -110,18 +115,31 @@ class Storage:
 
         def download(folder: Path) -> None:
             prefix = f"{self._root}/{key}/"
-            found = self._files.find(prefix)
+            found = self._remotely(self._files.find, prefix)
             if not found:
                 raise FileNotFoundError(key)
-            self._files.get(found, [str(folder / name.removeprefix(prefix)) for name in found])
+            self._remotely(self._files.get, found, [str(folder / name.removeprefix(prefix)) for name in found])
 
         return self.cache.get(_cache_name(key), download)
 
     def delete(self, key: str) -> None:
         with suppress(FileNotFoundError):
-            self._files.rm(f"{self._root}/{key}", recursive=True)
+            self._remotely(self._files.rm, f"{self._root}/{key}", recursive=True)
         if not self._is_folder:
             self.cache.remove(_cache_name(key))
+
+    def _remotely(self, call: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+        deadline = time.monotonic() + self._patience
+        while True:
+            try:
+                return call(*arguments, **options)
+            except Exception as error:  # each driver has its own kinds
+                if isinstance(error, FileNotFoundError) or getattr(error, "errno", None) == errno.ENOSPC:
+                    raise
+                if time.monotonic() >= deadline:
+                    cause = type(error).__name__
+                    raise Unavailable(f"The storage cannot be used ({cause}). Check it, and try again.") from error
+            time.sleep(2)
 
     def prepare(self) -> None:
         """Raises if the store cannot be reached."""
@@ -130,7 +148,7 @@ class Storage:
         self.check()
 
     def check(self) -> None:
-        self._files.info(self._root if self._is_folder else self._root.partition("/")[0])
+        self._remotely(self._files.info, self._root if self._is_folder else self._root.partition("/")[0])
 
 
 def _cache_name(key: str) -> str:

@@ -11,7 +11,7 @@ from pathlib import Path
 for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
     os.environ.pop(name, None)
 
-SECTIONS = ["training", "reading", "serving", "large", "models", "tasks", "sessions", "scaling", "interfaces"]
+SECTIONS = ["training", "memory", "reading", "serving", "large", "models", "tasks", "sessions", "scaling", "interfaces"]
 PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
 
 
@@ -32,7 +32,7 @@ def main():
                 print(lines[-1], flush=True)
         table = "\n".join([*lines, "", f"Measured on {hardware()}."])
         between = re.compile(rf"(?<=<!-- {section} -->\n).*?(?=<!-- end -->)", re.DOTALL)
-        PAGE.write_text(between.sub(table.replace("\\", r"\\") + "\n", PAGE.read_text()))
+        PAGE.write_text(between.sub(table.replace("\\", r"\\") + "\n", PAGE.read_text(), count=1))
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from benchmarks.harness import SAME_SETTINGS, gensim_word2vec, peak_memory, ratio, train_to_first_answer
+from benchmarks.harness import SAME_SETTINGS, gensim_word2vec, ratio, train_to_first_answer
 from benchmarks.quality import quality, recall
 
 WIDE = SAME_SETTINGS | {"dim": 300, "window": 10, "negative": 15, "epochs": 1}
@@ -40,12 +40,3 @@ def run(bench):
         yield "Recall@10 of the commonest / any / the rarest 2,000 words", found
         small = bench.tokenised.read_text()[-100_000:].encode()
         yield "A 100 KB corpus, defaults", f"{train_to_first_answer(server, small)[0]:.2f} s"
-
-    for times in (1, 10):
-        with bench.server() as server, peak_memory(server.runners()[0].pid) as samples:
-            spec = SAME_SETTINGS | {"epochs": 1, "min_count": 5 * times}
-            seconds, _ = train_to_first_answer(server, bench.repeated(bench.tokenised, times), **spec)
-        yield (
-            f"Peak private memory, {times}× the corpus, 1 epoch",
-            f"{max(samples):.0f} MB ({2 * vectors.nbytes / 1e6:.0f} MB of matrices), {seconds:.1f} s",
-        )

@@ -46,6 +46,8 @@ def test_from_upload_to_neighbours_to_the_map(page, tmp_path):
     (table := tmp_path / "shop.csv").write_bytes(as_file(["basket,product", *rows]))
     with Server(tmp_path, key) as server:
         page.goto(server.url)
+        expect(page.get_by_label("API key")).to_be_visible()
+        expect(page.get_by_text("unknown or revoked")).to_be_hidden()
         for attempt in ("wrong", key):
             page.get_by_label("API key").fill(attempt)
             page.keyboard.press("Enter")

@@ -35,7 +35,9 @@ class Checkpoints:
             (folder / "position.json").write_text(json.dumps([self._layout, position]))
             self._job.storage.put(folder, key)
         self._job.send(checkpoint_key=key)
-        self._plan_next(time.monotonic() - started)
+        cost = time.monotonic() - started
+        self._job.details["checkpoint_seconds"] = round(self._job.details.get("checkpoint_seconds", 0) + cost, 3)
+        self._plan_next(cost)
 
     def restore(self) -> dict[str, Any] | None:
         """Fill in the state from the job's last checkpoint, if it has one of this run."""

@@ -13,13 +13,14 @@ from workers.machine import allowed_cores
 from workers.orders import Order
 
 _REPORT_SECONDS = 0.2
+_STORAGE_PATIENCE_SECONDS = 1800  # hours of training should outlast an outage
 
 
 class Job:
     def __init__(self, order: Order, settings: Settings, send: Callable[..., None]) -> None:
         """`send(**fields)` updates the job's record."""
         self.order, self.settings, self.send = order, settings, send
-        self.storage = Storage(settings)
+        self.storage = Storage(settings, _STORAGE_PATIENCE_SECONDS)
         self.spec = parse_spec(order.spec)
         self.training_spec: Any = getattr(self.spec, "spec", self.spec)  # a trial wraps one
         self.threads: int = getattr(self.training_spec, "threads", None) or allowed_cores()

@@ -16,6 +16,7 @@ from app.errors import BadInput
 from app.text.pipeline import Pipeline
 from app.text.subwords import Ngrams
 from workers.indexing import build_index
+from workers.orders import StoredDataset
 
 _BLOCK_FLOATS = 1 << 20
 
@@ -52,14 +53,17 @@ class Draft:
 
 
 def write_model(
-    draft: Draft, folder: Path, spec: dict[str, Any], dataset_hashes: dict[str, str], indexed: bool = True
+    draft: Draft, folder: Path, spec: dict[str, Any], datasets: dict[str, StoredDataset], indexed: bool = True
 ) -> Manifest:
     _save_all(folder / "heads", draft.heads)
     manifest = Manifest(
         spec=spec,
         dim=draft.spaces[0].vectors.shape[1],
         parent=spec.get("init_from"),
-        dataset_hashes=dataset_hashes,
+        dataset_hashes={id: dataset.sha256 for id, dataset in datasets.items()},
+        dataset_options={
+            id: f"{d.source.format} {d.source.encoding} {d.source.document}" for id, d in datasets.items()
+        },
         spaces=[
             _write_space(space, folder / "spaces" / str(number), indexed) for number, space in enumerate(draft.spaces)
         ],

@@ -37,9 +37,8 @@ def _make_model(job: Job) -> tuple[dict[str, Any] | None, dict[str, Any] | None]
     publishes = not trial or trial.final
     draft = MAKERS[spec.type](job, spec)
     job.progress("indexing", 0.95)
-    hashes = {dataset_id: dataset.sha256 for dataset_id, dataset in job.order.datasets.items()}
     with job.storage.staging.folder() as folder:
-        manifest = write_model(draft, folder, spec.model_dump(mode="json"), hashes, publishes)
+        manifest = write_model(draft, folder, spec.model_dump(mode="json"), job.order.datasets, publishes)
         del draft
         scores = evaluation.evaluate_trial(job, trial, Model(folder, spec.model)) if trial else None
         if not publishes:

@@ -51,14 +51,16 @@ class Tuner:
             return False
         trials = self._trials = list(session.scalars(select(Job).filter_by(parent=job.id).order_by(Job.id)))
         self._vacancies = 0
-        job.stage, job.progress = ("tuning", round(min(0.99, _seconds(job) / self.spec.budget_seconds), 3))
+        # The budget runs from the first trial's start, since other jobs may hold the workers until then.
+        spent = (now() - trials[0].started_at).total_seconds() if trials and trials[0].started_at else 0.0
+        job.stage, job.progress = ("tuning", round(min(0.99, spent / self.spec.budget_seconds), 3))
         if trials and trials[-1].spec["final"]:
             if trials[-1].state not in UNFINISHED:  # had it succeeded, this job would have too
                 self._fail(session, job, trials[-1])
             return True
         running = [trial for trial in trials if trial.state in UNFINISHED]
         best = max((trial for trial in trials if _score(trial) is not None), key=lambda t: _score(t) or 0, default=None)
-        out_of_time = _seconds(job) + (_seconds(best) + _PUBLISHING_SECONDS if best else 0) > self.spec.budget_seconds
+        out_of_time = spent + (_seconds(best) + _PUBLISHING_SECONDS if best else 0) > self.spec.budget_seconds
         exhausted = len(trials) >= self.spec.max_trials and not running
         if best and (out_of_time or exhausted):
             self._submit_final(session, job, best)

@@ -57,9 +57,8 @@ class Worker:
         self._repeat(failover.beat, interval)
         with self._runner_in_use:
             self._runner.stop()
+        queue.stop_listening()  # first, or this worker would take the jobs that it hands back
         failover.leave()
-        queue.stop_listening()
-        failover.leave()  # for a job that was claimed meanwhile
 
     def _stop_with_supervisor(self) -> None:
         os.read(0, 1)  # returns when `nearword serve` closes the pipe, or dies
@@ -119,12 +118,13 @@ class Worker:
             else:
                 with self._runner_in_use:
                     ending, content = self._follow_runner(attempt, order)
+            self.write(lambda session: self._record(session, attempt, ending, content))
         except Stopping:
             raise
         except Exception as error:
             logs.log_exception("job crashed", job=attempt.job_id)
             ending, content = ("crashed", f"its worker failed with {type(error).__name__}. The log has more.")
-        self.write(lambda session: self._record(session, attempt, ending, content))
+            self.write(lambda session: self._record(session, attempt, ending, content))
         logs.log("job ended", job=attempt.job_id, attempt=attempt.number, ending=ending)
 
     def _follow_trials(self, attempt: Attempt, order: Order) -> str:

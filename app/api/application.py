@@ -2,9 +2,14 @@
 
 import asyncio
 import gc
+import multiprocessing
+import os
+import signal
+import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
+from multiprocessing.process import BaseProcess
 from typing import Any
 
 import faiss
@@ -33,10 +38,18 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     faiss.omp_set_num_threads(1)  # for this thread alone: the event loop's searches are small
     gc.freeze()  # or every full collection, during some request, would walk all the imported code
     gc.set_threshold(50_000)  # large answers are tens of thousands of dicts, none of them garbage
+    if supervisor := multiprocessing.parent_process():
+        threading.Thread(target=_stop_with, args=(supervisor,), daemon=True).start()
     closing = asyncio.create_task(service.models.close_idle_forever())
     asyncio.get_running_loop().call_later(0.2, lambda: _warm(service))
     yield
     closing.cancel()
+
+
+def _stop_with(supervisor: BaseProcess) -> None:
+    """One of several API processes would otherwise hold the port after `nearword serve` is killed."""
+    supervisor.join()
+    os.kill(os.getpid(), signal.SIGTERM)
 
 
 def _warm(service: Service) -> None:

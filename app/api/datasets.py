@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any
@@ -13,7 +14,7 @@ from sqlalchemy import select
 from app.api.routing import Answer, Cursor, Limit, Page, new_router, newest_first
 from app.api.service import Served
 from app.catalog import datasets, tables
-from app.errors import BadInput
+from app.errors import BadInput, Unavailable
 from app.readers.decoding import check_encoding
 from app.readers.preview import first_documents, first_events
 from app.readers.source import Document, Format, Report
@@ -123,7 +124,8 @@ def delete_dataset(service: Served, id: str) -> None:
     """Models trained on it stay. A 409 while an unfinished job needs it."""
     with service.database.write() as session:
         key = datasets.delete(session, id)
-    service.storage.delete(key)
+    with suppress(Unavailable):  # a worker then removes the files later
+        service.storage.delete(key)
 
 
 @router.get("/{id}/preview", response_model=Preview)

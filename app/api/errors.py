@@ -47,9 +47,12 @@ async def _handle(_request: Request, error: Exception) -> Response:
     return error_response(error)
 
 
+def unexpected_response(request_id: str) -> Response:
+    return error_response(NearwordError(f"The server failed. Its log has the details, under request {request_id}."))
+
+
 async def _handle_unexpected(request: Request, _error: Exception) -> Response:
-    message = f"The server failed. Its log has the details, under request {request.scope['request_id']}."
-    return error_response(NearwordError(message))
+    return unexpected_response(request.scope["request_id"])
 
 
 def add_error_handlers(app: FastAPI) -> None:

@@ -11,7 +11,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app import limits
 from app.api.access import Access
-from app.api.errors import error_response
+from app.api.errors import error_response, unexpected_response
 from app.api.hot_route import HotRoute
 from app.api.metrics import Metrics
 from app.errors import NearwordError, TooLarge
@@ -33,7 +33,7 @@ class Gate:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self.app(scope, receive, send)
-        started, status = time.perf_counter(), 500
+        started, status = time.perf_counter(), 0
         method, path, headers = scope["method"], scope["path"], dict(scope["headers"])
         request_id = headers.get(b"x-request-id")
         if not (request_id and _USABLE_ID.fullmatch(request_id)):
@@ -57,6 +57,8 @@ class Gate:
             status = 499
         except Exception:
             log_exception("request failed", request=scope["request_id"])
+            if not status:
+                await unexpected_response(scope["request_id"])(scope, receive, send_with_id)
         seconds = time.perf_counter() - started
         route = getattr(scope.get("route"), "path", "other")
         self._metrics.observe(method, route, status, seconds)

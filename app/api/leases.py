@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Generic, TypeVar
 
 from app.catalog.database import LEASE_SECONDS
@@ -15,6 +16,7 @@ _MAX_ENTRIES = 10_000
 class Leases(Generic[Value]):
     def __init__(self, read: Callable[[str], Value]) -> None:
         self._read = read
+        self._threads = ThreadPoolExecutor(4)  # its own, since long queries can fill the shared ones
         self._entries: dict[str, tuple[float, Value]] = {}
         self._reading: dict[str, asyncio.Task[None]] = {}
 
@@ -36,7 +38,7 @@ class Leases(Generic[Value]):
     async def _read_now(self, key: str) -> None:
         read_at = time.monotonic()
         try:
-            value = await asyncio.to_thread(self._read, key)  # not the pool that long queries can fill
+            value = await asyncio.get_running_loop().run_in_executor(self._threads, self._read, key)
         finally:
             del self._reading[key]
         if len(self._entries) > _MAX_ENTRIES:

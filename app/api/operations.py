@@ -33,8 +33,10 @@ def check_readiness(service: Served) -> Readiness:
         workers = live_workers(session, service.settings)
     try:
         service.storage.check()
-    except Exception as error:  # each storage driver has its own kinds
-        raise Unavailable("The storage cannot be reached. Check NEARWORD_STORAGE_URL and the store.") from error
+    except FileNotFoundError as error:
+        raise Unavailable(
+            "The storage's folder or bucket is missing. Check NEARWORD_STORAGE_URL and the store."
+        ) from error
     return Readiness(status="ready", workers=workers)
 
 

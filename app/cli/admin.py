@@ -1,19 +1,25 @@
 """Commands that work on the server's catalog and storage directly."""
 
 import os
+import sys
 import tempfile
 from pathlib import Path
 from typing import Any
 
 from app.catalog import backups, keys
-from app.catalog.database import Database, wait_out_leases
+from app.catalog.database import Database, database_url, wait_out_leases
 from app.cli.output import table
 from app.cli.server import read_settings
+from app.errors import BadInput
 from app.storage import Storage, flush
 
 
-def _open(options: dict[str, Any]) -> tuple[Database, Storage]:
+def _open(options: dict[str, Any], may_create: bool = False) -> tuple[Database, Storage]:
     settings = read_settings(**options)
+    if not settings.database_url and not Path(catalog := database_url(settings).database or "").exists():
+        if not may_create:
+            raise BadInput(f"There is no catalog at {catalog}. Give the server's --data-dir or NEARWORD_DATABASE_URL.")
+        print(f"Starting a new catalog at {catalog}.", file=sys.stderr)
     database, storage = Database(settings), Storage(settings)
     database.migrate()
     storage.prepare()
@@ -33,7 +39,7 @@ def make_secrets(folder: str, **_: Any) -> None:
 
 def create_key(name: str, read_only: bool = False, **options: Any) -> None:
     secret = keys.new_secret()
-    with _open(options)[0].write() as session:
+    with _open(options, may_create=True)[0].write() as session:
         keys.add(session, name, secret, read_only)
     wait_out_leases()
     print(secret)
@@ -58,4 +64,4 @@ def backup(path: str, **options: Any) -> None:
 
 
 def restore(path: str, **options: Any) -> None:
-    print(f"Restored {backups.restore(*_open(options), Path(path))}.")
+    print(f"Restored {backups.restore(*_open(options, may_create=True), Path(path))}.")

@@ -27,7 +27,10 @@ _INCIDENTAL = ("model", "promote", "seed", "threads", "dataset", "datasets", "va
 def same_recipe(first: Manifest, second: Manifest) -> bool:
     """The same data and settings, so that only chance can tell them apart."""
     recipes = [{name: value for name, value in m.spec.items() if name not in _INCIDENTAL} for m in (first, second)]
-    return recipes[0] == recipes[1] and sorted(first.dataset_hashes.values()) == sorted(second.dataset_hashes.values())
+    data = [
+        sorted((m.dataset_hashes[id], options) for id, options in m.dataset_options.items()) for m in (first, second)
+    ]
+    return recipes[0] == recipes[1] and data[0] == data[1]
 
 
 class _Pair:

@@ -43,5 +43,6 @@ class Manifest(BaseModel):
     dim: int
     parent: str | None = None
     dataset_hashes: dict[str, str] = {}
+    dataset_options: dict[str, str] = {}  # how each was read
     spaces: list[SpaceInfo]
     traits: Traits = Traits()

@@ -1,5 +1,7 @@
 """The classifier's forward pass: weighted word and n-gram vectors, summed, into a linear layer."""
 
+from itertools import accumulate
+
 import numpy as np
 
 from app.arrays import Array
@@ -8,7 +10,10 @@ from app.inference.pooling import Bags
 from app.text.hashing import combine_hashes, hash_words
 
 _STEM_LETTERS = 4
-_EDGE = np.uint64(0x9E3779B97F4A7C15)  # stands before each text, so n-grams can tell how it opens
+_OPENING_WORDS = 5
+_LONG_TEXT = 7  # words
+_START = np.uint64(0x9E3779B97F4A7C15)  # stands before each text, so that n-grams can tell how it opens
+_GAP = np.uint64(0xBF58476D1CE4E5B9)
 
 
 def _places(tokens: Bags) -> Array:
@@ -16,17 +21,29 @@ def _places(tokens: Bags) -> Array:
 
 
 def ngram_hashes(words: list[str], tokens: Bags, longest: int) -> Bags:
-    """Each text's runs of 2 to `longest` words and, with those, its words' first letters, which let
-    "bake" and "baked" share what is learned. `tokens` are positions in `words`."""
+    """Each text's runs of 2 to `longest` words and, with those, a few looser hints of form and order.
+
+    `tokens` are positions in `words`. Stored classifiers depend on these very hashes.
+    """
     if longest == 1:
         return Bags(np.empty(0, np.uint64), 0 * tokens.offsets)
     places, own = _places(tokens), hash_words(words)[tokens.rows]
-    columns = [hash_words([f"{word[:_STEM_LETTERS]} " for word in words])[tokens.rows]]
-    run = own
-    for back in range(1, longest):
-        columns.append(run := combine_hashes(np.where(places >= back, np.roll(own, back), _EDGE), run))
-    fits = places[:, None] >= np.arange(longest) - 1
-    return Bags(np.column_stack(columns).ravel(), tokens.offsets * longest).where(fits.ravel())
+    stems = hash_words([f"{word[:_STEM_LETTERS]} " for word in words])[tokens.rows]
+    lengths = tokens.spread(np.minimum(tokens.lengths, _LONG_TEXT)).astype(np.uint64)
+
+    def earlier(back: int) -> Array:
+        return np.where(places >= back, np.roll(own, back), _START)
+
+    runs = list(accumulate(map(earlier, range(1, longest)), lambda run, word: combine_hashes(word, run), initial=own))
+    # Each kind is a hash for every word, and the words that it holds for.
+    kinds = [(runs[back], places >= back - 1) for back in range(1, longest)] + [
+        (stems, places >= 0),  # "bake" and "baked" share what is learned
+        (combine_hashes(earlier(2) ^ _GAP, own), places >= 1),  # "not ... good"
+        (stems ^ _START, places < _OPENING_WORDS),  # a text often names its subject first
+        (combine_hashes(runs[1], lengths), places == 1),  # an opening means something else in a very short text
+    ]
+    hashes, holds = (np.column_stack(part).ravel() for part in zip(*kinds, strict=True))
+    return Bags(hashes, tokens.offsets * len(kinds)).where(holds)
 
 
 def distinct_features(parts: list[Bags]) -> Bags:

@@ -8,6 +8,7 @@ from itertools import chain, islice
 
 from app import limits
 from app.errors import BadInput, quoted
+from app.readers.source import Report
 
 Row = list[str]
 NumberedRow = tuple[int, Row]
@@ -15,6 +16,8 @@ NumberedRow = tuple[int, Row]
 SAMPLE_LINES = 200
 _TITLE_ROWS = 20
 _NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
+_WORD = re.compile(r"(?<!\S)\S*?[^\W\d]")
+_UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u9fff]")
 
 csv.field_size_limit(limits.ROW_CHARACTERS)
 
@@ -100,13 +103,26 @@ def find_delimiter(sample: list[str], names: Collection[str]) -> str | None:
     return None if not best_score[0] and column_key(first.strip('"')) in names else best
 
 
+def rough_words(cell: str) -> int:
+    """A URL or an id is one word. In scripts without spaces, two characters are about one."""
+    return len(_WORD.findall(cell[:200])) + len(_UNSPACED.findall(cell[:200])) // 2
+
+
+def _recurs(row: Row, below: list[Row]) -> bool:
+    others = [other for other in below if _keys(other) != _keys(row)]  # joined exports repeat their header
+    return any(
+        cell.strip() and cell.strip() == other_cell.strip()
+        for other in others
+        for cell, other_cell in zip(row, other, strict=False)
+    )
+
+
+def _keys(row: Row) -> list[str]:
+    return [column_key(cell).strip('"') for cell in row]
+
+
 def _looks_like_data(row: Row, below: list[Row]) -> bool:
-    below = [other for other in below if other != row]  # exports joined end to end repeat their header
-    for column, cell in enumerate(map(str.strip, row)):
-        repeated = any(other[column].strip() == cell for other in below if column < len(other))
-        if cell and (repeated or parse_number(cell) is not None or len(cell.split()) > 3):
-            return True
-    return False
+    return _recurs(row, below) or any(parse_number(cell) is not None or rough_words(cell) > 3 for cell in row)
 
 
 def find_header(rows: list[Row], names: Collection[str], expect_header: bool) -> tuple[int, bool]:
@@ -115,20 +131,35 @@ def find_header(rows: list[Row], names: Collection[str], expect_header: bool) ->
     usual = Counter(filled).most_common(1)[0][0]
     enough = min(2, max(filled)) if usual <= 2 else usual - 1
     start = next(at for at, count in enumerate(filled) if count >= enough)
-    for at in range(start, min(len(rows), _TITLE_ROWS)):
-        named = sum(column_key(cell) in names for cell in rows[at])
-        is_data = _looks_like_data(rows[at], rows[at + 1 :])
-        if at == start and named and expect_header and (not is_data or named > 1):
-            return at, True
-        if named and not is_data and (named > 1 or (expect_header and filled[at] > max(filled[:at], default=0))):
+    for at, row in enumerate(rows[:_TITLE_ROWS]):
+        if not (named := sum(key in names for key in _keys(row))):
+            continue
+        below = rows[at + 1 :]
+        if at < start:  # a data frame's header has no name over its index
+            is_header = at == start - 1 and not row[0].strip() and len(row) == len(rows[start])
+        elif at == start and expect_header:
+            is_header = named > 1 or not _recurs(row, below)
+        else:
+            widest = expect_header and filled[at] > max(filled[:at], default=0)
+            is_header = (named > 1 or widest) and not _looks_like_data(row, below)
+        if is_header:
             return at, True
     return start, expect_header and not _looks_like_data(rows[start], rows[start + 1 :])
 
 
+def _without_repeats(rows: Iterator[NumberedRow], header: Row, report: Report) -> Iterator[NumberedRow]:
+    keys = _keys(header)
+    for number, row in rows:
+        if len(row) == len(keys) and len(row[-1]) <= len(header[-1]) + 4 and _keys(row) == keys:
+            report.drop("repeated headers")
+        else:
+            yield number, row
+
+
 def read_delimited(
-    lines: Iterator[str], name: str, names: Collection[str], expect_header: bool
-) -> tuple[Row, int, Iterator[NumberedRow]]:
-    """The column names, how many title rows stood above them, and the rows.
+    lines: Iterator[str], name: str, names: Collection[str], expect_header: bool, report: Report
+) -> tuple[Row, Iterator[NumberedRow]]:
+    """The column names and the rows.
 
     `names` are column keys that mark a header. Without a header, columns are named 1, 2, ...
     """
@@ -150,7 +181,7 @@ def read_delimited(
         if len(filled) == SAMPLE_LINES or len(head) == 100 * SAMPLE_LINES:
             break
     if not filled:
-        return [], 0, iter([])
+        return [], iter([])
     start, has_header = find_header([row for _, row in filled], names, expect_header)
     line, first = filled[start]
     if has_header:
@@ -158,4 +189,5 @@ def read_delimited(
     else:
         columns = [str(at + 1) for at in range(_usual_width([row for _, row in filled[start:]]))]
     body = [numbered for numbered in head if numbered[0] >= line + has_header]
-    return columns, start, chain(body, rows)
+    report.drop("title rows", start)
+    return columns, _without_repeats(chain(body, rows), first, report) if has_header else chain(body, rows)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 
 from app.readers.decoding import BLOCK_BYTES, text_blocks, whole_lines
-from app.readers.delimited import parse_number
+from app.readers.delimited import parse_number, rough_words
 from app.readers.recognition import readable_files
 from app.readers.source import Document, Report, Source
 from app.readers.tables import Table, read_table
@@ -34,8 +34,7 @@ def text_positions(table: Table, chosen: Sequence[str], exclude: Collection[int]
 
 
 def _is_prose(values: list[str]) -> bool:
-    words = sum(len(re.findall(r"[^\W\d]{2,}|[\u0e00-\u9fff]", value[:200])) for value in values)
-    return words >= 2.5 * len(values) > 0
+    return sum(map(rough_words, values)) >= 2.5 * len(values) > 0
 
 
 def document_blocks(source: Source, text_columns: Sequence[str], report: Report) -> Iterator[str]:

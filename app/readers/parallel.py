@@ -4,16 +4,21 @@ from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
 from app.errors import BadInput, quoted
-from app.readers.delimited import parse_number
+from app.readers.delimited import column_key, parse_number
 from app.readers.documents import documents
 from app.readers.pairs import word_tables
 from app.readers.source import Report, Source
 from app.readers.tables import Table
 
-_LANGUAGE_NAMES = (
-    *("source", "target", "src", "tgt", "word", "translation", "english", "german", "french", "spanish"),
-    *("italian", "portuguese", "dutch", "russian", "chinese", "japanese", "deutsch"),
-)
+_SIDE_NAMES = ("source", "target", "src", "tgt", "word", "translation")
+_LANGUAGE_CODES = {
+    name: names.split()[0]
+    for names in (
+        *("en eng english", "de deu ger german deutsch", "fr fra french français", "es spa spanish español"),
+        *("it ita italian", "pt por portuguese", "nl nld dutch", "ru rus russian", "zh zho chinese", "ja jpn japanese"),
+    )
+    for name in names.split()
+}
 
 
 def aligned_files(first: Source, second: Source, columns: Sequence[str], report: Report) -> Iterator[tuple[str, str]]:
@@ -39,7 +44,7 @@ def table_pairs(
     source: Source, languages: Sequence[str], columns: Sequence[str], report: Report
 ) -> Iterator[tuple[str, str]]:
     """From the named columns, or those named as the languages are, or the only two."""
-    for table in word_tables(source, report, [*columns, *languages, *_LANGUAGE_NAMES], 2):
+    for table in word_tables(source, report, [*columns, *languages, *_SIDE_NAMES, *_LANGUAGE_CODES], 2):
         positions = _language_columns(table, languages, columns)
         report.text_columns = [table.columns[at] for at in positions]
         yield from ((first.strip(), second.strip()) for _, (first, second) in table.select(positions))
@@ -48,8 +53,16 @@ def table_pairs(
 def _language_columns(table: Table, languages: Sequence[str], columns: Sequence[str]) -> list[int]:
     if len(columns) == 2:
         return [table.position(name, "text_column") for name in columns]
-    named = [at for language in languages for at in table.find([language])]
     wordy = [at for at in range(len(table.columns)) if any(parse_number(v) is None for v in table.values(at))]
-    if len(named) != 2 and len(wordy) != 2:
+    wanted, headers = list(map(_code, languages)), list(map(_code, table.columns))
+    named = [headers.index(code) if headers.count(code) == 1 else None for code in wanted]
+    unnamed = (at for at in wordy if at not in named)
+    # Where the header names languages, their order is not guessed.
+    contradicts = named == [None, None] and any(header in _LANGUAGE_CODES for header in headers)
+    if None in named and (contradicts or len({*wordy, *named} - {None}) != 2):
         raise table.unclear(f"has no obvious pair of columns for {' and '.join(languages)}", "text_column")
-    return named if len(named) == 2 else wordy
+    return [next(unnamed) if at is None else at for at in named]
+
+
+def _code(name: str) -> str:
+    return _LANGUAGE_CODES.get(column_key(name), column_key(name))

@@ -63,16 +63,12 @@ def delimited_table(
     text: Iterator[str], name: str, report: Report, names: Collection[str], expect_header: bool
 ) -> Table:
     """Without `expect_header`, a first row is a header only if it has several of the names."""
-    columns, titles, rows = read_delimited(text, name, set(map(column_key, names)), expect_header)
-    report.drop("title rows", titles)
+    columns, rows = read_delimited(text, name, set(map(column_key, names)), expect_header, report)
     head = list(islice(rows, SAMPLE_LINES))
     width = len(columns)
 
     def select(positions: Sequence[int]) -> Iterator[NumberedRow]:
         for number, row in chain(head, rows):
-            if row == columns:  # exports joined end to end
-                report.drop("repeated headers")
-                continue
             if len(row) != width:
                 if any(cell.strip() for cell in row[width:]):
                     raise BadInput(

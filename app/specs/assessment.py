@@ -57,7 +57,7 @@ class Range(Strict):
 Choices = Annotated[list[bool | int | float | str], Field(min_length=1, max_length=1000)]
 _NOT_TUNABLE = frozenset(
     {"type", "model", "promote", "dataset", "datasets", "init_from", "validation_dataset"}
-    | {"holdout_last", "session_column", "item_column", "time_column"}
+    | {"holdout_last", "text_column", "freeze", "session_column", "item_column", "time_column"}
 )
 
 

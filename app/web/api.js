@@ -2,15 +2,16 @@
 import { withoutBlanks } from "./dom.js";
 
 let asking = null;
+const savedKey = () => sessionStorage.getItem("nearword-key");
 
 function askForKey() {
   const dialog = document.querySelector("dialog");
   asking ??= new Promise((resolve) => {
     const input = dialog.querySelector("input");
-    dialog.querySelector(".refused").hidden = !sessionStorage.key;
+    dialog.querySelector(".refused").hidden = !savedKey();
     dialog.onclose = () => {
       const key = input.validity.valid && input.value.trim();
-      if (key) sessionStorage.key = key;
+      if (key) sessionStorage.setItem("nearword-key", key);
       [input.value, asking] = ["", null];
       resolve(Boolean(key));
     };
@@ -25,7 +26,7 @@ function send(method, url, body, onProgress) {
     const request = new XMLHttpRequest();
     request.open(method, url);
     request.responseType = "json";
-    if (sessionStorage.key) request.setRequestHeader("Authorization", `Bearer ${sessionStorage.key}`);
+    if (savedKey()) request.setRequestHeader("Authorization", `Bearer ${savedKey()}`);
     if (onProgress) request.upload.onprogress = (event) => onProgress(event.loaded / event.total);
     request.onload = () => resolve(request);
     request.onerror = () => reject(new Error("The server cannot be reached. Check that it is running."));

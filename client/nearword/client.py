@@ -10,7 +10,7 @@ from itertools import islice
 from typing import Any, Self
 from urllib.parse import quote
 
-from nearword.errors import JobFailed, ServerUnavailable
+from nearword.errors import InvalidRequest, JobFailed, ServerUnavailable
 from nearword.model import Model
 from nearword.progress import Bar
 from nearword.records import Dataset, Job, ModelInfo
@@ -88,7 +88,7 @@ class Client:
     def submit(self, /, *, idempotency_key: str | None = None, **spec: Any) -> Job:
         """Start a job. Wherever the spec takes a dataset, it also takes data to upload."""
         headers = {"Idempotency-Key": idempotency_key or uuid.uuid4().hex}
-        body = self._with_uploads(spec, {}, {})
+        body = self._with_uploads(spec, {}, None if idempotency_key else {})
         return Job.parse(self.transport.request("POST", "/v1/jobs", json=body, headers=headers).json())
 
     def run(self, /, **spec: Any) -> dict[str, Any]:
@@ -96,7 +96,7 @@ class Client:
         return self.wait(self.submit(**spec)).result or {}
 
     def _with_uploads(
-        self, spec: Mapping[str, Any], reading: dict[str, Any], uploaded: dict[Any, Dataset]
+        self, spec: Mapping[str, Any], reading: dict[str, Any], uploaded: dict[Any, Dataset] | None
     ) -> dict[str, Any]:
         fields = dict(spec)
         reading = reading | {name: fields.pop(name) for name in _READING_FIELDS if name in fields}
@@ -105,6 +105,8 @@ class Client:
             if isinstance(data, str) and self.is_dataset_id(data):
                 return data
             if not isinstance(data, Dataset):
+                if uploaded is None:  # a second upload would make it another spec
+                    raise InvalidRequest("With `idempotency_key`, upload the data first and pass the dataset.")
                 same = os.fspath(data) if isinstance(data, str | os.PathLike) else id(data)
                 data = uploaded[same] = uploaded.get(same) or self.upload(data, **reading)
             if data.tokenizer and "task" not in fields and not fields.get("init_from"):

@@ -27,7 +27,7 @@ def contents(model):
     return space.vocabulary.words(range(len(space.vocabulary))), space.vectors
 
 
-@pytest.mark.parametrize("spec", [*VARIANTS, {"type": "count", "dim": 8}], ids=str)
+@pytest.mark.parametrize("spec", [*VARIANTS, {"type": "count"}], ids=str)
 def test_planted_clusters_are_recovered_with_the_defaults(workshop, spec):
     assert purity(*contents(workshop.run(dataset=CORPUS, **spec))) > (0.85 if spec["type"] == "cw" else 0.95)
     if history := workshop.outcome.history:
@@ -158,7 +158,8 @@ def test_counts_ppmi_and_svd_agree_with_dense_arithmetic(workshop, monkeypatch):
     smoothed = raw.sum(axis=0) ** 0.75
     ppmi = np.log(np.maximum(1, raw / raw.sum(axis=1, keepdims=True).clip(1) / (smoothed / smoothed.sum())))
     assert_allclose(workshop.run(**spec, dim=None).space().vectors, ppmi, atol=1e-5)
-    left, reduced = np.linalg.svd(ppmi)[0][:, :4], workshop.run(**spec, dim=4).space().vectors
+    u, s, _ = np.linalg.svd(ppmi)
+    left, reduced = u[:, :4] * s[:4] ** 0.5, workshop.run(**spec, dim=4).space().vectors
     assert_allclose(reduced @ reduced.T, left @ left.T, atol=1e-4)
 
 

@@ -57,6 +57,7 @@ def test_a_data_folder_from_a_released_format_opens_whole(tmp_path, archive):
 def test_a_backup_moves_a_server_to_postgres_and_a_bucket(tmp_path, server, topic_model, topics, postgres, monkeypatch):
     expected, backup = topic_model.neighbors("t1w1"), tmp_path / "backup.zip"
     assert command("backup", backup, data_dir=server.data_dir).returncode == 0
+    assert "no catalog" in command("backup", backup, data_dir=tmp_path / "elsewhere").stderr
     (tmp_path / "s3").mkdir()
     with s3_server(tmp_path / "s3") as variables:
         for name, value in variables.items():

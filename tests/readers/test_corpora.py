@@ -90,6 +90,10 @@ SAME = {
     "pandas-index.csv.gz": gzip.compress(
         table([("", "lang", "remark"), *((n, "en", line) for n, line in NUMBERED)]).encode()
     ),
+    "index-only.csv": table([("", "text"), *NUMBERED]),
+    "links.csv": table(
+        [("link", "remark"), *((f"https://a.example/some/long-path/{n}", line) for n, line in NUMBERED)]
+    ),
     "stray-quotes.tsv": f'id\ttext\n0\t"{LINES[0]}\n1\t{LINES[1]}\n2\t{LINES[2]}"\n',
     "excel-unicode.txt": table([("id", "text"), *NUMBERED], delimiter="\t").encode("utf-16"),
     "records": "".join(json.dumps({"id": n, "text": line}) + "\n\n" for n, line in [(9, None), *NUMBERED]),

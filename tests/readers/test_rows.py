@@ -55,8 +55,11 @@ LABELLED = {
     "fasttext.txt": "\ufeff__label__007 a spy, at large\r\n\r\nnone of these apply __label__NA\r\n",
     "fasttext.csv": "__label__007 a spy, at large\n__label__NA none of these apply\n",
     "prefixed.csv": '__label__007,"a spy, at large"\n__label__NA,none of these apply\n',
-    "sheet.csv": 'Survey;;\nID;Category;Comment\n1;007;"a spy,\nat large"\n2; NA ;none of these apply\n3;;not yet labelled here\n',
+    "sheet.csv": 'Survey;;\nID;Category;Comment\n1;007;"a spy,\nat large"\n'
+    "2; NA ;none of these apply\n3;;not yet labelled here\n",
     "no-header.tsv": "007\ta spy, at large\nNA\tnone of these apply\n",
+    "question.csv": 'What did you make of it?,label\n"a spy, at large",007\nnone of these apply,NA\n',
+    "joined.csv": '\ufefftext,label\n"a spy, at large",007\n\ufefftext,label\nnone of these apply,NA\n',
     "tabs.txt": "a spy, at large\t007\nnone of these apply\tNA\n",
     "rows.jsonl": '{"text": "a spy, at large", "labels": ["007"]}\n{"text": "none of these apply", "labels": "NA"}\n',
 }
@@ -125,7 +128,13 @@ def test_parallel_files_never_shift(source):
 
 
 @pytest.mark.parametrize(
-    "content", ["oak Eiche\nsource Quelle\n", "oak\tEiche\nsource\tQuelle\n", "DE;EN\nEiche;oak\nQuelle;source\n"]
+    "content",
+    [
+        "oak Eiche\nsource Quelle\n",
+        "oak\tEiche\nsource\tQuelle\n",
+        "DE;EN\nEiche;oak\nQuelle;source\n",
+        "German,English\nEiche,oak\nQuelle,source\n",
+    ],
 )
 def test_dictionaries(source, content):
     assert list(table_pairs(source(content), ["en", "de"], [], Report())) == [("oak", "Eiche"), ("source", "Quelle")]

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from app.arrays import Array, Ints
+from app.inference.pooling import Bags
 from workers.corpus.token_file import TokenFile
 from workers.kernels.compiler import kernel
 from workers.kernels.simd import prefetch
@@ -37,36 +38,37 @@ def count_pairs(
     total = sparse.csr_array(shape, dtype=np.int64)
     start = 0
     while start < corpus.length:
-        # Segments grow with the total, so that adding each to it stays linear overall.
+        # Segments grow with the total, so that carrying it along stays linear overall.
         stop = min(corpus.length, start + min(1 << 28, max(_SEGMENT_TOKENS, total.nnz)))
         margin = min(start, reach[0])
         tokens = corpus.read(start - margin, stop + reach[1])
         row_starts = np.zeros(shape[0] + 2, np.int64)
         positions = np.empty(stop - start, np.int32)
         _group_positions(tokens, margin, rows, row_starts, positions)
-        count_rows = partial(_count_rows, columns[tokens], positions, row_starts, shape[1], reach)
+        count_rows = partial(_count_rows, total, columns[tokens], positions, row_starts, reach)
         del tokens
         most_entries = np.minimum(np.diff(row_starts[:-1]) * sum(reach), shape[1]).cumsum()
         cuts = np.flatnonzero(np.diff(most_entries // _ENTRIES_PER_CALL)) + 1
         with ThreadPoolExecutor(threads) as pool:
             parts = list(pool.map(count_rows, [0, *cuts], [*cuts, shape[0]]))
-        segment = sparse.vstack(parts, format="csr")
-        total = total + segment if start else segment
+        total = sparse.vstack(parts, format="csr")
         start = stop
         progress(start / corpus.length)
     return total
 
 
 def _count_rows(
-    context: Ints, positions: Ints, row_starts: Ints, width: int, reach: tuple[int, int], first: int, last: int
+    earlier: Any, context: Ints, positions: Ints, row_starts: Ints, reach: tuple[int, int], first: int, last: int
 ) -> Any:
+    """Some rows of the earlier counts, with this segment's added."""
     from scipy import sparse
 
-    starts = row_starts[first : last + 1]
-    capacity = np.minimum(np.diff(starts) * sum(reach), width).sum() + 1
+    starts, width = row_starts[first : last + 1], earlier.shape[1]
+    so_far = Bags(earlier.indices.astype(np.int32, copy=False), earlier.indptr[first : last + 1].astype(np.int64))
+    capacity = np.minimum(np.diff(starts) * sum(reach) + so_far.lengths, width).sum() + 1
     indices, counts = np.empty(capacity, np.int32), np.empty(capacity, np.int64)
-    offsets = np.zeros(len(starts), np.int32)
-    _sum_contexts(context, positions, starts, *reach, np.zeros(width + 1, np.int64), indices, counts, offsets)
+    offsets, sums = np.zeros(len(starts), np.int32), np.zeros(width + 1, np.int64)
+    _sum_contexts(so_far, earlier.data, context, positions, starts, *reach, sums, indices, counts, offsets)
     used = slice(offsets[-1])
     return sparse.csr_array((counts[used].copy(), indices[used].copy(), offsets), shape=(last - first, width))
 
@@ -88,6 +90,8 @@ def _group_positions(tokens: Ints, margin: int, rows: Ints, starts: Ints, positi
 
 @kernel
 def _sum_contexts(
+    earlier: Bags,
+    earlier_counts: Array,
     context: Ints,
     positions: Ints,
     starts: Ints,
@@ -101,6 +105,10 @@ def _sum_contexts(
     used = 0
     for row in range(len(starts) - 1):
         sums[-1] = 1  # the bin of words that do not count is never listed
+        for entry in range(earlier.offsets[row], earlier.offsets[row + 1]):
+            indices[used] = earlier.rows[entry]
+            sums[earlier.rows[entry]] = earlier_counts[entry]
+            used += 1
         for instance in range(starts[row], starts[row + 1]):
             coming = positions[min(instance + _LOOKAHEAD, starts[-1] - 1)]
             prefetch(np.int64(context.ctypes.data) + 4 * (coming - left))

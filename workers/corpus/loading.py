@@ -27,7 +27,8 @@ _READING_SHARE = 0.1  # of a job's progress
 
 def choose_tokenizer(job: Job, asked: Tokenizer | None, parent: Space | None = None) -> Tokenizer:
     tokenizer = asked or (parent.info.tokenizer if parent else "words")
-    if parent and tokenizer != parent.info.tokenizer:
+    # Imported words may well be ids, or tokens that are to be taken as they are.
+    if parent and tokenizer != parent.info.tokenizer and not (parent.info.foreign_words and tokenizer == "whitespace"):
         raise BadInput(
             f"`tokenizer` is {tokenizer}, but `init_from` uses {parent.info.tokenizer}, so their "
             "words would not match. Leave out `tokenizer`, or start from another model.",

@@ -31,7 +31,7 @@ from workers.objectives import classifier
 from workers.objectives.classifier import Classifier, Labelled
 from workers.training import Schedule, train
 
-_MIN_EPOCHS, _MAX_EPOCHS = 8, 100
+_MIN_EPOCHS, _MAX_EPOCHS = 12, 100
 _HELD_OUT_ONE_IN = 8
 _MAX_HELD_OUT = 20_000
 _MIN_HELD_OUT = 20  # with fewer, a stopping point would be chance

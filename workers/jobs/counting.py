@@ -40,6 +40,8 @@ def run(job: Job, spec: CountSpec) -> Draft:
         raise BadInput("No basis word stands near any word. Check `basis`, or widen `window`.", "no_context")
     if spec.weighting == "ppmi":
         matrix = weighting.ppmi(matrix)
+        if len(basis) == 1 or not matrix.nnz:
+            raise BadInput("PPMI is zero everywhere. Use a larger `basis`, or set `weighting` to raw.", "no_context")
     job.progress("reducing", 0.5)
     vectors = (
         weighting.reduce(matrix, spec.dim, spec.seed, job.threads) if spec.dim else matrix.astype(np.float32).toarray()

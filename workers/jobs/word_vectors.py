@@ -40,12 +40,6 @@ def run(job: Job, spec: WindowSpec, objective_type: type[WordObjective]) -> Draf
     if parent and len(parent.spaces) > 1:
         raise BadInput(f"{parent.ref} has two languages. Start from a model of one.", "parent_mismatch")
     corpus = load_corpus(job, spec, parent.space() if parent else None)
-    if corpus.file.report.tokens == corpus.file.length - corpus.file.report.tokens:
-        raise BadInput(
-            "Every document is a single word, so no word has any context. Check `text_column`, "
-            "or upload the file with `document` set to paragraph or file.",
-            "no_context",
-        )
     epochs, rate = (
         default_epochs(objective_type.usual_epochs(spec), corpus.tokens),
         objective_type.default_learning_rate,
@@ -60,6 +54,12 @@ def run(job: Job, spec: WindowSpec, objective_type: type[WordObjective]) -> Draf
     _check_cost(job, spec, corpus)
     objective = objective_type(spec, corpus, parent)
     train(job, objective, Schedule(epochs, rate, spec.seed))
+    if not any(epoch["loss"] for epoch in job.history):
+        raise BadInput(
+            "No known word has another in its document, so there is nothing to learn. Lower `min_count`, check "
+            "`text_column`, or upload the file with `document` set to paragraph or file.",
+            "no_context",
+        )
     return objective.draft()
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from app.arrays import Array, Floats, Ints
-from workers.kernels.compiler import inlined, kernel
+from workers.kernels.compiler import Integer, inlined, kernel
 from workers.kernels.logistic import Problem, pad_outputs, set_shared_sign
 from workers.kernels.rows import bytes_per_row, prefetch_row, row_address
 from workers.kernels.sampling import alias_table, draw
@@ -93,7 +93,7 @@ def _merge_rarest(weights: Ints, links: Ints, words: int) -> None:
 
 
 @inlined
-def output_address(outputs: Outputs, row: int) -> int:
+def output_address(outputs: Outputs, row: int) -> Integer:
     start = row_address(outputs.hot, 0) if row < len(outputs.hot) else row_address(outputs.matrix, 0)
     return start + row * bytes_per_row(outputs.matrix)
 

@@ -15,13 +15,13 @@ from workers.kernels.bags import FROZEN, adagrad, gather, one_each
 from workers.kernels.rows import padded_matrix, random_rows
 from workers.training import EpochShuffle, Objective, Step, Tally
 
-DEFAULT_LEARNING_RATE = 0.3
-_LABEL_RATE_SHARE = 0.5
+DEFAULT_LEARNING_RATE = 0.4
+_LABEL_RATE_SHARE = 0.3
 _BIAS_RATE_SHARE = 0.05
 _LABEL_SCALE = 0.5  # labels start far apart, or the vectors, which start at zero, would have no gradient
 _FIRST_HISTORY = 1.0  # keeps a word's first step in proportion to its gradient
 _NGRAM_IMPORTANCE = 0.7
-_BATCH = 64
+_BATCH = 128
 _MIN_BATCHES = 8
 _BATCHES_PER_CHUNK = 8
 _PATIENCE = 3
@@ -54,7 +54,7 @@ def feature_importance(data: Labelled, words: int, size: int) -> Floats:
     divergence = np.bincount(together.row, shares * np.log(shares / usual[together.col]), size).clip(0)
     rarity = 1 + np.log((1 + data.features.size) / (1 + np.bincount(data.features.rows, minlength=size)))
     # A feature that was seen only a few times says little about its labels yet.
-    importance: Floats = (rarity**0.5 * (0.02 + divergence * totals / (totals + 5)) ** 0.25).astype(np.float32)
+    importance: Floats = np.sqrt(rarity * (0.02 + divergence * totals / (totals + 5))).astype(np.float32)
     importance[words:] *= _NGRAM_IMPORTANCE
     return importance
 

@@ -12,7 +12,6 @@ from workers.kernels.bags import gather, scatter
 from workers.kernels.rows import padded_copy, padded_matrix
 
 CONTEXT_SMOOTHING = 0.75
-SINGULAR_VALUE_POWER = 0.0
 _OVERSAMPLING = 28
 _PASSES = 8
 _ROWS_AT_ONCE = 256
@@ -56,7 +55,10 @@ def reduce(matrix: Any, dim: int, seed: int, threads: int) -> Floats:
     squares, rotation = np.linalg.eigh(basis.T.astype(np.float64) @ product)
     squares, rotation = squares[::-1][:dim], rotation[:, ::-1][:, :dim]
     real = squares > 1e-6 * squares[0]  # the rest is rounding error
-    scales = np.where(real, np.where(real, squares, 1) ** ((SINGULAR_VALUE_POWER - 1) / 2), 0)
+    # Equal weights suit the first few of many components. Where most are kept, they would make every
+    # word orthogonal to every other, so the singular values then count for more.
+    power = min(0.5, 5 * dim / min(rows, columns))
+    scales = np.where(real, np.where(real, squares, 1) ** ((power - 1) / 2), 0)
     vectors = np.zeros((rows, dim), np.float32)
     vectors[:, : len(scales)] = projected[:, :width] @ (rotation * scales).astype(np.float32)
     return vectors
