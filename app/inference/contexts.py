@@ -13,8 +13,10 @@ def softmax(scores: Array) -> Array:
 
 
 def sigmoid(scores: Array) -> Array:
-    probabilities: Array = 1 / (1 + np.exp(-scores.clip(-80, 80)))
-    return probabilities
+    values: Array = -scores
+    np.exp(np.minimum(values, 80, out=values), out=values)
+    values += 1
+    return np.reciprocal(values, out=values)
 
 
 def tree_probabilities(node_scores: Array, links: Ints) -> Array:

@@ -19,6 +19,7 @@ _LANGUAGE_CODES = {
     )
     for name in names.split()
 }
+_COMMON_WORDS = {"it", "es", "por", "en", "de"}  # "it, es" is a row of an English-German dictionary
 
 
 def aligned_files(first: Source, second: Source, columns: Sequence[str], report: Report) -> Iterator[tuple[str, str]]:
@@ -44,7 +45,8 @@ def table_pairs(
     source: Source, languages: Sequence[str], columns: Sequence[str], report: Report
 ) -> Iterator[tuple[str, str]]:
     """From the named columns, or those named as the languages are, or the only two."""
-    for table in word_tables(source, report, [*columns, *languages, *_SIDE_NAMES, *_LANGUAGE_CODES], 2):
+    names = {*columns, *languages, *map(_code, languages), *_SIDE_NAMES, *(_LANGUAGE_CODES.keys() - _COMMON_WORDS)}
+    for table in word_tables(source, report, names, 2):
         positions = _language_columns(table, languages, columns)
         report.text_columns = [table.columns[at] for at in positions]
         yield from ((first.strip(), second.strip()) for _, (first, second) in table.select(positions))

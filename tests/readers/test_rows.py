@@ -138,3 +138,9 @@ def test_parallel_files_never_shift(source):
 )
 def test_dictionaries(source, content):
     assert list(table_pairs(source(content), ["en", "de"], [], Report())) == [("oak", "Eiche"), ("source", "Quelle")]
+
+
+def test_words_that_spell_language_codes_are_not_a_header(source):
+    pairs = [("the", "die"), ("it", "es"), ("dog", "hund")]
+    dictionary = source("".join(f"{english}\t{german}\n" for english, german in pairs), "dictionary.tsv")
+    assert list(table_pairs(dictionary, ["en", "de"], [], Report())) == pairs

@@ -89,7 +89,7 @@ def run(job: Job, spec: ClassifierSpec) -> Draft:
             "texts": int(validation.sum()),
             "history": job.history,
         }
-        epochs = max(_MIN_EPOCHS, round(2 * search.best[0]))  # the rate now falls to zero on the way
+        epochs = max(_MIN_EPOCHS, round(1.5 * search.best[0]))  # the rate now falls to zero on the way
         del search
     job.choose(epochs=epochs)
     final = fresh(prepared.training)
