@@ -3,6 +3,8 @@
 The loss is the sum, over every input v and output u, of -log sigmoid(sign * u.v), where the pair's
 sign is +1, -1, or 0 to leave it out. Negative sampling and hierarchical softmax are both this step.
 Every gradient is taken before any row moves, so a row may stand in the problem more than once.
+
+With `own`, each input has its own first output and its own signs. Otherwise they share them all.
 """
 
 from typing import Any, NamedTuple
@@ -38,10 +40,12 @@ class Problem(NamedTuple):
     inputs: Ints
     input_targets: Ints  # where each input's step is added: usually the input itself
     outputs: Ints
+    own_outputs: Ints  # for each input, in place of outputs[0]
     signs: Floats  # [tile, input * SLOTS + slot]
     steps: Floats  # laid out like `signs`: -rate * d loss / d score
     saved_inputs: Floats
     saved_outputs: Floats
+    saved_own_outputs: Floats
     discard: Floats  # a row that pads tiles and takes the steps of frozen inputs
     loss: Floats  # per lane, a running product of 1/sigmoid as mantissa and exponent
 
@@ -54,10 +58,12 @@ class Problem(NamedTuple):
             inputs=np.zeros(MAX_INPUTS, np.int64),
             input_targets=np.zeros(MAX_INPUTS, np.int64),
             outputs=np.zeros(tiles * TILE, np.int64),
+            own_outputs=np.zeros(MAX_INPUTS, np.int64),
             signs=padded_matrix(tiles, MAX_INPUTS * SLOTS),
             steps=padded_matrix(tiles, MAX_INPUTS * SLOTS),
             saved_inputs=padded_matrix(MAX_INPUTS, dim),
             saved_outputs=padded_matrix(tiles * TILE, dim),
+            saved_own_outputs=padded_matrix(MAX_INPUTS, dim),
             discard=padded_matrix(2, dim),
             loss=loss,
         )
@@ -75,7 +81,7 @@ def set_sign(problem: Problem, input: int, output: int, sign: float) -> None:
 
 @inlined
 def set_shared_sign(problem: Problem, output: int, sign: float) -> None:
-    """For a step with `shared_signs`, which reads only the first pair of inputs' signs."""
+    """A step without `own` reads only the first pair of inputs' signs."""
     set_sign(problem, 0, output, sign)
     set_sign(problem, 1, output, sign)
 
@@ -109,13 +115,13 @@ def _sum_each(vectors: Any, first: int) -> Any:
 
 def _scorer(height: int) -> Any:
     @inlined
-    def score(problem: Problem, first: int, tile: int, row_bytes: int) -> None:
+    def score(problem: Problem, first: int, tile: int, row_bytes: int, own: bool) -> None:
         """The scores of `height` inputs against one tile. Saves the inputs as it reads them."""
-        inputs, outputs = address_registers(), address_registers()
+        inputs, outputs, own_outputs = address_registers(), address_registers(), address_registers()
         values, sums = vector_registers(), vector_registers()
-        saved = row_address(problem.saved_inputs, first)
+        saved, saved_own = row_address(problem.saved_inputs, first), row_address(problem.saved_own_outputs, first)
         for i in range(height):
-            inputs[i] = problem.inputs[first + i]
+            inputs[i], own_outputs[i] = problem.inputs[first + i], problem.own_outputs[first + i]
         for o in range(TILE):
             outputs[o] = problem.outputs[tile * TILE + o]
         for slot in range(2 * SLOTS):
@@ -127,6 +133,9 @@ def _scorer(height: int) -> Any:
             for o in range(TILE):
                 output = load(outputs[o] + offset)
                 for i in range(height):
+                    if own and o == 0:
+                        output = load(own_outputs[i] + offset)
+                        store(saved_own + i * row_bytes + offset, output)
                     sums[i * SLOTS + o] = fma(values[i], output, sums[i * SLOTS + o])
         scores = row_address(problem.steps, tile) + 4 * SLOTS * first
         for slot in range(0, height * SLOTS, LANES):
@@ -141,12 +150,20 @@ _HALF_MASK: Array = np.repeat(np.array([1, 1, 0], np.float32), SLOTS)
 
 
 @inlined
-def _scores_to_steps(problem: Problem, count: int, tile: int, rate: float, shared_signs: bool) -> None:
+def _score_tile(problem: Problem, count: int, tile: int, row_bytes: int, own: bool) -> None:
+    for first in range(0, count - 1, 2):
+        _score_two(problem, first, tile, row_bytes, own)
+    if count & 1:
+        _score_one(problem, count - 1, tile, row_bytes, own)
+
+
+@inlined
+def _scores_to_steps(problem: Problem, count: int, tile: int, rate: float, own: bool) -> None:
     one = splat(1.0)
     mantissas, exponents = load(row_address(problem.loss, 0)), load(row_address(problem.loss, 1))
     for slot in range(0, count * SLOTS, LANES):
         address = row_address(problem.steps, tile) + 4 * slot
-        signs = load(row_address(problem.signs, tile) + (0 if shared_signs else 4 * slot))
+        signs = load(row_address(problem.signs, tile) + (4 * slot if own else 0))
         if slot + LANES > count * SLOTS:  # an odd input out: half the vector is not scores
             signs = signs * load(np.int64(_HALF_MASK.ctypes.data) + 4 * SLOTS)
         wrongness = clip(splat(0.0) - signs * load(address), splat(-SCORE_LIMIT), splat(SCORE_LIMIT))
@@ -160,12 +177,12 @@ def _scores_to_steps(problem: Problem, count: int, tile: int, rate: float, share
 
 
 @inlined
-def _update(problem: Problem, count: int, tile: int, row_bytes: int, from_saved: bool) -> None:
+def _update(problem: Problem, count: int, tile: int, row_bytes: int, from_saved: bool, own: bool) -> None:
     """Walk the dimension a vector at a time, with the tile's slices held in registers."""
     outputs, sources = address_registers(), address_registers()
     values, changes = vector_registers(), vector_registers()
     steps = problem.steps[tile]
-    saved_inputs = row_address(problem.saved_inputs, 0)
+    saved_inputs, saved_own = row_address(problem.saved_inputs, 0), row_address(problem.saved_own_outputs, 0)
     for o in range(TILE):
         outputs[o] = problem.outputs[tile * TILE + o]
         sources[o] = row_address(problem.saved_outputs, tile * TILE + o) if from_saved else outputs[o]
@@ -179,27 +196,31 @@ def _update(problem: Problem, count: int, tile: int, row_bytes: int, from_saved:
             moved = load(target)
             for o in range(TILE):
                 step = splat(steps[i * SLOTS + o])
-                moved = fma(step, values[o], moved)
-                changes[o] = fma(step, value, changes[o])
+                if own and o == 0:
+                    moved = fma(step, load(saved_own + i * row_bytes + offset), moved)
+                    output = problem.own_outputs[i] + offset
+                    store(output, fma(step, value, load(output)))
+                else:
+                    moved = fma(step, values[o], moved)
+                    changes[o] = fma(step, value, changes[o])
             store(target, moved)
-        for o in range(TILE):
+        for o in range(1 if own else 0, TILE):
             store(outputs[o] + offset, load(outputs[o] + offset) + changes[o])
 
 
 @inlined
-def logistic_step(problem: Problem, count: int, tiles: int, rate: float, shared_signs: bool) -> None:
-    """Take the step for the first `count` inputs and `tiles` tiles of outputs."""
+def logistic_step(problem: Problem, count: int, tiles: int, rate: float, own: bool) -> None:
+    """Take the step for the first `count` inputs and `tiles` tiles of outputs. `own` must be a constant."""
     row_bytes = bytes_per_row(problem.saved_inputs)
+    if own and tiles:
+        _score_tile(problem, count, 0, row_bytes, True)
+    for tile in range(1 if own else 0, tiles):
+        _score_tile(problem, count, tile, row_bytes, False)
     for tile in range(tiles):
-        for first in range(0, count - 1, 2):
-            _score_two(problem, first, tile, row_bytes)
-        if count & 1:
-            _score_one(problem, count - 1, tile, row_bytes)
-    for tile in range(tiles):
-        _scores_to_steps(problem, count, tile, rate, shared_signs)
+        _scores_to_steps(problem, count, tile, rate, own)
     for position in range(TILE, tiles * TILE):  # an earlier tile may move one of these rows
         copy_row(row_address(problem.saved_outputs, position), problem.outputs[position], row_bytes)
     if tiles:
-        _update(problem, count, 0, row_bytes, False)
+        _update(problem, count, 0, row_bytes, False, own)
     for tile in range(1, tiles):
-        _update(problem, count, tile, row_bytes, True)
+        _update(problem, count, tile, row_bytes, True, False)

@@ -119,10 +119,10 @@ def prefetch_path(outputs: Outputs, word: int) -> None:
 
 
 @inlined
-def use_negatives(problem: Problem, outputs: Outputs, draw: int, first_position: int) -> None:
-    """Make a draw's words the problem's outputs, and prefetch a later draw's."""
+def use_negatives(problem: Problem, outputs: Outputs, draw: int) -> None:
+    """Make a draw's words the problem's outputs after the first, and prefetch a later draw's."""
     for k in range(outputs.negative):
         at = np.uint64(draw * outputs.negative + k)
-        problem.outputs[np.uint64(first_position + k)] = output_address(outputs, outputs.negatives[at])
+        problem.outputs[np.uint64(1 + k)] = output_address(outputs, outputs.negatives[at])
         coming = outputs.negatives[at + np.uint64(2 * outputs.negative)]
         prefetch_row(output_address(outputs, coming), bytes_per_row(outputs.matrix))

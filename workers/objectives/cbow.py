@@ -85,17 +85,17 @@ def _move_window(inputs: Inputs, windows: Windows, position: int, step: int) -> 
 
 
 @inlined
-def _use_block_outputs(problem: Problem, outputs: Outputs, block: int, count: int, stale: bool) -> bool:
-    """Each mean is scored against its own word and the negatives, less any that is that word."""
+def _set_signs(problem: Problem, outputs: Outputs, count: int, stale: bool) -> bool:
+    """A negative that is a position's own word is left out. That is rare, so the signs mostly stay."""
     clashes = False
     for i in range(count):
-        for k in range(block, block + outputs.negative):
-            clashes |= problem.outputs[k] == problem.outputs[i]
+        for k in range(1, outputs.negative + 1):
+            clashes |= problem.outputs[k] == problem.own_outputs[i]
     if clashes or stale:
         for i in range(count):
-            set_sign(problem, i, i, 1.0)
-            for k in range(block, block + outputs.negative):
-                set_sign(problem, i, k, 0.0 if problem.outputs[k] == problem.outputs[i] else -1.0)
+            set_sign(problem, i, 0, 1.0)
+            for k in range(1, outputs.negative + 1):
+                set_sign(problem, i, k, 0.0 if problem.outputs[k] == problem.own_outputs[i] else -1.0)
     return clashes
 
 
@@ -108,8 +108,8 @@ def cbow_kernel(
     for i in range(block):
         problem.inputs[i] = row_address(scratch, i)
         problem.input_targets[i] = row_address(scratch, block + i)
-        problem.outputs[i] = row_address(problem.discard, 1)
-    tiles = pad_outputs(problem, block + outputs.negative)
+    problem.outputs[0] = row_address(problem.discard, 1)
+    tiles = pad_outputs(problem, outputs.negative + 1)
     signs_are_stale = True
     for draw, first in enumerate(range(windows.first, windows.last, block)):
         count = min(block, windows.last - first)
@@ -119,15 +119,16 @@ def cbow_kernel(
             prefetch_row(row_address(inputs.matrix, inputs.rows[min(position + _INPUT_LOOKAHEAD, final)]), row_bytes)
             if outputs.negative:
                 prefetch_row(output_address(outputs, coming), row_bytes)
-                problem.outputs[i] = output_address(outputs, windows.words[position])
+                problem.own_outputs[i] = output_address(outputs, windows.words[position])
             else:
                 prefetch_path(outputs, coming)
             _average_window(inputs, windows, position, problem.inputs[i], problem.input_targets[i])
         if outputs.negative:
-            use_negatives(problem, outputs, draw, block)
-            signs_are_stale = _use_block_outputs(problem, outputs, block, count, signs_are_stale)
+            use_negatives(problem, outputs, draw)
+            signs_are_stale = _set_signs(problem, outputs, count, signs_are_stale)
         else:
             tiles = use_path(problem, outputs, windows.words[first])
-        logistic_step(problem, count, tiles, rate, False)
+            problem.own_outputs[0] = problem.outputs[0]
+        logistic_step(problem, count, tiles, rate, True)
         for i in range(count):
             _move_window(inputs, windows, first + i, problem.input_targets[i])

@@ -44,7 +44,7 @@ def skipgram_kernel(problem: Problem, inputs: Inputs, outputs: Outputs, windows:
         if outputs.negative:
             prefetch_row(output_address(outputs, coming), row_bytes)
             problem.outputs[0] = target = output_address(outputs, word)
-            use_negatives(problem, outputs, position - windows.first, 1)
+            use_negatives(problem, outputs, position - windows.first)
             # A negative that is the word itself is left out. That is rare, so the signs mostly stay.
             clashes = False
             for k in range(1, outputs.negative + 1):
@@ -64,4 +64,4 @@ def skipgram_kernel(problem: Problem, inputs: Inputs, outputs: Outputs, windows:
                 row = np.uint32(inputs.rows[np.uint64(start + i + (start + i >= position))])
                 problem.inputs[i] = address = row_address(inputs.matrix, row)
                 problem.input_targets[i] = discard if inputs.frozen[row] else address
-            logistic_step(problem, count, tiles, rate, True)
+            logistic_step(problem, count, tiles, rate, False)

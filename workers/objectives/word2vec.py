@@ -92,7 +92,7 @@ class Word2Vec(WordObjective):
         """What a compiled kernel needs, if it takes `block` positions in each step."""
         assert not isinstance(self.layer, FullSoftmax)
         typed = with_fixed_width if self._fixes_width else np.asarray
-        problem = Problem.allocate(self.dim, self.layer.max_outputs + block - 1)
+        problem = Problem.allocate(self.dim, self.layer.max_outputs)
         with self._hot_rows.own_copy() as hot:
             yield (
                 problem._replace(saved_inputs=typed(problem.saved_inputs)),
