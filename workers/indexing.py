@@ -9,18 +9,20 @@ import numpy as np
 
 from app import limits
 from app.arrays import Floats, Ints, batches, unit_rows
-from app.embeddings.index import CALIBRATED_DEPTH, FILE_NAME, Index, IndexInfo, widen
+from app.embeddings.index import CALIBRATED_DEPTH, FILE_NAME, Band, Index, IndexInfo, widen
 from app.embeddings.search import Filter, Searcher
 
 FLAT_FLOATS = 500_000  # a matrix this small is scanned as fast as an index is searched
 FLAT_ROWS = 4_000
-# The lists and the codes each lose a few true neighbours. Together they leave room, for the
+# The margin, the cap on lists and the codes each lose a few true neighbours. Together they leave room, for the
 # sample's own error, above a recall of 0.99.
-_LOST_TO_LISTS = 0.003
+_LOST_TO_MARGIN = 0.003
+_LOST_TO_CAP = 0.001
 _LOST_TO_CODES = 0.001
 _QUERIES_PER_BAND = 384
-_SPARE_PROBES = 1.2  # a band's commoner words need more than its average
-_MAX_CODE_PARTS = 128
+_SPARE_PROBES = 1.2
+_FINE_CODE_DIM = 128  # up to here, each dimension has its own 4 bits
+_MAX_CODE_PARTS = 256  # FAISS sums their distances in 16 bits
 
 
 def build_index(folder: Path, vectors: Floats, norms: Floats) -> IndexInfo:
@@ -42,8 +44,9 @@ def build_index(folder: Path, vectors: Floats, norms: Floats) -> IndexInfo:
 
 def _inverted_index(vectors: Floats, rows: Ints) -> Any:
     """k-means lists of 4-bit codes. L2 on unit vectors ranks as cosine does, and quantises better."""
-    part_width = math.ceil(vectors.shape[1] / _MAX_CODE_PARTS)
-    parts = math.ceil(vectors.shape[1] / part_width)
+    dim = vectors.shape[1]
+    part_width = 1 if dim <= _FINE_CODE_DIM else max(2, math.ceil(dim / _MAX_CODE_PARTS))
+    parts = math.ceil(dim / part_width)
     list_count = round(math.sqrt(len(rows)) * (1 if len(rows) < 1_000_000 else 2))
     index = faiss.index_factory(parts * part_width, f"IVF{list_count},PQ{parts}x4fs")
     index.cp.niter, index.cp.min_points_per_centroid = 8, 1
@@ -58,26 +61,32 @@ def _inverted_index(vectors: Floats, rows: Ints) -> Any:
 def _calibrate(index: Any, vectors: Floats, norms: Floats, rows: Ints) -> IndexInfo:
     """The least effort at which common, middling and rare words each find their true neighbours."""
     random = np.random.default_rng(0)
-    bands = np.split(rows, [len(rows) // 10, len(rows) // 3])
+    bands = np.split(rows, [max(_QUERIES_PER_BAND, len(rows) // 30), len(rows) // 4])
     asked = np.concatenate([random.choice(band, _QUERIES_PER_BAND, replace=False) for band in bands])
     queries, only = unit_rows(vectors[asked]), Filter.without(asked)
     truth = Searcher(vectors, norms).scan(queries, CALIBRATED_DEPTH - 1, only)
 
-    # How far down a query's nearest lists each true neighbour's own list stands.
+    # How far beyond a query's nearest list each true neighbour's own list stands.
     true_vectors = widen(unit_rows(vectors[truth.rows.ravel()]), index.d)
     true_lists = index.quantizer.assign(true_vectors, 1).reshape(truth.rows.shape)
-    list_ranks = np.argsort(index.quantizer.assign(widen(queries, index.d), index.nlist), axis=1)
-    places = np.take_along_axis(list_ranks, true_lists, axis=1).reshape(len(bands), -1)
-    needed = 1 + np.quantile(places, 1 - _LOST_TO_LISTS, axis=1, method="higher")
-    probes, starts = np.ceil(_SPARE_PROBES * needed).astype(int).tolist(), [int(band[0]) for band in bands[1:]]
+    distances, lists = index.quantizer.search(widen(queries, index.d), index.nlist)
+    places = np.take_along_axis(np.argsort(lists, axis=1), true_lists, axis=1)
+    beyond = np.take_along_axis(distances, places, axis=1) - distances[:, :1]
+    efforts = list(map(_effort, bands, np.split(beyond, len(bands)), np.split(places, len(bands))))
 
     candidates = 4 * CALIBRATED_DEPTH
     while 8 * candidates < len(rows):
-        info = IndexInfo(kind="ivf-pq", probes=probes, band_starts=starts, candidates=candidates)
+        info = IndexInfo(kind="ivf-pq", bands=efforts, farthest=float(distances[:, 0].max()), candidates=candidates)
         found = Searcher(vectors, norms, Index(index, info)).search(queries, CALIBRATED_DEPTH - 1, only, asked)
         # By score, so that a row which ties with a true neighbour counts as one.
         hits = found.scores >= truth.scores[:, -1:] - 1e-6
-        if hits.reshape(len(bands), -1).mean(axis=1).min() >= 1 - _LOST_TO_LISTS - _LOST_TO_CODES:
+        if hits.reshape(len(bands), -1).mean(axis=1).min() >= 1 - _LOST_TO_MARGIN - _LOST_TO_CAP - _LOST_TO_CODES:
             return info.model_copy(update={"recall": round(float(hits.mean()), 4)})
         candidates = round(candidates * 1.6)
     return IndexInfo(kind="none")
+
+
+def _effort(band: Ints, beyond: Floats, places: Ints) -> Band:
+    margin = float(np.quantile(beyond, 1 - _LOST_TO_MARGIN, method="higher")) + 1e-6
+    probes = 1 + np.quantile(places, 1 - _LOST_TO_CAP, method="higher")
+    return Band(start=int(band[0]), margin=margin, max_probes=math.ceil(_SPARE_PROBES * probes))

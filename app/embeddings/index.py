@@ -14,14 +14,23 @@ FILE_NAME = "index.faiss"
 CALIBRATED_DEPTH = 11  # a word and its ten neighbours
 
 
+class Band(BaseModel):
+    """How far a search for ten neighbours goes, for the words from row `start` on."""
+
+    start: int
+    margin: float
+    """Lists are visited if their squared distance is within this of the nearest list's."""
+    max_probes: int
+
+
 class IndexInfo(BaseModel):
     kind: Literal["flat", "ivf-pq", "none"]
     recall: float = 1.0
     """Recall@10 against exact search, measured when the index was built."""
-    probes: list[int] = []
-    """Inverted lists to visit, for each band of words. Common words' neighbours are more scattered."""
-    band_starts: list[int] = []
-    """The first row of each band but the first."""
+    bands: list[Band] = []
+    """Common words' neighbours are more scattered than rare words'."""
+    farthest: float = 0.0
+    """The greatest squared distance from a word to its nearest list, among those that were tried."""
     candidates: int = CALIBRATED_DEPTH
     """Rows that a search for ten neighbours rescores."""
 
@@ -35,7 +44,10 @@ def widen(vectors: Floats, dim: int) -> Floats:
 class Index:
     def __init__(self, index: Any, info: IndexInfo) -> None:
         self._index, self._dim, self.info = index, index.d, info
-        self._band_starts = np.array(info.band_starts, np.int64)
+        self._quantizer = index.quantizer if info.bands else None
+        self._starts = np.array([band.start for band in info.bands])
+        self._margins = np.array([band.margin for band in info.bands], np.float32)
+        self._max_probes = np.array([band.max_probes for band in info.bands])
         self._parameters: dict[int, Any] = {}
 
     @classmethod
@@ -55,17 +67,32 @@ class Index:
 
         `words` are the queries' own rows, if they are words of this space.
         """
-        queries, count = widen(queries, self._dim), self.candidates_for(depth)
-        if words is None or not self.info.probes:
-            return self._search(queries, count, depth, max(self.info.probes, default=0))
-        rows, bands = np.empty((len(queries), count), np.int64), self._band_starts.searchsorted(words, side="right")
-        for band in set(bands.tolist()):
-            rows[bands == band] = self._search(queries[bands == band], count, depth, self.info.probes[band])
+        queries, count = widen(queries.astype(np.float32, copy=False), self._dim), self.candidates_for(depth)
+        if self._quantizer is None:
+            return self._index.search(queries, count)[1]  # type: ignore[no-any-return]
+        distances, lists = self._lists_to_visit(queries, depth, words)
+        probes = lists.shape[1]
+        if probes not in self._parameters:
+            self._parameters[probes] = faiss.SearchParametersIVF(nprobe=probes)
+        scores, rows = np.empty((len(queries), count), np.float32), np.empty((len(queries), count), np.int64)
+        # FAISS's Python wrapper of this takes no parameters, and threads share the index's own.
+        pointers = map(faiss.swig_ptr, (lists, distances, scores, rows))
+        self._index.search_preassigned_c(
+            len(queries), faiss.swig_ptr(queries), count, *pointers, False, self._parameters[probes]
+        )
         return rows
 
-    def _search(self, queries: Floats, count: int, depth: int, probes: int) -> Ints:
-        probes = math.ceil(probes * math.sqrt(max(1, depth / CALIBRATED_DEPTH)))
-        if probes and probes not in self._parameters:
-            self._parameters[probes] = faiss.SearchParametersIVF(nprobe=probes)
-        rows: Ints = self._index.search(queries, count, params=self._parameters.get(probes))[1]
-        return rows
+    def _lists_to_visit(self, queries: Floats, depth: int, words: Ints | None) -> tuple[Floats, Ints]:
+        """A query inside a cluster needs few, and one between clusters many. The others are -1."""
+        assert self._quantizer is not None
+        if words is None:
+            margins, most = self._margins.max(), self._max_probes.max()
+        else:
+            bands = self._starts[1:].searchsorted(words[:, None], side="right")
+            margins, most = self._margins[bands], self._max_probes[bands]
+        reach = math.sqrt(max(1, depth / CALIBRATED_DEPTH))
+        distances, lists = self._quantizer.search(queries, min(math.ceil(most.max() * reach), self._index.nlist))
+        lists[(distances > distances[:, :1] + margins * reach) | (np.arange(lists.shape[1]) >= most * reach)] = -1
+        if words is None:  # the calibration says nothing of a vector unlike any word, so it is left to a scan
+            lists[distances[:, 0] > self.info.farthest] = -1
+        return distances, lists

@@ -53,6 +53,13 @@ def test_the_index_finds_the_true_neighbours_with_exact_scores(model, theirs):
         assert hits >= 0.99 * 3000
 
 
+def test_vectors_unlike_any_word_find_their_true_neighbours_too(model, theirs):
+    asked = np.random.default_rng(1).normal(size=(50, 33))
+    answers = model.neighbors_batch([{"vector": vector.tolist()} for vector in asked])
+    truth = [theirs.similar_by_vector(vector) for vector in asked]
+    assert sum(len(dict(ours).keys() & dict(true).keys()) for ours, true in zip(answers, truth, strict=True)) >= 495
+
+
 def test_the_shortcut_route_answers_as_the_ordinary_one(server, model):
     for query in ("word=W7", "word=w7&k=3", "k=25&word=%77%37"):
         answers = [server.http.get(f"/v1/models/large/neighbors?{query}{more}").json() for more in ("", "&exact=false")]
