@@ -15,6 +15,7 @@ CONTEXT_SMOOTHING = 0.75
 _OVERSAMPLING = 28
 _PASSES = 8
 _ROWS_AT_ONCE = 256
+_ROUNDING = 1e-6  # a component this much weaker than the first is float32's error
 
 
 def ppmi(counts: Any) -> Any:
@@ -27,6 +28,15 @@ def ppmi(counts: Any) -> Any:
     weighted = type(counts)((np.log(values, out=values).clip(0), counts.indices, counts.indptr), counts.shape)
     weighted.eliminate_zeros()
     return weighted
+
+
+def _orthonormal(columns: Floats) -> Floats:
+    """A basis of their span, from their small Gram matrix: QR takes ten times as long."""
+    precise = columns.astype(np.float64)
+    squares, rotation = np.linalg.eigh(precise.T @ precise)
+    scales = np.where(squares > _ROUNDING**2 * squares[-1], squares, np.inf) ** -0.5
+    basis: Floats = (precise @ (rotation * scales)).astype(np.float32)
+    return basis
 
 
 def reduce(matrix: Any, dim: int, seed: int, threads: int) -> Floats:
@@ -50,11 +60,11 @@ def reduce(matrix: Any, dim: int, seed: int, threads: int) -> Floats:
     product = np.random.default_rng(seed).standard_normal((columns, width), np.float32)
     with ThreadPoolExecutor(threads) as pool, threadpool_limits(1):
         for _ in range(_PASSES):
-            basis = np.linalg.qr(product)[0]
+            basis = _orthonormal(product)
             product = np.sum(list(pool.map(multiply, [basis] * threads, range(threads))), axis=0)
     squares, rotation = np.linalg.eigh(basis.T.astype(np.float64) @ product)
     squares, rotation = squares[::-1][:dim], rotation[:, ::-1][:, :dim]
-    real = squares > 1e-6 * squares[0]  # the rest is rounding error
+    real = squares > _ROUNDING * squares[0]
     # Equal weights suit the first few of many components. Where most are kept, they would make every
     # word orthogonal to every other, so the singular values then count for more.
     power = min(0.5, 5 * dim / min(rows, columns))
