@@ -39,7 +39,7 @@ def exercises(settings: Settings) -> Iterator[bool]:
         for spec in _SPECS:
             with Storage(settings).scratch.folder() as folder:
                 (folder / "text").write_text(_TEXT)
-                job = _Exercise(spec, Settings(data_dir=folder), folder / "text")
+                job = _Exercise(spec, Settings(data_dir=folder, checkpoint_seconds=3600), folder / "text")
                 MAKERS[spec["type"]](job, job.spec)
             yield True
         logs.log("kernels ready")

@@ -1,6 +1,8 @@
 """Answering a batch of neighbour queries. A query that cannot be answered fails alone."""
 
+from functools import reduce
 from itertools import chain
+from operator import imul
 from typing import Any
 
 import numpy as np
@@ -52,8 +54,12 @@ def cosine_product(positives: int) -> Rescore:
     """3CosMul (Levy and Goldberg 2014), for queries whose first terms are the positive ones."""
 
     def rescore(cosines: Floats, _queries: slice, _rows: Ints) -> Floats:
-        shifted = (1 + cosines) / 2
-        return shifted[:, :positives].prod(axis=1) / (shifted[:, positives:].prod(axis=1) + 1e-6)  # type: ignore[no-any-return]
+        cosines += 1
+        cosines *= 0.5
+        terms = list(cosines.swapaxes(0, 1))
+        below = reduce(imul, terms[positives:] or [np.ones(1, np.float32)])
+        below += 1e-6
+        return reduce(imul, terms[:positives] or [np.ones(1, np.float32)]) / below  # type: ignore[no-any-return]
 
     return rescore
 

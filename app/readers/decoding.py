@@ -44,7 +44,7 @@ def is_binary(file: File) -> bool:
 def text_blocks(file: File) -> Iterator[str]:
     """The file's text in pieces of bounded size, with every line ending as \\n."""
     if is_binary(file):
-        raise _binary(file, "")
+        raise _binary(file, head_text(file), 1)
     decoder = _decoder(file, "strict")
     newlines = io.IncrementalNewlineDecoder(None, translate=True)
     line = 1
@@ -55,9 +55,8 @@ def text_blocks(file: File) -> Iterator[str]:
         except UnicodeDecodeError as error:
             before = error.object[: error.start].decode(decoder.encoding.name, "replace")
             raise _undecodable(file, line + newlines.decode(before, True).count("\n"), error) from None
-        if (nul := text.find("\0")) >= 0:
-            line += text.count("\n", 0, nul)
-            raise _binary(file, f" (line {line:,} has a zero byte)")
+        if "\0" in text:
+            raise _binary(file, text, line)
         line += text.count("\n")
         yield text
         if not data:
@@ -103,7 +102,10 @@ def _undecodable(file: File, line: int, error: UnicodeError) -> BadInput:
     )
 
 
-def _binary(file: File, place: str) -> BadInput:
+def _binary(file: File, text: str, first_line: int) -> BadInput:
+    before, zero, _ = text.partition("\0")
+    line = first_line + before.count("\n")
+    place = f" (line {line:,} has a zero byte)" if zero else ""
     return BadInput(
         f"{quoted(file.name)} is a binary file, not text{place}. Upload text, a table or an "
         "archive of them. For UTF-16 without a byte-order mark, set `encoding` to utf-16-le.",

@@ -25,7 +25,8 @@ def text_positions(table: Table, chosen: Sequence[str], exclude: Collection[int]
     prose = [at for at in candidates if _is_prose(table.values(at))]
     named = [at for at in table.find(TEXT_NAMES) if at in candidates]
     wordy = [at for at in candidates if any(parse_number(v) is None for v in table.values(at))]
-    for found in (named_text, prose, named, wordy, candidates):
+    # Beside labels, a column of numbers is an id.
+    for found in (named_text, prose, named, wordy, [] if exclude else candidates):
         if len(found) == 1:
             return found
         if found:

@@ -1,6 +1,7 @@
 """Texts with their labels: fastText's __label__ lines, or a table."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from itertools import chain, islice
 
@@ -64,7 +65,7 @@ def labelled_texts(source: Source, options: LabelOptions, report: Report) -> Ite
                 )
             if labels:
                 report.rows += 1
-                yield text, list(dict.fromkeys(labels))
+                yield text, list(dict.fromkeys(unicodedata.normalize("NFC", label) for label in labels))
             else:
                 report.drop("rows with no label" if text.strip() else "empty rows")
     if not report.rows:

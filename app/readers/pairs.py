@@ -49,7 +49,7 @@ def scored_pairs(source: Source, score_column: str | None, report: Report) -> li
                 report.drop("empty rows")
             elif (score := parse_number(written)) is not None and first and second:
                 pairs.append((first, second, score))
-            elif at == 0:
+            elif at == 0 and table.columns[0] == "1":  # a header in words that we do not know
                 report.drop("title rows")
             else:
                 raise BadInput(

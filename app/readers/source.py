@@ -6,6 +6,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
+from app.errors import BadInput
+
 Format = Literal["text", "csv", "tsv", "jsonl", "parquet"]
 Document = Literal["line", "paragraph", "file"]
 
@@ -52,6 +54,15 @@ class Report:
     def drop(self, reason: str, count: int = 1) -> None:
         if count:
             self.dropped[reason] += int(count)
+
+    def require_words(self) -> None:
+        if not self.tokens:
+            left_out = ", ".join(f"{count:,} {reason}" for reason, count in self.dropped.items())
+            raise BadInput(
+                f"The dataset has no words{f' (left out: {left_out})' if left_out else ''}. "
+                "Look at its preview, and check `text_column` and `tokenizer`.",
+                "no_text",
+            )
 
     def summary(self) -> dict[str, object]:
         return {"rows": self.rows, "tokens": self.tokens, "dropped": dict(self.dropped)}

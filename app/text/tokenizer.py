@@ -6,6 +6,7 @@ regard to its surroundings. The corpus encoder relies on both to tokenise each d
 
 import re
 import unicodedata
+from collections.abc import Callable
 from typing import Literal
 
 import regex
@@ -17,8 +18,8 @@ _UNSPACED = (
     r"[[\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
     r"&&[\p{L}\p{M}\p{Nl}]&&[\u0e00-\U0010ffff]]"
 )
-_UNSPACED_RUN = regex.compile(rf"(?:{_UNSPACED}\p{{M}}*)+", regex.VERSION1)
-_MAYBE_UNSPACED = re.compile("[\u0e00-\u109f\u1780-\u17ff\u2e80-\uabff\uf900-\U0003ffff][^\0-\x7f]*")
+_UNSPACED_RUN = regex.compile(rf"((?:{_UNSPACED}\p{{M}}*)+)", regex.VERSION1)
+_MAYBE_UNSPACED = re.compile("([\u0e00-\u109f\u1780-\u17ff\u2e80-\uabff\uf900-\U0003ffff][^\0-\x7f]*)")
 
 # Soft hyphens, direction marks and variation selectors change how a word looks, not which it is.
 _INVISIBLE = re.compile("[\xad\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufe00-\ufe0f\ufeff\U000e0100-\U000e01ef]")
@@ -52,7 +53,7 @@ def tokens_and_breaks(text: str, tokenizer: Tokenizer) -> list[str]:
     text = normalize(text, tokenizer)
     if text.isascii():
         return _ASCII_WORD_OR_BREAK.findall(text)
-    text = _MAYBE_UNSPACED.sub(lambda run: _UNSPACED_RUN.sub(_segment, run[0]), text)
+    text = _change_matches(_MAYBE_UNSPACED, text, lambda likely: _change_matches(_UNSPACED_RUN, likely, _segment))
     # By default it gives up the GIL around every match, which costs more than the match.
     return _WORD_OR_BREAK.findall(text, concurrent=False)  # type: ignore[no-any-return]
 
@@ -67,7 +68,15 @@ def last_safe_cut(text: str, tokenizer: Tokenizer) -> int:
     return found.end() if found else 0
 
 
-def _segment(run: regex.Match[str]) -> str:
+def _change_matches(pattern: re.Pattern[str], text: str, change: Callable[[str], str]) -> str:
+    """Like `sub`, but `change` is called once, with a line for each match."""
+    parts = pattern.split(text)
+    if len(parts) > 1:
+        parts[1::2] = change("\n".join(parts[1::2])).split("\n")
+    return "".join(parts)
+
+
+def _segment(runs: str) -> str:
     from icu4py.breakers import WordBreaker  # loaded only for text that needs it
 
-    return f" {' '.join(WordBreaker(run[0], ''))} "
+    return f" {' '.join(WordBreaker(runs, ''))} "

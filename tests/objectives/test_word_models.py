@@ -219,3 +219,9 @@ def test_a_parent_that_does_not_match_is_refused(workshop, change):
     parent = workshop.run(type="cbow", dataset=CORPUS, dim=8, epochs=1)
     with pytest.raises(NearwordError, match=f"Leave out `{next(iter(change))}`"):
         workshop.run(type="cbow", dataset=CORPUS, init_from=parent, **change)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_corpus_of_a_few_words_is_not_subsampled_away(workshop, seed):
+    workshop.run(type="skipgram", dataset=b"one two three\nfour one\n", min_count=1, epochs=1, seed=seed)
+    assert workshop.outcome.spec["sample"] == 0 and workshop.outcome.history[0]["loss"] > 0

@@ -144,3 +144,18 @@ def test_words_that_spell_language_codes_are_not_a_header(source):
     pairs = [("the", "die"), ("it", "es"), ("dog", "hund")]
     dictionary = source("".join(f"{english}\t{german}\n" for english, german in pairs), "dictionary.tsv")
     assert list(table_pairs(dictionary, ["en", "de"], [], Report())) == pairs
+
+
+def test_composed_and_decomposed_labels_are_one(source):
+    examples = labelled_texts(source("__label__caf\xe9 a\n__label__cafe\u0301 b\n"), LabelOptions(), Report())
+    assert [labels for _, labels in examples] == [["caf\xe9"], ["caf\xe9"]]
+
+
+def test_ids_are_not_taken_for_a_missing_text_column(source):
+    with pytest.raises(NearwordError, match="text_column"):
+        list(labelled_texts(source("id,label\n1,a\n2,b\n3,a\n", "a.csv"), LabelOptions(), Report()))
+
+
+def test_a_bad_first_row_under_a_header_is_not_taken_for_a_title(source):
+    with pytest.raises(NearwordError, match="line 2"):
+        scored_pairs(source("word1,word2,score\na,b,n/a\nc,d,1\ne,f,2\n"), None, Report())

@@ -6,7 +6,6 @@ import numpy as np
 
 from app.arrays import Array, Floats
 from app.embeddings.space import Space
-from app.errors import BadInput
 from app.text.pipeline import Pipeline
 from workers.corpus.lexicon import Lexicon, choose_words
 from workers.corpus.token_file import BREAK, DROPPED, TokenFile
@@ -34,13 +33,7 @@ class Corpus(Lexicon):
 
 def choose_vocabulary(file: TokenFile, pipeline: Pipeline, min_count: int, parent: Space | None = None) -> Corpus:
     """The words seen `min_count` times, and all of the parent's."""
-    if not file.report.tokens:
-        left_out = ", ".join(f"{count:,} {reason}" for reason, count in file.report.dropped.items())
-        raise BadInput(
-            f"The dataset has no words{f' (left out: {left_out})' if left_out else ''}. "
-            "Look at its preview, and check `text_column` and `tokenizer`.",
-            "no_text",
-        )
+    file.report.require_words()
     ids = np.flatnonzero(file.counts >= (1 if parent else min_count))
     lexicon = choose_words(file.words.take(ids), file.counts[ids], min_count, parent, int(file.counts.max()))
     rows = np.full(len(file.counts), DROPPED, np.int32)

@@ -5,9 +5,11 @@ from pathlib import Path
 import numpy as np
 
 from app.arrays import Ints
+from app.inference.pooling import Bags
 from app.text.phrases import JOINER, Phrases, phrase_starts
 from workers.corpus.cooccurrence import count_pairs
 from workers.corpus.token_file import TOKENS_NAME, TokenFile, WordList, write_summary
+from workers.kernels.compiler import kernel
 
 # Normalised pointwise mutual information (Bouma 2009): 0 for chance, 1 for words that only occur
 # together. Unlike word2vec's score, it means the same at every corpus size.
@@ -46,8 +48,7 @@ def write_joined(corpus: TokenFile, pairs: Ints, folder: Path) -> None:
     spelt = list(zip(corpus.words.take(firsts), corpus.words.take(seconds), strict=True))
     phrase_ids, words = _number_phrases(corpus, [JOINER.join(pair) for pair in spelt])
     size = len(words.offsets) - 1
-    opens, closes = np.zeros(size, bool), np.zeros(size, bool)
-    opens[firsts] = closes[seconds] = True
+    by_first = Bags(seconds.astype(np.int32), firsts.searchsorted(np.arange(size + 1)).astype(np.int32))
     counts = np.zeros(size, np.int64)
     counts[: len(corpus.counts)] = corpus.counts
     uses = np.zeros(len(keys), np.int64)
@@ -55,13 +56,10 @@ def write_joined(corpus: TokenFile, pairs: Ints, folder: Path) -> None:
     with (folder / TOKENS_NAME).open("wb") as file:
         for block in corpus.blocks():
             tokens = np.concatenate([held, block])
-            is_phrase = opens[tokens[:-1]] & closes[tokens[1:]]
-            maybe = np.flatnonzero(is_phrase)
-            wanted = tokens[maybe].astype(np.int64) << 32 | tokens[maybe + 1]
-            found = keys.searchsorted(wanted)
-            is_phrase[maybe] = keys.take(found, mode="clip") == wanted
-            starts = phrase_starts(is_phrase)
-            joined = found[maybe.searchsorted(starts)]
+            found = np.empty(len(tokens) - 1, np.int32)
+            _find_pairs(tokens, by_first, found)
+            starts = phrase_starts(found >= 0)
+            joined = found[starts]
             uses += np.bincount(joined, minlength=len(keys))
             tokens[starts] = phrase_ids[joined]
             keep = np.ones(len(tokens), bool)
@@ -72,6 +70,18 @@ def write_joined(corpus: TokenFile, pairs: Ints, folder: Path) -> None:
     for ids, sign in ((phrase_ids, 1), (firsts, -1), (seconds, -1)):
         np.add.at(counts, ids, sign * uses)
     write_summary(folder, words, counts, corpus.report, spelt)
+
+
+@kernel
+def _find_pairs(tokens: Ints, by_first: Bags, found: Ints) -> None:
+    """The number of the phrase that starts at each token, or -1. `by_first` has each word's followers, in order."""
+    for at in range(len(found)):
+        low, size = by_first.offsets[tokens[at]], by_first.offsets[tokens[at] + 1] - by_first.offsets[tokens[at]]
+        while size > 1:
+            half = size >> 1
+            low += half * (by_first.rows[low + half] <= tokens[at + 1])
+            size -= half
+        found[at] = low if size and by_first.rows[low] == tokens[at + 1] else -1
 
 
 def _number_phrases(corpus: TokenFile, joined: list[str]) -> tuple[Ints, WordList]:

@@ -136,6 +136,7 @@ def _read(job: Job, spec: ClassifierSpec, dataset: str, examples: Examples) -> t
             yield text
 
     examples.add(texts(), report)
+    report.require_words()
     return labels, report
 
 
@@ -144,6 +145,7 @@ def _prepare(job: Job, spec: ClassifierSpec, pipeline: Pipeline, origin: Space |
     examples = Examples(pipeline)
     labels, report = _read(job, spec, spec.dataset, examples)
     names = _label_names(labels)
+    _note_lookalikes(job, names)
     if spec.validation_dataset:
         labels += _read(job, spec, spec.validation_dataset, examples)[0]
     numbers = {name: number for number, name in enumerate(names)}
@@ -187,6 +189,14 @@ def _label_names(labels: list[list[str]]) -> list[str]:
     if len(names) == len(labels) > 100:
         raise BadInput("Every text has a label of its own, as ids do. Check `label_column`.", "no_labels")
     return names
+
+
+def _note_lookalikes(job: Job, names: list[str]) -> None:
+    """Labels may be ids, so they are never merged."""
+    first_of: dict[str, str] = {}
+    for name in names:
+        if (first := first_of.setdefault(name.casefold().rstrip("."), name)) != name:
+            job.details["notes"] = [f"The labels {quoted(first)} and {quoted(name)} were kept apart. Are they one?"]
 
 
 def _validation(prepared: _Prepared, spec: ClassifierSpec) -> Flags | None:

@@ -40,6 +40,8 @@ def run_bilingual(job: Job, spec: BilingualSpec) -> Draft:
     whole = np.flatnonzero((sides[0].lengths > 0) & (sides[1].lengths > 0))
     report.rows = sides[0].size
     report.drop("pairs with an empty side", report.rows - len(whole))
+    if not len(whole):
+        raise BadInput("No pair has words on both sides. Check the files, and `text_column`.", "no_text")
     lexicons = []
     for at, side in enumerate(examples):
         tokens, words = sides[at].take(whole), side.words

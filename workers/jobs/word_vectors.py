@@ -15,7 +15,7 @@ from workers.training import Schedule, train
 
 _SOFTMAX_FLOPS_PER_CORE = 50e9
 _SOFTMAX_MAX_HOURS = 24
-_LEAST_KEPT = 0.3
+_LEAST_KEPT, _LEAST_TOKENS = 0.3, 1000
 _USUAL_TOKENS = 17e6
 _CONTINUED_EPOCHS = 5
 _CONTINUED_RATE_SHARE = 0.4
@@ -28,9 +28,9 @@ def default_epochs(usual: int, tokens: int) -> int:
 
 
 def default_sample(corpus: Corpus) -> float:
-    """Strong subsampling suits text, but would leave little of a corpus with few distinct words."""
+    """Strong subsampling suits text, but would leave little of a tiny corpus, or one with few distinct words."""
     for sample in (1e-4, 1e-3, 1e-2):
-        if corpus.counts @ keep_chances(corpus.counts, sample) >= _LEAST_KEPT * corpus.tokens:
+        if corpus.counts @ keep_chances(corpus.counts, sample) >= max(_LEAST_KEPT * corpus.tokens, _LEAST_TOKENS):
             return sample
     return 0.0
 
@@ -56,8 +56,8 @@ def run(job: Job, spec: WindowSpec, objective_type: type[WordObjective]) -> Draf
     train(job, objective, Schedule(epochs, rate, spec.seed))
     if not any(epoch["loss"] for epoch in job.history):
         raise BadInput(
-            "No known word has another in its document, so there is nothing to learn. Lower `min_count`, check "
-            "`text_column`, or upload the file with `document` set to paragraph or file.",
+            "No known word has another in its document, so there is nothing to learn. Lower `min_count`, set "
+            "`sample` to 0, check `text_column`, or upload the file with `document` set to paragraph or file.",
             "no_context",
         )
     return objective.draft()
