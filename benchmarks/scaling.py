@@ -26,13 +26,13 @@ def _multiply_adds(rows, rounds):
         store(row_address(rows, chain), sums[chain])
 
 
-def _peak_flops():
+def _peak_flops(threads):
     _multiply_adds(padded_matrix(16, LANES), 1)
-    with ThreadPoolExecutor(CORES) as pool:
+    with ThreadPoolExecutor(threads) as pool:
         seconds, _ = timed(
-            lambda: list(pool.map(lambda _: _multiply_adds(padded_matrix(16, LANES), _ROUNDS), range(CORES)))
+            lambda: list(pool.map(lambda _: _multiply_adds(padded_matrix(16, LANES), _ROUNDS), range(threads)))
         )
-    return 2 * LANES * _CHAINS * _ROUNDS * CORES / seconds
+    return 2 * LANES * _CHAINS * _ROUNDS * threads / seconds
 
 
 def _flops_per_token(lines, counts):
@@ -70,10 +70,10 @@ def run(bench):
                 ours = f"{rate / 1e6:.1f}M words/s ({rate / rates[1]:.2f}× one)"
                 ours += f", {seconds:.1f} s in all, quality {quality(bench.data, list(counts), model.vectors):.3f}"
                 yield (f"{kind}, {threads} thread(s)", ours, f"{peer / 1e6:.2f}M words/s", ratio(rate, peer))
-    flops, peak = (rate * _flops_per_token([line.split() for line in text[::20]], counts), _peak_flops())
+    flops, peak = (rate * _flops_per_token([line.split() for line in text[::20]], counts), _peak_flops(CORES))
     yield (
         "Skip-gram's arithmetic",
         f"{flops / 1e9:.0f} GFLOP/s",
-        f"multiply-add peak: {peak / 1e9:.0f} GFLOP/s",
+        f"multiply-add peak: {peak / 1e9:.0f} GFLOP/s ({peak / _peak_flops(1):.1f}× one thread's)",
         f"{flops / peak:.0%}",
     )

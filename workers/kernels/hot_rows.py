@@ -1,39 +1,55 @@
 """A copy for each thread of the rows that every thread keeps writing.
 
 Shared, those rows' cache lines would pass from core to core at every step: a tree's root is in every
-problem. Each thread trains its own copy for a chunk, and then adds its change to the matrix.
+problem. Each thread trains its own copy for a chunk, and then adds its change to the matrix. Only output
+rows are copied: with copies of the inputs too, both sides go stale and many threads diverge.
 """
 
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import numpy as np
 
 from app.arrays import Array, Floats
-from workers.kernels.rows import padded_copy
+from workers.kernels.compiler import kernel
+from workers.kernels.rows import add_row, copy_row, padded_matrix, row_address
 
-_MIN_USES = 16  # in a chunk, over all threads
+_MIN_USES = 16  # in a chunk, by the other threads
 _MAX_BYTES = 1 << 19
-# After about this many updates, a row has gone as far as it wants to. Several threads' changes to
-# such a row are averaged, where a sum would overshoot; changes to less busy rows are summed.
-_SETTLING_USES = 400
+# Once its steps' rates add up to about this, a row has gone as far as it wants to. Several threads'
+# changes to such a row are averaged, where a sum would overshoot; changes to less busy rows are summed.
+_SETTLING = 50
 
 
 class HotRows:
-    def __init__(self, matrix: Floats, uses_per_chunk: Array, threads: int) -> None:
+    def __init__(self, matrix: Floats, uses_per_chunk: Array, rate_per_use: float, threads: int) -> None:
         """The matrix's rows must be in order of use, roughly."""
         busy = np.count_nonzero(uses_per_chunk * (threads - 1) >= _MIN_USES)
         self._shared = matrix[: min(int(busy), _MAX_BYTES // matrix.strides[0])]
-        settled = uses_per_chunk[: len(self._shared), None] / _SETTLING_USES
-        self._shares = (np.expm1(-threads * settled - 1e-9) / (threads * np.expm1(-settled - 1e-9 / threads))).astype(
-            np.float32
-        )
+        settled = uses_per_chunk[: len(self._shared)] * rate_per_use / _SETTLING + 1e-9
+        self._shares = (np.expm1(-threads * settled) / (threads * np.expm1(-settled))).astype(np.float32)
+        self._buffers = threading.local()
 
     @contextmanager
     def own_copy(self) -> Iterator[Floats]:
-        rows = padded_copy(self._shared)
-        before = rows.copy()
-        yield rows
-        rows -= before
-        rows *= self._shares
-        self._shared += rows
+        if not hasattr(self._buffers, "pair"):
+            self._buffers.pair = padded_matrix(*self._shared.shape), padded_matrix(*self._shared.shape)
+        own, before = self._buffers.pair
+        _take(self._shared, own, before)
+        yield own
+        _give_back(self._shared, own, before, self._shares)
+
+
+@kernel
+def _take(shared: Floats, own: Floats, before: Floats) -> None:
+    copy_row(row_address(own, 0), row_address(shared, 0), 4 * shared.size)
+    copy_row(row_address(before, 0), row_address(own, 0), 4 * shared.size)
+
+
+@kernel
+def _give_back(shared: Floats, own: Floats, before: Floats, shares: Floats) -> None:
+    row_bytes = shared.strides[0]
+    for row in range(len(shared)):
+        add_row(row_address(own, row), row_address(before, row), -1.0, row_bytes)
+        add_row(row_address(shared, row), row_address(own, row), shares[row], row_bytes)

@@ -16,12 +16,15 @@ from app.inference.pooling import Bags, offsets_of
 from app.text.subwords import Ngrams
 from workers.drafts import SpaceDraft
 from workers.kernels.bags import gather, scatter
-from workers.kernels.rows import padded_matrix, random_rows
+from workers.kernels.compiler import kernel
+from workers.kernels.rows import padded_matrix, prefetch_row, random_rows
+from workers.kernels.simd import CACHE_LINE
 from workers.machine import require_memory
 
 _WORDS_AT_ONCE = 20_000
+_LOOKAHEAD = 8
 _SETTLING_USES = 8
-_MAX_OVERSHOOT = 1.5
+_MAX_PUSHES = 1.5
 
 
 class SubwordInputs:
@@ -37,19 +40,19 @@ class SubwordInputs:
         self._buckets = np.flatnonzero(used).astype(np.int32)
         rows = len(words) + (np.cumsum(used, dtype=np.int32) - 1)[buckets]
         self._parts = Bags(np.insert(rows, offsets[:-1], np.arange(len(words))), offsets + np.arange(len(offsets)))
-        self._shares = (1 / self._parts.lengths).astype(np.float32)
+        self._lengths = self._parts.lengths
+        self._shares = (1 / self._lengths).astype(np.float32)
         size = len(words) + len(self._buckets)
         require_memory(size * own_rows.strides[0], f"A matrix of {size:,} words and n-grams", "Lower `dim`.")
         self.matrix = random_rows(size, dim, 1 / dim, seed + 1)
         self.matrix[: len(words)] = own_rows
 
-    def damp(self, uses_per_stretch: Array) -> None:
-        """Words that share n-grams each move the others. Where a stretch would hold many such words,
-        as with ids that differ in one digit, their summed changes would overshoot."""
+    def damp(self, uses_per_stretch: Array, threads: int) -> None:
+        """A part takes the changes of every word that has it, from every thread. Where those are many, as
+        with "ing" or with ids that differ in one digit, their sum would overshoot."""
         settled = -np.expm1(-uses_per_stretch / _SETTLING_USES)
-        pushes = np.bincount(self._parts.rows, self._parts.spread(settled))
-        felt = np.bincount(self._parts.owners(), pushes[self._parts.rows]) * self._shares
-        self._damping = (1 / np.maximum(1, felt / _MAX_OVERSHOOT)).astype(np.float32)
+        pushes = np.bincount(self._parts.rows, self._parts.spread(settled)) * max(1, threads / 2)
+        self._damping = (1 / np.maximum(1, pushes / _MAX_PUSHES)).astype(np.float32)
 
     def start_from(self, parent: Space, inherited: Flags) -> None:
         """Take the parent's n-grams, and set inherited words' own rows so that their means are unchanged."""
@@ -58,26 +61,42 @@ class SubwordInputs:
             _, here, there = np.intersect1d(self._buckets, theirs, assume_unique=True, return_indices=True)
             self.matrix[self._words + here, : self._dim] = parent.extras["subword_vectors"][there]
         words = np.flatnonzero(inherited)
-        self.matrix[words] += (self.matrix[words] - self._compose(words)[1]) / self._shares[words, None]
+        self.matrix[words] += (self.matrix[words] - self._compose(words)[0]) / self._shares[words, None]
 
-    def _compose(self, words: Ints) -> tuple[Bags, Floats]:
-        parts, vectors = self._parts.take(words), padded_matrix(len(words), self._dim)
-        gather(self.matrix, parts, parts.spread(self._shares[words]), vectors)
-        return parts, vectors
+    def _compose(self, words: Ints) -> tuple[Floats, Bags]:
+        """The words' vectors and their parts."""
+        offsets, vectors = offsets_of(self._lengths[words]), padded_matrix(len(words), self._dim)
+        parts, shares = Bags(np.empty(offsets[-1], np.int32), offsets), np.empty(offsets[-1], np.float32)
+        _list_parts(self._parts.rows, self._parts.offsets[words], parts, shares)
+        gather(self.matrix, parts, shares, vectors)
+        return vectors, parts
 
     @contextmanager
     def composed(self, text: Ints) -> Iterator[tuple[Floats, Ints]]:
         """A matrix to train, and each of the text's positions' row in it."""
         words, rows = np.unique(text, return_inverse=True)
-        parts, vectors = self._compose(words)
+        vectors, parts = self._compose(words)
         before = vectors.copy()
         yield vectors, rows.astype(np.int32)
         vectors -= before
-        scatter(self.matrix, parts, parts.spread(self._damping[words]), vectors)
+        scatter(self.matrix, parts, self._damping.take(parts.rows), vectors)
 
     def complete(self, space: SpaceDraft) -> None:
         for part in batches(self._words, _WORDS_AT_ONCE):
-            space.vectors[part] = self._compose(np.arange(part.start, part.stop))[1][:, : self._dim]
+            space.vectors[part] = self._compose(np.arange(part.start, part.stop))[0][:, : self._dim]
         space.subwords = self._ngrams
         space.extras["subword_buckets"] = self._buckets
         space.extras["subword_vectors"] = self.matrix[self._words :, : self._dim]
+
+
+@kernel
+def _list_parts(every: Ints, starts: Ints, parts: Bags, shares: Floats) -> None:
+    """Compiled, since NumPy would hold the GIL for as long as the training takes."""
+    for word in range(len(starts)):
+        coming = np.int64(every.ctypes.data) + 4 * starts[min(word + _LOOKAHEAD, len(starts) - 1)]
+        prefetch_row(coming, 3 * CACHE_LINE)
+        first, count = parts.offsets[word], parts.offsets[word + 1] - parts.offsets[word]
+        source, share = starts[word], np.float32(1 / count)
+        for part in range(count):
+            parts.rows[np.uint64(first + part)] = every[np.uint64(source + part)]
+            shares[np.uint64(first + part)] = share

@@ -21,6 +21,9 @@ _OUTPUT_LOOKAHEAD = 2
 class SkipGram(Word2Vec):
     default_learning_rate = 0.025
 
+    def predictions_per_position(self) -> int:
+        return self.spec.window + 1 if self.spec.dynamic_window else 2 * self.spec.window
+
     def descend(self, inputs: Inputs, windows: Windows, seed: int, rate: float) -> tuple[float, int]:
         predictions = int(windows.context_sizes().sum())
         if isinstance(self.layer, FullSoftmax):

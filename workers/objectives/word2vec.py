@@ -25,7 +25,7 @@ from workers.kernels.windows import Windows, WindowSampler
 from workers.objectives.word_level import WordObjective
 from workers.training import Step
 
-_SUBWORD_POSITIONS = 1024  # trained between one composition of their vectors and the next
+_SUBWORD_POSITIONS = 2048  # trained between one composition of their vectors and the next
 _SOFTMAX_CHUNK_TOKENS = 8192
 _WORK_WORTH_COMPILING = 2e11  # a kernel for one width saves a tenth of the time
 
@@ -40,7 +40,7 @@ class Inputs(NamedTuple):
 
 class Word2Vec(WordObjective):
     def __init__(self, spec: Word2VecSpec, corpus: Corpus, parent: Model | None) -> None:
-        assert spec.dim and spec.sample is not None
+        assert spec.dim and spec.learning_rate and spec.sample is not None
         super().__init__(spec, corpus, parent)
         self.spec = spec
         chunk_size = {"chunk_tokens": _SOFTMAX_CHUNK_TOKENS} if spec.loss == "softmax" else {}
@@ -61,9 +61,9 @@ class Word2Vec(WordObjective):
         self.repetition = float(np.square(self.sampler.kept_counts / self.sampler.kept_counts.sum()).sum())
         if not isinstance(self.layer, FullSoftmax):
             calls = self.sampler.kept_counts.sum() / _SUBWORD_POSITIONS if spec.subwords else self.sampler.chunks
-            self._hot_rows = HotRows(
-                self.context_vectors, self.layer.uses(self.sampler.kept_counts) / calls, spec.threads or 1
-            )
+            uses = self.layer.uses(self.sampler.kept_counts) / calls
+            rate = spec.learning_rate * self.predictions_per_position()
+            self._hot_rows = HotRows(self.context_vectors, uses, rate, spec.threads or 1)
         work = corpus.tokens * (spec.epochs or 1) * self.dim * spec.window
         self._fixes_width = self.dim == DEFAULT_DIM or work > _WORK_WORTH_COMPILING
         self.subwords = None
@@ -71,7 +71,7 @@ class Word2Vec(WordObjective):
             space = parent.space() if parent else None
             self.subwords = SubwordInputs(corpus.words, self.vectors, self.dim, spec.seed, space)
             kept = self.sampler.kept_counts
-            self.subwords.damp(_SUBWORD_POSITIONS * kept / kept.sum())
+            self.subwords.damp(_SUBWORD_POSITIONS * kept / kept.sum(), spec.threads or 1)
             if space:
                 self.subwords.start_from(space, self.inherited)
             self.state["vectors"] = self.subwords.matrix
@@ -80,6 +80,9 @@ class Word2Vec(WordObjective):
     def usual_epochs(cls, spec: WindowSpec) -> int:
         assert isinstance(spec, Word2VecSpec)
         return {"negative": 10 if spec.subwords else 15, "hierarchical": 8, "softmax": 3}[spec.loss]
+
+    def predictions_per_position(self) -> int:
+        return 1
 
     @abstractmethod
     def descend(self, inputs: Inputs, windows: Windows, seed: int, rate: float) -> tuple[float, int]:
