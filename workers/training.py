@@ -45,6 +45,8 @@ class Objective(ABC):
     chunks: int
     chance_loss: float
     """The mean loss of an untrained model."""
+    max_threads: int | None = None
+    """Where batches are large, more threads than this take such stale gradients that the model suffers."""
 
     @abstractmethod
     def train_chunk(self, step: Step) -> Tally: ...
@@ -93,7 +95,7 @@ def _steps(schedule: Schedule, chunks: int, epoch: int) -> list[Step]:
 def train(job: Job, objective: Objective, schedule: Schedule) -> None:
     run = _Run(job, objective, schedule)
     # The threads are ours, so BLAS gets none of its own.
-    with ThreadpoolController().limit(limits=1), ThreadPoolExecutor(job.threads) as pool:
+    with ThreadpoolController().limit(limits=1), ThreadPoolExecutor(run.threads) as pool:
         while len(run.history) < schedule.epochs and not objective.has_finished():
             run.epoch(pool)
 
@@ -101,6 +103,7 @@ def train(job: Job, objective: Objective, schedule: Schedule) -> None:
 class _Run:
     def __init__(self, job: Job, objective: Objective, schedule: Schedule) -> None:
         self.job, self.objective, self.schedule = job, objective, schedule
+        self.threads = min(job.threads, objective.max_threads or job.threads)
         self.checkpoints = Checkpoints(job, schedule.name, objective.state)
         resumed = self.checkpoints.restore() or {}
         self.history: list[dict[str, Any]] = resumed.get("history", [])
@@ -116,7 +119,7 @@ class _Run:
                 self.checkpoints.save(position)
             started = time.perf_counter()
             waiting = iter(steps[len(self.tallies) :])
-            list(pool.map(self._work, [waiting] * self.job.threads))
+            list(pool.map(self._work, [waiting] * self.threads))
             self.seconds += time.perf_counter() - started
         loss, predictions, words = np.sum(self.tallies, axis=0).tolist()
         mean = loss / max(1, predictions)

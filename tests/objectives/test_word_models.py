@@ -225,3 +225,10 @@ def test_a_parent_that_does_not_match_is_refused(workshop, change):
 def test_a_corpus_of_a_few_words_is_not_subsampled_away(workshop, seed):
     workshop.run(type="skipgram", dataset=b"one two three\nfour one\n", min_count=1, epochs=1, seed=seed)
     assert workshop.outcome.spec["sample"] == 0 and workshop.outcome.history[0]["loss"] > 0
+
+
+@pytest.mark.parametrize(
+    "spec", [{"type": "skipgram"}, {"type": "cbow"}, {"type": "skipgram", "subwords": True}], ids=str
+)
+def test_many_threads_stay_stable(workshop, spec):
+    assert purity(*contents(workshop.run(dataset=as_file(topic_lines()), threads=32, **spec))) > 0.95

@@ -37,6 +37,7 @@ class Bilingual(Objective):
         self.state = {f"vectors_{side}": self.vectors[side] for side in (0, 1)}
         self.state |= {f"history_{side}": self.histories[side] for side in (0, 1)}
         self.chunks = math.ceil(sides[0].size / _BATCH)
+        self.max_threads = min(8, max(2, self.chunks // 12))
         self.chance_loss = 2 * (MARGIN + 1)
         self.shuffle = EpochShuffle(sides[0].size, self.chunks, seed)
 

@@ -39,6 +39,7 @@ class CollobertWeston(WordObjective):
     default_learning_rate = 1.0
     chance_loss = 1.0
     initial_scale = 5.0
+    max_threads = 4
 
     def __init__(self, spec: CollobertWestonSpec, corpus: Corpus, parent: Model | None) -> None:
         assert spec.sample is not None
