@@ -5,7 +5,7 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 
 import httpx
 import psutil
@@ -103,5 +103,8 @@ class Server(Process):
         return Process("worker", self.log.with_name(f"{name}.log"), **self.settings | settings)
 
     def warmed(self):
-        wait_until(lambda: "kernels ready" in self.log.read_text(), 120, 0.2)
+        with ExitStack() as on_failure:
+            on_failure.callback(self.stop)
+            wait_until(lambda: "kernels ready" in self.log.read_text(), 120, 0.2)
+            on_failure.pop_all()
         return self
