@@ -12,8 +12,6 @@ from workers.runner import Runner
 def main() -> None:
     logs.configure()
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")
-    # For the runner. In glibc's heaps for other threads, a stream of large blocks grows without bound.
-    os.environ.setdefault("MALLOC_ARENA_MAX", "1")
     settings = Settings()
     settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
     runner = Runner(settings)  # first, so that it loads its kernels while the rest is imported

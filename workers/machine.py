@@ -1,5 +1,6 @@
 """How much of the machine this process may use, inside a container too."""
 
+import ctypes
 import math
 import os
 from pathlib import Path
@@ -30,3 +31,9 @@ def require_memory(needed: float, what: str, remedy: str) -> None:
             f"{what} needs {needed / 1e9:,.1f} GB of memory, and the worker has {available / 1e9:,.1f} GB. {remedy}",
             "out_of_memory",
         )
+
+
+def release_freed_memory() -> None:
+    """A stream of large blocks of uneven size leaves holes in glibc's heap, which then only grows."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)

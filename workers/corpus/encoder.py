@@ -19,10 +19,12 @@ from app.text.tokenizer import Tokenizer, last_safe_cut, tokens_and_breaks
 from workers.corpus.interning import LINE_BREAK, Interner, Pieces, grown
 from workers.corpus.token_file import TOKENS_NAME, WordList, write_summary
 from workers.kernels.compiler import kernel
+from workers.machine import release_freed_memory
 
 # Pieces of unspaced text hardly ever repeat, so the memory of them is bounded.
 _MAX_PIECES = 1_200_000
 _MAX_PIECE_BYTES = 32 << 20
+_BLOCKS_PER_RELEASE = 32
 _TOO_LONG = "\t"  # stands in for a token over the limit; no tokenizer gives it
 _TOO_LONG_ID = 1
 
@@ -116,8 +118,10 @@ def encode_text(blocks: Iterable[str], tokenizer: Tokenizer, folder: Path, repor
     encoder = Encoder(tokenizer)
     written = 0
     with (folder / TOKENS_NAME).open("wb") as file:
-        for text in _ahead(map(Pieces.of, whole_tokens(blocks, tokenizer))):
+        for number, text in enumerate(_ahead(map(Pieces.of, whole_tokens(blocks, tokenizer))), 1):
             written += file.write(encoder.encode(text).data) // 4
+            if number % _BLOCKS_PER_RELEASE == 0:
+                release_freed_memory()
     size = encoder.words.size
     counts, offsets = encoder.counts[:size], encoder.words.offsets[: size + 1]
     report.tokens = int(counts[_TOO_LONG_ID + 1 :].sum())
