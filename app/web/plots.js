@@ -39,14 +39,19 @@ export async function drawLoss(element, history) {
 
 /** As many of the first words in view as fit without overlapping. */
 function fittingLabels({ words, x, y }, [left, right], [bottom, top], width, height) {
-  const [labels, boxes] = [{ x: [], y: [], text: [], customdata: [] }, []];
+  const [labels, boxes] = [{ x: [], y: [], text: [], textposition: [] }, []];
   for (let at = 0; at < words.length && boxes.length < MAX_LABELS; at++) {
     const half = 4 * words[at].length + 8;
-    const [across, up] = [((x[at] - left) / (right - left)) * width, ((y[at] - bottom) / (top - bottom)) * height];
-    if (across < half || across > width - half || up < 0 || up > height - 20) continue;
+    let [across, up] = [((x[at] - left) / (right - left)) * width, ((y[at] - bottom) / (top - bottom)) * height];
+    if (across < 0 || across > width || up < 0 || up > height) continue;
+    // Near an edge, a label stands on its point's inner side.
+    const [side, shift] = across < half ? ["right", half] : across > width - half ? ["left", -half] : ["center", 0];
+    const [level, drop] = up > height - 20 ? ["bottom", 22] : ["top", 0];
+    [across, up] = [across + shift, up - drop];
     if (boxes.some((box) => Math.abs(box.up - up) < 22 && Math.abs(box.across - across) < box.half + half)) continue;
     boxes.push({ across, up, half });
     labels.x.push(x[at]), labels.y.push(y[at]), labels.text.push(asText(words[at]));
+    labels.textposition.push(`${level} ${side}`);
   }
   return labels;
 }
@@ -58,7 +63,7 @@ function extent(values) {
 }
 
 /** Drag or use the arrow keys to pan; scroll or use + and - to zoom. Returns the zoom function. */
-export async function drawMap(element, map, onChoose) {
+export async function drawMap(element, map, onChoose, marksFirst) {
   await loadPlotly();
   const labelsIn = (xRange, yRange) => fittingLabels(map, xRange, yRange, element.clientWidth, element.clientHeight);
   const [xRange, yRange] = [extent(map.x), extent(map.y)];
@@ -73,7 +78,9 @@ export async function drawMap(element, map, onChoose) {
     hovertemplate: "%{text}<extra></extra>",
   };
   const textfont = { color: getComputedStyle(element).color, size: 13 };
-  const labels = { mode: "text", textposition: "top center", hoverinfo: "skip", textfont, ...labelsIn(xRange, yRange) };
+  const labels = { mode: "text", hoverinfo: "skip", textfont, ...labelsIn(xRange, yRange) };
+  const ring = { symbol: "circle-open", size: 14, color: textfont.color, line: { width: 2 } };
+  const mark = { mode: "markers", x: [map.x[0]], y: [map.y[0]], marker: ring, hoverinfo: "skip", visible: marksFirst };
   const layout = {
     ...CLEAR,
     dragmode: "pan",
@@ -81,12 +88,12 @@ export async function drawMap(element, map, onChoose) {
     xaxis: { visible: false, range: xRange },
     yaxis: { visible: false, range: yRange },
   };
-  await Plotly.newPlot(element, [points, labels], layout, { scrollZoom: true, displayModeBar: false, responsive: true, showTips: false });
+  await Plotly.newPlot(element, [points, labels, mark], layout, { scrollZoom: true, displayModeBar: false, responsive: true, showTips: false });
   const ranges = () => [element.layout.xaxis.range, element.layout.yaxis.range];
   element.on("plotly_click", ({ points: [point] }) => onChoose(map.words[point.pointIndex]));
   element.on("plotly_relayout", () => {
-    const { x, y, text } = labelsIn(...ranges());
-    Plotly.restyle(element, { x: [x], y: [y], text: [text] }, 1);
+    const { x, y, text, textposition } = labelsIn(...ranges());
+    Plotly.restyle(element, { x: [x], y: [y], text: [text], textposition: [textposition] }, 1);
   });
 
   const move = (scale, ...shifts) => {

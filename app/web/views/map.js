@@ -13,7 +13,7 @@ export function mapTab({ here, fields, path, linkTo }) {
     const buttons = h(".row.push");
     requestAnimationFrame(async () => {
       try {
-        const zoom = await drawMap(plot, map, (chosen) => (location.hash = linkTo(chosen)));
+        const zoom = await drawMap(plot, map, (chosen) => (location.hash = linkTo(chosen)), map.words[0] === word);
         const button = (text, label, scale) => h("button", { "aria-label": label, onclick: () => zoom(scale) }, text);
         fill(buttons, button("+", "Zoom in", 0.6), button("−", "Zoom out", 1 / 0.6));
       } catch (error) {
