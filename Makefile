@@ -7,7 +7,7 @@ run: .venv/runtime-installed
 	$(BIN)/nearword serve --demo
 
 test: .venv/dev-installed
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 lint: .venv/dev-installed
 	$(BIN)/ruff check .

@@ -9,6 +9,7 @@ import numpy as np
 
 from app import limits
 from app.arrays import Floats, Ints, batches, unit_rows
+from app.embeddings import inverted_lists
 from app.embeddings.index import CALIBRATED_DEPTH, FILE_NAME, Band, Index, IndexInfo, widen
 from app.embeddings.search import Filter, Searcher
 
@@ -36,6 +37,8 @@ def build_index(folder: Path, vectors: Floats, norms: Floats) -> IndexInfo:
     else:
         index = _inverted_index(vectors, rows)
         info = _calibrate(index, vectors, norms, rows)
+    if info.kind == "ivf-pq":
+        inverted_lists.move_to_folder(index, folder)
     if info.kind != "none":
         with (folder / FILE_NAME).open("wb") as file:  # so that a full disk is an OSError
             faiss.write_index(index, faiss.PyCallbackIOWriter(file.write))

@@ -95,9 +95,9 @@ def get_job(service: Served, id: str) -> Any:
 
 
 def _await_visibility(shown: list[tables.Job]) -> None:
-    """Say that a version exists only once no API process can still take an older one for the latest."""
+    """Say that a version is live only once no API process can still serve an older one by that name."""
     for job in shown:
-        if job.finished_at and job.result and "live" in job.result and not job.result["model"].endswith("@1"):
+        if job.finished_at and job.result and job.result.get("live") and not job.result["model"].endswith("@1"):
             age = (tables.now() - job.finished_at).total_seconds()
             time.sleep(min(LEASE_SECONDS, max(0, LEASE_SECONDS - age)))
 

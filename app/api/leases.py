@@ -20,9 +20,9 @@ class Leases(Generic[Value]):
         self._entries: dict[str, tuple[float, Value]] = {}
         self._reading: dict[str, asyncio.Task[None]] = {}
 
-    async def get(self, key: str) -> Value:
+    async def get(self, key: str, max_age: float = LEASE_SECONDS) -> Value:
         asked_at = time.monotonic()
-        while (entry := self._entries.get(key)) is None or asked_at - entry[0] > LEASE_SECONDS:
+        while (entry := self._entries.get(key)) is None or asked_at - entry[0] > max_age:
             await asyncio.shield(self._renew(key))
         if asked_at - entry[0] > _RENEW_AFTER:
             self._renew(key)

@@ -5,7 +5,7 @@ import time
 
 from app.api.leases import Leases
 from app.catalog import models
-from app.catalog.database import Database
+from app.catalog.database import LEASE_SECONDS, Database
 from app.embeddings.model import Model
 from app.errors import Unavailable
 from app.storage import Storage
@@ -32,7 +32,8 @@ class OpenModels:
             raise Unavailable(f"The files of {ref} cannot be read from storage. Try again shortly.") from error
 
     async def get(self, ref: str) -> Model:
-        pinned, key = await self._versions.get(ref)
+        # `@latest` is read anew each time, so that a job which promotes nothing has no lease to wait out.
+        pinned, key = await self._versions.get(ref, 0 if ref.endswith("@latest") else LEASE_SECONDS)
         self._used_at[pinned] = time.monotonic()
         if (opening := self._open.get(pinned)) is None:
             opening = self._open[pinned] = asyncio.ensure_future(asyncio.to_thread(self._load, pinned, key))

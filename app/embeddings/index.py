@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from app.arrays import Floats, Ints
+from app.embeddings import inverted_lists
 
 FILE_NAME = "index.faiss"
 CALIBRATED_DEPTH = 11  # a word and its ten neighbours
@@ -44,7 +45,6 @@ def widen(vectors: Floats, dim: int) -> Floats:
 class Index:
     def __init__(self, index: Any, info: IndexInfo) -> None:
         self._index, self._dim, self.info = index, index.d, info
-        self._quantizer = index.quantizer if info.bands else None
         self._starts = np.array([band.start for band in info.bands])
         self._margins = np.array([band.margin for band in info.bands], np.float32)
         self._max_probes = np.array([band.max_probes for band in info.bands])
@@ -53,7 +53,10 @@ class Index:
     @classmethod
     def open(cls, folder: Path, info: IndexInfo) -> "Index":
         path = (folder / FILE_NAME).resolve(strict=True)
-        return cls(faiss.read_index(str(path), faiss.IO_FLAG_MMAP_IFC), info)
+        index = faiss.read_index(str(path), faiss.IO_FLAG_MMAP_IFC)
+        if info.kind == "ivf-pq":
+            inverted_lists.map_from_folder(index, folder)
+        return cls(index, info)
 
     def candidates_for(self, depth: int) -> int:
         return math.ceil(self.info.candidates * max(1, depth / CALIBRATED_DEPTH))
@@ -68,7 +71,7 @@ class Index:
         `words` are the queries' own rows, if they are words of this space.
         """
         queries, count = widen(queries.astype(np.float32, copy=False), self._dim), self.candidates_for(depth)
-        if self._quantizer is None:
+        if self.info.kind == "flat":
             return self._index.search(queries, count)[1]  # type: ignore[no-any-return]
         distances, lists = self._lists_to_visit(queries, depth, words)
         probes = lists.shape[1]
@@ -84,14 +87,14 @@ class Index:
 
     def _lists_to_visit(self, queries: Floats, depth: int, words: Ints | None) -> tuple[Floats, Ints]:
         """A query inside a cluster needs few, and one between clusters many. The others are -1."""
-        assert self._quantizer is not None
         if words is None:
             margins, most = self._margins.max(), self._max_probes.max()
         else:
             bands = self._starts[1:].searchsorted(words[:, None], side="right")
             margins, most = self._margins[bands], self._max_probes[bands]
         reach = math.sqrt(max(1, depth / CALIBRATED_DEPTH))
-        distances, lists = self._quantizer.search(queries, min(math.ceil(most.max() * reach), self._index.nlist))
+        probes = min(math.ceil(most.max() * reach), self._index.nlist)
+        distances, lists = self._index.quantizer.search(queries, probes)
         lists[(distances > distances[:, :1] + margins * reach) | (np.arange(lists.shape[1]) >= most * reach)] = -1
         if words is None:  # the calibration says nothing of a vector unlike any word, so it is left to a scan
             lists[distances[:, 0] > self.info.farthest] = -1

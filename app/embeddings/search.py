@@ -17,7 +17,8 @@ _CANDIDATES_PER_CALL = 1 << 21
 # The index is calibrated on words. Other vectors lie between clusters, and need a wider search.
 _COMPOSED_REACH = 4
 
-# (cosines of some queries with some rows, those queries, those rows) -> the scores to rank by
+# (cosines of some queries with some rows, those queries, those rows) -> the scores to rank by.
+# It may overwrite the cosines.
 Rescore = Callable[[Floats, slice, Ints], Floats]
 
 

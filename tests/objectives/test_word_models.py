@@ -36,9 +36,12 @@ def test_planted_clusters_are_recovered_with_the_defaults(workshop, spec):
 
 
 @pytest.mark.parametrize("spec", VARIANTS[:6], ids=str)
-def test_fifty_words_with_a_window_of_fifty_stay_finite_and_learn(workshop, spec):
+@pytest.mark.parametrize("threads", [1, 8])
+def test_fifty_words_with_a_window_of_fifty_stay_finite_and_learn(workshop, spec, threads):
     corpus = as_file(topic_lines(lines=200, length=120, topics=5, words=10))
-    assert purity(*contents(workshop.run(dataset=corpus, window=50, sample=0, epochs=3, threads=4, **spec))) > 0.95
+    assert (
+        purity(*contents(workshop.run(dataset=corpus, window=50, sample=0, epochs=3, threads=threads, **spec))) > 0.95
+    )
 
 
 @pytest.mark.parametrize("kind", ["skipgram", "cbow"])
@@ -224,6 +227,8 @@ def test_a_corpus_of_a_few_words_is_not_subsampled_away(workshop, seed):
     assert workshop.outcome.spec["sample"] == 0 and workshop.outcome.history[0]["loss"] > 0
 
 
-def test_many_threads_stay_stable(workshop):
-    model = workshop.run(type="skipgram", subwords=True, dataset=as_file(topic_lines()), threads=32)
-    assert purity(*contents(model)) > 0.95
+@pytest.mark.parametrize(
+    "spec", [{"type": "skipgram"}, {"type": "cbow"}, {"type": "skipgram", "subwords": True}], ids=str
+)
+def test_many_threads_stay_stable(workshop, spec):
+    assert purity(*contents(workshop.run(dataset=as_file(topic_lines()), threads=32, **spec))) > 0.95

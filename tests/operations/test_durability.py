@@ -134,7 +134,6 @@ def test_handing_back_resuming_and_giving_up(tmp_path):
 
 
 def test_two_hundred_jobs_from_eight_clients_over_three_workers(tmp_path, database):
-    count = 80 if database and "FAULTS" not in os.environ else 200  # only SQLite can be locked
     with ExitStack() as stack:
         with ThreadPoolExecutor(4) as pool:  # all at once, so that they race to migrate
             starting = pool.submit(Server, tmp_path, workers=0, **database)
@@ -152,10 +151,10 @@ def test_two_hundred_jobs_from_eight_clients_over_three_workers(tmp_path, databa
             "threads": 1,
         }
         with ThreadPoolExecutor(8) as pool:
-            jobs = list(pool.map(lambda _: client.wait(client.submit(**spec)), range(count)))
+            jobs = list(pool.map(lambda _: client.wait(client.submit(**spec)), range(200)))
     logs = [process.log.read_text() for process in (server, *workers)]
-    assert sorted(job.result["model"] for job in jobs) == sorted(f"m@{number}" for number in range(1, count + 1))
-    assert {job.attempts for job in jobs} == {1} and sum(log.count("job started") for log in logs) == count
+    assert sorted(job.result["model"] for job in jobs) == sorted(f"m@{number}" for number in range(1, 201))
+    assert {job.attempts for job in jobs} == {1} and sum(log.count("job started") for log in logs) == 200
     assert all("job started" in log for log in logs[1:]) and not any(
         "locked" in log or "raceback" in log for log in logs
     )

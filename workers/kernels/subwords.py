@@ -41,7 +41,6 @@ class SubwordInputs:
         rows = len(words) + (np.cumsum(used, dtype=np.int32) - 1)[buckets]
         self._parts = Bags(np.insert(rows, offsets[:-1], np.arange(len(words))), offsets + np.arange(len(offsets)))
         self._lengths = self._parts.lengths
-        self._shares = (1 / self._lengths).astype(np.float32)
         size = len(words) + len(self._buckets)
         require_memory(size * own_rows.strides[0], f"A matrix of {size:,} words and n-grams", "Lower `dim`.")
         self.matrix = random_rows(size, dim, 1 / dim, seed + 1)
@@ -61,7 +60,7 @@ class SubwordInputs:
             _, here, there = np.intersect1d(self._buckets, theirs, assume_unique=True, return_indices=True)
             self.matrix[self._words + here, : self._dim] = parent.extras["subword_vectors"][there]
         words = np.flatnonzero(inherited)
-        self.matrix[words] += (self.matrix[words] - self._compose(words)[0]) / self._shares[words, None]
+        self.matrix[words] += (self.matrix[words] - self._compose(words)[0]) * self._lengths[words, None]
 
     def _compose(self, words: Ints) -> tuple[Floats, Bags]:
         """The words' vectors and their parts."""
