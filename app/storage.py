@@ -53,7 +53,7 @@ class Cache:
     def __init__(self, root: Path, scratch: Scratch, max_bytes: int) -> None:
         self.root, self._scratch, self._max_bytes = root, scratch, max_bytes
 
-    def get(self, name: str, build: Callable[[Path], None]) -> Path:
+    def get(self, name: str, build: Callable[[Path], object]) -> Path:
         entry = self.root / name
         with suppress(FileNotFoundError):
             os.utime(entry)
@@ -112,15 +112,21 @@ class Storage:
         """The key's files on this machine, to read or map. Raises FileNotFoundError."""
         if self._is_folder:
             return (Path(self._root) / key).resolve(strict=True)
+        return self.cache.get(_cache_name(key), lambda folder: self._download(key, folder))
 
-        def download(folder: Path) -> None:
-            prefix = f"{self._root}/{key}/"
-            found = self._remotely(self._files.find, prefix)
-            if not found:
-                raise FileNotFoundError(key)
-            self._remotely(self._files.get, found, [str(folder / name.removeprefix(prefix)) for name in found])
+    @contextmanager
+    def borrowed(self, key: str) -> Iterator[Path]:
+        """Like `local`, but past the cache, which may drop a large entry while it is being read."""
+        with self.scratch.folder() as folder:
+            yield self.local(key) if self._is_folder else self._download(key, folder)
 
-        return self.cache.get(_cache_name(key), download)
+    def _download(self, key: str, folder: Path) -> Path:
+        prefix = f"{self._root}/{key}/"
+        found = self._remotely(self._files.find, prefix)
+        if not found:
+            raise FileNotFoundError(key)
+        self._remotely(self._files.get, found, [str(folder / name.removeprefix(prefix)) for name in found])
+        return folder
 
     def delete(self, key: str) -> None:
         with suppress(FileNotFoundError):

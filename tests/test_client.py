@@ -7,9 +7,12 @@ import sys
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
+import numpy as np
 import pandas
 import pyarrow
 import pytest
+from gensim.models import KeyedVectors
+from numpy.testing import assert_allclose
 
 from nearword import AsyncClient, Client, InvalidRequest, ServerUnavailable, UnknownWord
 from tests.samples import as_file, topic_lines, topic_of
@@ -25,9 +28,10 @@ TEXTS = ["One fine day", "Two\nwet nights"]
         iter(TEXTS),
         [{"id": 1, "text": text} for text in TEXTS],
         pandas.DataFrame({"n": [1, 2, 3], "review": [*TEXTS, None]}),
+        pandas.DataFrame({"read": [1, 2], "review": TEXTS}),
         pandas.Series([float("nan"), *TEXTS]),
         pyarrow.table({"text": TEXTS}),
-        [["one", "fine", "day"], ("two", "wet", "nights")],
+        [["one", None, "fine", "day"], ("two", "wet", float("nan"), "nights")],
     ],
     ids=lambda data: type(data).__name__,
 )
@@ -46,6 +50,64 @@ def test_tokens_and_ids_stay_as_given(client):
     ] == [["7"], ["8"]]
     with pytest.raises(InvalidRequest, match="'New York'"):
         client.upload([["New York"]])
+
+
+def test_ids_stay_whole_from_gensim_to_continued_training(client):
+    theirs = KeyedVectors(4)
+    theirs.add_vectors([f"sku-{number}" for number in range(30)], np.random.default_rng(0).normal(size=(30, 4)))
+    imported = client.import_vectors(theirs, "skus")
+    assert_allclose(imported.embed(["sku-1 sku-2"], pooling="mean")[0], theirs[["sku-1", "sku-2"]].mean(axis=0))
+    assert [word for word, _ in imported.neighbors(["sku-1", "sku-2"])] == [
+        word for word, _ in theirs.most_similar(["sku-1", "sku-2"])
+    ]
+    continued = client.train([["sku-1", "sku-2", "sku-99"]] * 20, "skus", init_from=imported, epochs=1)
+    assert set(continued.vocabulary()) == {*theirs.index_to_key, "sku-99"}
+
+
+def test_numbers_and_numpy_values_serve_as_ids_and_options(client):
+    model = client.train(np.tile([1.0, 2, 3], (9, 1)), "numbered", epochs=1)
+    vectors = model.vectors(np.array([1, 2]))
+    assert [word for word, _ in model.neighbors(1, np.int64(5), deny={2})] == ["3"]
+    assert model.neighbors_batch([1]) == [model.neighbors("1")]
+    assert model.neighbors(vector=list(vectors[0]))[0].word == model.neighbors(vectors[0])[0].word == "1"
+    assert model.embed_with_coverage(pandas.Series([None, "1"]))[1].tolist() == [0, 1]
+
+
+@pytest.mark.parametrize(
+    "row", [lambda text, label: f"__label__{label} {text}", lambda *cells: cells], ids=["lines", "pairs"]
+)
+def test_labelled_texts_in_memory(client, row):
+    lines = topic_lines(100, 4, topics=2)
+    model = client.train([row(line, topic_of(line)) for line in lines], "in-memory", "classifier", epochs=9)
+    assert client.job(model.info().job).result["read"]["rows"] == 100
+    assert model.evaluate([row(line, topic_of(line)) for line in lines], "classification")["score"] == 1
+
+
+def test_a_dictionary_in_memory(client):
+    first = client.train(topic_lines(200), "side", dim=2, epochs=1, min_count=1)
+    pairs = [(f"t{topic}w0",) * 2 for topic in range(8)]
+    aligned = client.align({"a": first, "b": first}, "sides", pairs)
+    assert client.job(aligned.info().job).result["pairs"] == 8
+
+
+def test_files_that_are_open_or_listed(client, tmp_path):
+    (path := tmp_path / "a.csv").write_text("id,review\n17,Très bon\n", encoding="cp1252")
+    with path.open(encoding="cp1252") as file:
+        assert client.preview(client.upload(file))["rows"] == [{"text": "Très bon", "tokens": ["très", "bon"]}]
+    assert len(client.preview(client.upload([path, path], encoding="cp1252"))["rows"]) == 2
+    with pytest.raises(InvalidRequest, match="Path objects"):
+        client.upload([str(path)])
+
+
+def test_a_batch_past_the_size_limit_is_split(topic_model):
+    texts = [f"t{topic}w0{' ' * 9_000_000}" for topic in range(8)]
+    assert topic_model.tokenize(texts) == [[text.strip()] for text in texts]
+
+
+@pytest.mark.parametrize("name", ["a.vec", "a.txt.gz", "a.bin", "a.bin.bz2"])
+def test_an_export_is_what_its_name_says(topic_model, tmp_path, name):
+    theirs = KeyedVectors.load_word2vec_format(topic_model.export(tmp_path / name), binary=".bin" in name)
+    assert_allclose(theirs.vectors, topic_model.vectors(theirs.index_to_key), rtol=0)
 
 
 def test_a_folder_goes_without_its_hidden_files(client, tmp_path):

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from fastapi import Query, Request
+from fastapi.concurrency import run_in_threadpool
 from pydantic import Field
 from sqlalchemy import select
 
@@ -85,7 +86,7 @@ async def upload_dataset(
             encoding=encoding,
             document=document,
         )
-        await asyncio.to_thread(datasets.add, service.database, service.storage, dataset, folder)
+        await run_in_threadpool(datasets.add, service.database, service.storage, dataset, folder)
     return dataset
 
 

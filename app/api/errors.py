@@ -1,6 +1,7 @@
 """Every failure as {"error": {"code", "message"}}."""
 
 import errno
+import re
 from http import HTTPStatus
 from typing import Any
 
@@ -10,8 +11,10 @@ from starlette.exceptions import HTTPException
 
 from app.api.routing import FastJson
 from app.errors import BadInput, DiskFull, NearwordError, quoted
+from app.specs.base import PATTERN_MEANINGS
 
 _SHOWN_PROBLEMS = 3
+_UNION_MEMBER = re.compile(r"\[|^constrained-")  # how pydantic names the type that it tried
 _REMEDIES = {404: "No such route. /docs lists them.", 405: "This route takes another method. /docs lists them."}
 
 
@@ -21,12 +24,13 @@ def error_response(error: NearwordError) -> Response:
 
 
 def _describe(problem: Any) -> str:
-    place = ".".join(str(part) for part in problem["loc"][1:] if "[" not in str(part))
+    place = ".".join(str(part) for part in problem["loc"][1:] if not _UNION_MEMBER.search(str(part)))
     if problem["type"] == "json_invalid":
         return f"The body is not valid JSON: {problem['ctx']['error']}, at character {place}."
     if problem["type"] == "extra_forbidden":
         return f"{quoted(str(problem['loc'][-1]))} is not a field here. Check its spelling against /docs."
-    message = problem["msg"].removeprefix("Value error, ")[:500]
+    meaning = PATTERN_MEANINGS.get(problem.get("ctx", {}).get("pattern"))
+    message = f"Give {meaning}" if meaning else problem["msg"].removeprefix("Value error, ")[:500]
     return f"`{place[:200] or problem['loc'][0]}`: {message}."
 
 

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 from fastapi import Query
+from fastapi.concurrency import run_in_threadpool
 from sqlalchemy import select
 
 from app.api.routing import Answer, FastJson, ModelAnswer, new_router
@@ -123,6 +124,6 @@ async def compare_models(service: Served, model: OpenModel, other: str, language
             "To measure chance, train either version again with another seed."
         )
     spaces = model.space(language), new.space(language)
-    found = await asyncio.to_thread(comparison.compare, *spaces, same, (twins[0], twins[1]) if twins else None)
+    found = await run_in_threadpool(comparison.compare, *spaces, same, (twins[0], twins[1]) if twins else None)
     about = {"model": model.ref, "other": new.ref, "same_recipe": same, "noise_measured_on": twin_refs, "note": note}
     return {**about, **found, "evaluations": evaluations}

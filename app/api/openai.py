@@ -1,9 +1,9 @@
 """OpenAI's embeddings protocol, for the many tools that speak it."""
 
-import asyncio
 import base64
-from typing import Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
+from fastapi.concurrency import run_in_threadpool
 from pydantic import Field
 
 from app import limits
@@ -16,12 +16,14 @@ from app.embeddings.texts import embed
 from app.errors import BadRequest, TooLarge, quoted
 
 router = new_router("/v1", "texts")
+_Item = TypeVar("_Item")
+_Items = Annotated[list[_Item], Field(fail_fast=True)]
 
 
 class EmbeddingsRequest(InLanguage):
     model: str = Field(examples=["demo@1"])
     """A pinned version."""
-    input: str | list[str] | list[int] | list[list[int]] = Field(examples=[["Open the file."]])
+    input: str | _Items[str] | _Items[int] | _Items[_Items[int]] = Field(examples=[["Open the file."]])
     encoding_format: Literal["float", "base64"] | None = "float"
     dimensions: int | None = None
     """Only the model's own."""
@@ -59,7 +61,7 @@ async def create_embeddings(service: Served, request: EmbeddingsRequest) -> Any:
         )
     if request.dimensions not in (None, model.manifest.dim):
         raise BadRequest(f"{model.ref} has {model.manifest.dim} dimensions. Leave out `dimensions`.", "wrong_dimension")
-    return await asyncio.to_thread(_answer, model, request)
+    return await run_in_threadpool(_answer, model, request)
 
 
 def _answer(model: Model, request: EmbeddingsRequest) -> FastJson:

@@ -77,7 +77,7 @@ def get_vectors(model: OpenModel, request: VectorsRequest, accept: Accept = "") 
 
 
 class SimilarityRequest(InLanguage):
-    pairs: list[tuple[str, str]] = Field(max_length=limits.BATCH, examples=[[["king", "queen"]]])
+    pairs: list[tuple[str, str]] = Field(max_length=limits.BATCH, fail_fast=True, examples=[[["king", "queen"]]])
     to: Language | None = None
     """The language of each pair's second word."""
 

@@ -62,10 +62,10 @@ def save(database: Database, storage: Storage, path: Path) -> str:
                 keys, summary = _contents(snapshot)
             archive.write(scratch / _CATALOG, _CATALOG)
             for key in keys:
-                folder = storage.local(key)
-                for file in [file for file in folder.rglob("*") if not file.is_dir()]:
-                    archive.write(file, f"{key}/{file.relative_to(folder).as_posix()}")
-                folder.stat()  # or it was deleted while it was listed
+                with storage.borrowed(key) as folder:
+                    for file in [file for file in folder.rglob("*") if not file.is_dir()]:
+                        archive.write(file, f"{key}/{file.relative_to(folder).as_posix()}")
+                    folder.stat()  # or it was deleted while it was listed
         flush(partial)
         partial.replace(path)
     except FileNotFoundError as error:

@@ -43,7 +43,8 @@ def _summary(job: Job) -> str:
     ref, read = result["model"], result.get("read")
     lines = [f"{ref} is live." if result["live"] else f"{ref} is ready. To make it live: nearword promote {ref}"]
     if read:
-        lines.append(f"Read {read['rows']:,} rows and {read['tokens']:,} tokens.")
+        columns = " and ".join(map(repr, read.get("text_columns", [])))
+        lines.append(f"Read {read['rows']:,} rows and {read['tokens']:,} tokens{columns and f' from {columns}'}.")
         lines += [f"Left out {count:,} {reason}." for reason, count in read["dropped"].items()]
     if "score" in result:
         lines.append(f"Score: {result['score']:.4f}")

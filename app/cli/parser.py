@@ -89,7 +89,9 @@ def _query_commands(add: Any) -> None:
     predict.add_argument("--threshold", type=float)
 
     export = add("export", "queries.export", "save a model's vectors or neighbours", "model", "path")
-    export.add_argument("--format", help="word2vec-text (default), word2vec-binary, glove, npz, projector or neighbors")
+    formats = "word2vec-text, word2vec-binary, glove, npz, projector or neighbors"
+    export.add_argument("--format", help=f"{formats}; default: by the path's ending")
+    export.add_argument("--verbatim", action="store_true", help="put no ' before words that a spreadsheet would run")
     export.add_argument("--spaces", choices=["refuse", "underscore"], help="for words that hold spaces")
     export.add_argument("--limit", type=int, help="only the commonest words")
     for command in (neighbors, export):

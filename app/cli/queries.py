@@ -7,7 +7,7 @@ import numpy as np
 
 from app.cli.jobs import Printed
 from app.cli.output import as_json, client_command, table
-from nearword import Client, NearwordError
+from nearword import Client, NearwordError, UnknownWord
 
 EXPECTED_ERRORS = (NearwordError, UnicodeError)
 
@@ -73,7 +73,9 @@ def contexts(client: Client, model: str, word: str, **options: Any) -> Printed:
 
 @client_command
 def vectors(client: Client, model: str, words: list[str], **options: Any) -> Printed:
-    found = client.model(model).vectors(words, **options)
+    found = client.model(model).vectors(words, missing="nan", **options)
+    if unknown := [word for word, row in zip(words, found, strict=True) if np.isnan(row[0])]:
+        raise UnknownWord(f"{model} lacks {', '.join(map(repr, unknown))}. Leave such words out.", "unknown_word")
     return found, table([word, " ".join(map(str, row))] for word, row in zip(words, found, strict=True))
 
 

@@ -49,6 +49,8 @@ def add_spec_options(command: ArgumentParser, name: str) -> None:
             option["action"] = BooleanOptionalAction
         elif key == "text_column":
             option["action"] = "append"
+        elif key == "basis":
+            option["type"] = lambda text: _value(text) if text.isdigit() or text[:1] == "[" else text.split(",")
         else:
             option["type"] = _value
         command.add_argument(f"--{key.replace('_', '-')}", **option)

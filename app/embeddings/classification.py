@@ -6,6 +6,7 @@ import numpy as np
 
 from app.arrays import Array, Floats, Ints, batches, top_columns
 from app.embeddings.model import Model
+from app.embeddings.space import Space
 from app.embeddings.texts import token_bags
 from app.errors import BadInput
 from app.inference.classifier import distinct_features, label_probabilities, ngram_hashes, pooling_weights
@@ -27,8 +28,14 @@ def labels_of(model: Model) -> list[str]:
     return model.traits.labels
 
 
+def space_of(model: Model, language: str | None) -> Space:
+    """By default, that of the texts that it was trained on. Only a frozen classifier keeps a second language."""
+    trained_in = model.manifest.spec["language"]
+    return model.space(None if len(model.spaces) == 1 and language in (None, trained_in) else language or trained_in)
+
+
 def predict(model: Model, texts: list[str], k: int, language: str | None = None) -> Predicted:
-    space, heads = model.space(language or model.manifest.spec["language"]), model.heads
+    space, heads = space_of(model, language), model.heads
     words, bags = token_bags(space, texts)
     rows, size = space.vocabulary.rows(words)[bags.rows], len(space.vocabulary)
     ngrams = ngram_hashes(words, bags, model.traits.word_ngrams)

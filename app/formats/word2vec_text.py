@@ -19,6 +19,7 @@ from app.readers.decoding import text_blocks, whole_lines
 from app.readers.delimited import parse_number
 
 _HEADER = re.compile(r"\s*([0-9]{1,18})[ \t]+([0-9]{1,18})[ \t]*(\n|$)")
+_FRACTION = re.compile(r"\s*-?[0-9]\.[0-9]+(e[-+]?[0-9]+)?\s")
 _THREADS = 3
 _NOT_FINITE = re.compile(r"[-+]?(nan|inf|infinity)", re.IGNORECASE)
 
@@ -38,6 +39,8 @@ def read(file: File) -> Iterator[Batch]:
         first, line, dim = first[header.end() :], 1 + header[0].count("\n"), int(header[2])
     else:
         dim = _usual_dim(first)
+        if dim and all(_FRACTION.match(line) for line in first.split("\n", 20)[:20] if line.strip()):
+            raise malformed(file.name, "has numbers but no words", "Put each row's word before its numbers.")
     check_dim(file.name, dim)
     parsing: deque[Future[Batch]] = deque()
 

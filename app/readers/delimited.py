@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import Counter, deque
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from itertools import chain, islice
 
 from app import limits
@@ -16,6 +16,7 @@ NumberedRow = tuple[int, Row]
 SAMPLE_LINES = 200
 _TITLE_ROWS = 20
 _NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
+_DIGITS = re.compile(r"\d+")
 _WORD = re.compile(r"(?<!\S)\S*?[^\W\d]")
 _UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u9fff]")
 
@@ -92,12 +93,13 @@ def _usual_width(rows: list[Row]) -> int:
 def find_delimiter(sample: list[str], names: Collection[str]) -> str | None:
     """The one that gives rows of even width. None for a table of one column."""
     best, best_score = None, (False, 0.0)
-    for delimiter in "\t;,":
+    for delimiter in "\t;,|":
         rows = _sample_rows(sample, delimiter)
         width = _usual_width(rows)
         named = any(len(row) > 1 and column_key(cell) in names for row in rows[:_TITLE_ROWS] for cell in row)
         even = sum(len(row) == width for row in rows) if width > 1 else 0
-        if (named or even > len(rows) / 2) and (named, even) > best_score:
+        is_even = even > len(rows) / 2 and delimiter != "|"  # titles often hold bars, so only a header tells
+        if (named or is_even) and (named, even) > best_score:
             best, best_score = delimiter, (named, even)
     first = next((line for line in sample if line.strip()), "")
     return None if not best_score[0] and column_key(first.strip('"')) in names else best
@@ -108,10 +110,10 @@ def rough_words(cell: str) -> int:
     return len(_WORD.findall(cell[:200])) + len(_UNSPACED.findall(cell[:200])) // 2
 
 
-def _recurs(row: Row, below: list[Row]) -> bool:
+def _recurs(row: Row, below: list[Row], form: Callable[[str], str] = str.strip) -> bool:
     others = [other for other in below if _keys(other) != _keys(row)]  # joined exports repeat their header
     return any(
-        cell.strip() and cell.strip() == other_cell.strip()
+        form(cell) and form(cell) == form(other_cell)
         for other in others
         for cell, other_cell in zip(row, other, strict=False)
     )
@@ -121,8 +123,29 @@ def _keys(row: Row) -> list[str]:
     return [column_key(cell).strip('"') for cell in row]
 
 
+def _shape(cell: str) -> str:
+    """Ids and dates that differ only in their digits have one shape."""
+    return _DIGITS.sub("0", cell.strip())
+
+
 def _looks_like_data(row: Row, below: list[Row]) -> bool:
-    return _recurs(row, below) or any(parse_number(cell) is not None or rough_words(cell) > 3 for cell in row)
+    return _recurs(row, below, _shape) or any(parse_number(cell) is not None or rough_words(cell) > 3 for cell in row)
+
+
+def _heads_numbers(row: Row, below: list[Row]) -> bool:
+    """Whether it has a word above a column of numbers."""
+    return any(
+        parse_number(cell) is None and cell.strip() and all(parse_number(other) is not None for other in column)
+        for cell, column in zip(row, zip(*below, strict=False), strict=False)
+    )
+
+
+def _column_numbers(rows: list[Row], names: Collection[str]) -> set[str]:
+    """The names that count columns from 1. A data frame's unnamed columns are saved under 0, 1, 2 instead."""
+    first = [key for key in _keys(rows[0]) if key]
+    if first == list(map(str, range(len(first)))) and (len(first) > 2 or "0" in names or not rows[0][0]):
+        return set()
+    return {str(number) for number in range(1, _usual_width(rows) + 1)}.intersection(names)
 
 
 def find_header(rows: list[Row], names: Collection[str], expect_header: bool) -> tuple[int, bool]:
@@ -182,12 +205,21 @@ def read_delimited(
             break
     if not filled:
         return [], iter([])
-    start, has_header = find_header([row for _, row in filled], names, expect_header)
+    top = [row for _, row in filled]
+    numbers = _column_numbers(top, names)
+    start, has_header = find_header(top, set(names) - numbers, expect_header)
     line, first = filled[start]
+    if (
+        has_header
+        and set(names).isdisjoint(set(_keys(first)) - numbers)
+        and not _heads_numbers(first, top[start + 1 :])
+    ):
+        has_header = not numbers
+        report.drop("first rows, taken for a header (if they are data, name the columns by number)", has_header)
     if has_header:
-        columns = [cell.strip() or str(at) for at, cell in enumerate(first, 1)]
+        columns = [cell.strip() or ("" if str(at) in first else str(at)) for at, cell in enumerate(first, 1)]
     else:
-        columns = [str(at + 1) for at in range(_usual_width([row for _, row in filled[start:]]))]
+        columns = [str(at + 1) for at in range(_usual_width(top[start:]))]
     body = [numbered for numbered in head if numbered[0] >= line + has_header]
     report.drop("title rows", start)
     return columns, _without_repeats(chain(body, rows), first, report) if has_header else chain(body, rows)

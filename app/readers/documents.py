@@ -11,7 +11,7 @@ from app.readers.tables import Table, read_table
 
 TEXT_NAMES = (
     *("content", "body", "sentence", "document", "review", "comment", "message", "tweet"),
-    *("description", "abstract", "title", "question", "answer", "article", "summary", "tokens"),
+    *("description", "abstract", "title", "question", "answer", "article", "summary", "tokens", "query"),
 )
 _BLANK_LINE = re.compile(r"\n\s*\n")
 
@@ -25,13 +25,18 @@ def text_positions(table: Table, chosen: Sequence[str], exclude: Collection[int]
     prose = [at for at in candidates if _is_prose(table.values(at))]
     named = [at for at in table.find(TEXT_NAMES) if at in candidates]
     wordy = [at for at in candidates if any(parse_number(v) is None for v in table.values(at))]
+    if len(prose) == 1 and prose[0] not in named:  # such as a log's user agents, beside its short queries
+        prose += [at for at in named if at not in table.find(["title"])]
+    if not exclude and len(candidates) > 1:  # a column of ids is no corpus
+        wordy = wordy if any(rough_words(value) > 1 for at in wordy for value in table.values(at)) else []
     # Beside labels, a column of numbers is an id.
     for found in (named_text, prose, named, wordy, [] if exclude else candidates):
         if len(found) == 1:
             return found
         if found:
             break
-    raise table.unclear("has no one obvious column of text (you may name several)", "text_column")
+    others = "" if exclude or prose else ", or `session_column` and `item_column` for items"
+    raise table.unclear(f"has no one obvious column of text (you may name several{others})", "text_column")
 
 
 def _is_prose(values: list[str]) -> bool:

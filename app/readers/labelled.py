@@ -12,7 +12,7 @@ from app.readers.delimited import SAMPLE_LINES
 from app.readers.documents import TEXT_NAMES, text_positions
 from app.readers.recognition import readable_files
 from app.readers.source import LabelOptions, Report, Source
-from app.readers.tables import LIST_SEPARATOR, Table, delimited_table, read_table
+from app.readers.tables import LIST_SEPARATOR, Table, delimited_table, list_items, read_table
 
 _PREFIX = "__label__"
 _LABEL = re.compile(rf"(?<!\S){_PREFIX}(\S+)")
@@ -43,7 +43,7 @@ def labelled_texts(source: Source, options: LabelOptions, report: Report) -> Ite
     ]
     for file, format in readable_files(source, report):
         if format in ("jsonl", "parquet"):
-            examples = _from_table(read_table(file, format, report, names), options)
+            examples = _from_table(read_table(file, format, report, names), options, report)
         else:
             rows = lines(file)
             sample = list(islice(rows, SAMPLE_LINES))
@@ -56,7 +56,7 @@ def labelled_texts(source: Source, options: LabelOptions, report: Report) -> Ite
                 table = delimited_table(rows, file.name, report, names, expect_header=True)
                 if format == "text" and not (table.find(names) or any("\t" in line for line in sample)):
                     table.columns = table.columns[:1]  # commas in plain text are only commas
-                examples = _from_table(table, options)
+                examples = _from_table(table, options, report)
         for text, labels in examples:
             if long := next((label for label in labels if len(label) > limits.TOKEN_CHARACTERS), None):
                 raise BadInput(
@@ -77,15 +77,18 @@ def _from_line(line: str) -> Example:
     return " ".join(parts[::2]), [label.rstrip(",") or label for label in parts[1::2]]
 
 
-def _from_table(table: Table, options: LabelOptions) -> Iterator[Example]:
+def _from_table(table: Table, options: LabelOptions, report: Report) -> Iterator[Example]:
     if len(table.columns) < 2:
         return
     label = _label_position(table, options)
-    for _, (written, *texts) in table.select([label, *text_positions(table, options.text_columns, [label])]):
-        if written.lstrip().startswith(_PREFIX):
-            labels = _LABEL.findall(written.replace(options.separator or LIST_SEPARATOR, " "))
-        else:
-            labels = written.replace(options.separator or LIST_SEPARATOR, LIST_SEPARATOR).split(LIST_SEPARATOR)
+    positions = text_positions(table, options.text_columns, [label])
+    if label in positions:
+        raise table.unclear(f"has its labels in {quoted(table.columns[label])}, which is also text", "text_column")
+    report.text_columns = [table.columns[at] for at in positions]
+    for _, (written, *texts) in table.select([label, *positions]):
+        labels = [part for item in list_items(written) for part in item.split(options.separator or LIST_SEPARATOR)]
+        if labels and labels[0].lstrip().startswith(_PREFIX):
+            labels = _LABEL.findall(" ".join(labels))
         yield " ".join(texts), [label.strip() for label in labels if label.strip()]
 
 
@@ -93,6 +96,8 @@ def _label_position(table: Table, options: LabelOptions) -> int:
     if options.label_column:
         return table.position(options.label_column, "label_column")
     named = table.find(["label", "labels"]) or table.find(_LABEL_NAMES)
+    if len(named) > 1:
+        named = [at for at in named if at not in table.find(options.text_columns)]
     if not named:
         texts = text_positions(table, options.text_columns)
         named = [at for at in range(len(table.columns)) if at not in texts and table.values(at)]

@@ -14,7 +14,7 @@ from app.arrays import Array, Ints
 from app.errors import BadInput, quoted
 from app.readers.recognition import readable_files
 from app.readers.source import Report, SessionColumns, Source
-from app.readers.tables import read_table
+from app.readers.tables import list_items, read_table
 from app.readers.times import time_ranks
 from app.text.hashing import combine_hashes, hash_words
 
@@ -32,7 +32,7 @@ class Sessions:
 
 
 def session_rows(source: Source, columns: SessionColumns, report: Report) -> Iterator[list[str]]:
-    """Each complete row's session, item and, if there is such a column, time."""
+    """Each complete row's session, item and, if there is such a column, time. A list of items gives a row each."""
     options = {"session_column": columns.session, "item_column": columns.item}
     if columns.time:
         options["time_column"] = columns.time
@@ -40,13 +40,14 @@ def session_rows(source: Source, columns: SessionColumns, report: Report) -> Ite
         table = read_table(file, format, report, options.values())
         positions = [table.position(name, option) for option, name in options.items()]
         for _, cells in table.select(positions):
-            cells = [cell.strip() for cell in cells]
-            if not all(cells):
-                report.drop("rows with no session, item or time" if any(cells) else "empty rows")
-            elif len(cells[1]) > limits.TOKEN_CHARACTERS:
-                report.drop(f"items over {limits.TOKEN_CHARACTERS} characters")
-            else:
-                yield cells
+            session, items, *time = (cell.strip() for cell in cells)
+            for item in map(str.strip, list_items(items) or [""]):
+                if not all(row := [session, item, *time]):
+                    report.drop("rows with no session, item or time" if any(row) else "empty rows")
+                elif len(item) > limits.TOKEN_CHARACTERS:
+                    report.drop(f"items over {limits.TOKEN_CHARACTERS} characters")
+                else:
+                    yield row
 
 
 def read_sessions(source: Source, columns: SessionColumns, report: Report) -> Sessions:

@@ -65,4 +65,5 @@ class Report:
             )
 
     def summary(self) -> dict[str, object]:
-        return {"rows": self.rows, "tokens": self.tokens, "dropped": dict(self.dropped)}
+        columns = {"text_columns": self.text_columns} if self.text_columns else {}
+        return {"rows": self.rows, "tokens": self.tokens, "dropped": dict(self.dropped), **columns}

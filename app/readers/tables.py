@@ -1,7 +1,11 @@
 """CSV, TSV, JSON Lines and Parquet behind one interface: named columns, and cells as text."""
 
+import ast
 import json
+import re
+import warnings
 from collections.abc import Callable, Collection, Generator, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any
@@ -13,6 +17,8 @@ from app.readers.delimited import SAMPLE_LINES, NumberedRow, Row, column_key, re
 from app.readers.source import Format, Report
 
 LIST_SEPARATOR = "\x1f"  # between the items of a list in one cell; tokenizers take it for a space
+_LIST_ITEM = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|[0-9]++""")
+_SPELT_LIST = re.compile(rf"\[\s*+(?:(?:{_LIST_ITEM.pattern})[\s,]*+)*+\]")
 
 Select = Callable[[Sequence[int]], Iterator[NumberedRow]]
 
@@ -30,7 +36,7 @@ class Table:
 
     def position(self, name: str, option: str) -> int:
         exact = [at for at, column in enumerate(self.columns) if column == name]
-        found = exact or self.find([name])
+        found = exact or self.find([name]) or [at for at in range(len(self.columns)) if str(at + 1) == name]
         if len(found) != 1:
             raise self.unclear(f"has {'several columns' if found else 'no column'} {quoted(name)}", option)
         return found[0]
@@ -45,6 +51,14 @@ class Table:
 
     def values(self, column: int) -> list[str]:
         return [row[column] for row in self.sample if column < len(row) and row[column].strip()]
+
+
+def list_items(cell: str) -> list[str]:
+    """A list's items, or the cell alone. In a CSV, a list is spelt as JSON, Python or NumPy prints it."""
+    if cell.lstrip().startswith("[") and _SPELT_LIST.fullmatch(cell.strip()):
+        with suppress(SyntaxError, ValueError), warnings.catch_warnings(action="ignore"):
+            return [ast.literal_eval(item) if item[0] in "'\"" else item for item in _LIST_ITEM.findall(cell)]
+    return cell.split(LIST_SEPARATOR)
 
 
 def read_table(file: File, format: Format, report: Report, names: Collection[str]) -> Table:

@@ -1,5 +1,6 @@
 """A column of times as ranks, since only their order matters."""
 
+import re
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from decimal import Decimal
@@ -13,10 +14,15 @@ from app.errors import BadInput, quoted
 
 _DATES = (
     *("%d/%m/%Y", "%m/%d/%Y", "%d/%m/%y", "%m/%d/%y", "%d-%m-%Y", "%m-%d-%Y", "%Y/%m/%d"),
-    *("%d.%m.%Y", "%d.%m.%y", "%Y-%m-%d", "%d %b %Y", "%d-%b-%Y", "%d-%b-%y", "%b %d, %Y"),
-    *("%d %B %Y", "%B %d, %Y"),
+    *("%d.%m.%Y", "%d.%m.%y", "%Y-%m-%d", "%d %b %Y", "%d-%b-%Y", "%d-%b-%y", "%b %d %Y"),
+    *("%d %B %Y", "%B %d %Y", "%d/%b/%Y", "%a %d %b %Y"),
 )
-_CLOCKS = (" %H:%M:%S", " %H:%M", "", " %I:%M:%S %p", " %I:%M %p", " %H:%M:%S.%f")
+_CLOCKS = (
+    *(" %H:%M:%S", " %H:%M", "", " %I:%M:%S %p", " %I:%M %p", " %H:%M:%S.%f"),
+    *(" %H:%M:%S %z", " %H:%M:%S.%f %z", ":%H:%M:%S %z"),
+)
+_GAP = re.compile(r"[\s,@]+")
+_UTC = re.compile(r" (UTC|GMT)$")
 
 Parser = Callable[[str], Any]
 
@@ -28,16 +34,20 @@ def _number(text: str) -> Decimal:
     return value
 
 
-def _iso(text: str) -> datetime:
-    moment = datetime.fromisoformat(text.removesuffix(" UTC"))
+def _with_zone(moment: datetime) -> datetime:
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def _iso(text: str) -> datetime:
+    return _with_zone(datetime.fromisoformat(_UTC.sub("", text)))
 
 
 def _spelt(date: str) -> Parser:
     def parse(text: str) -> datetime:
+        text = _GAP.sub(" ", _UTC.sub("", text))
         for clock in _CLOCKS:  # spreadsheets leave out midnight
             try:
-                return datetime.strptime(" ".join(text.split()), date + clock)
+                return _with_zone(datetime.strptime(text, date + clock))
             except ValueError:
                 pass
         raise ValueError(text)
@@ -68,7 +78,7 @@ def time_ranks(values: list[str], name: str) -> Ints:
     problem = (
         f"times such as {quoted(values[0])} could have the day or the month first"
         if readings
-        else f"the time {quoted(values[max(failed_at)])} cannot be read as the others are"
+        else f"the time {quoted(values[max(failed_at)])} cannot be read{' as the others are' * any(failed_at)}"
     )
     raise BadInput(
         f"{quoted(name)}: {problem}. Write the `time_column` as numbers or as 2024-12-31 23:59:00.", "bad_time"

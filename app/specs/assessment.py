@@ -6,7 +6,7 @@ from pydantic import Field, ValidationError, model_validator
 
 from app.specs.base import Column, Columns, DatasetId, JobSpec, Language, ModelRef, Strict
 from app.specs.task_models import BilingualSpec, ClassifierSpec, LabelFields
-from app.specs.word_models import CbowSpec, CollobertWestonSpec, CountSpec, SkipGramSpec
+from app.specs.word_models import CbowSpec, CollobertWestonSpec, CountSpec, SkipGramSpec, Word2VecSpec
 
 TrainingSpec = Annotated[
     SkipGramSpec | CbowSpec | CountSpec | CollobertWestonSpec | ClassifierSpec | BilingualSpec,
@@ -111,7 +111,8 @@ class TuneSpec(JobSpec):
     @model_validator(mode="after")
     def _space_fits_spec(self) -> Self:
         if self.space is None:
-            usual = _SESSION_SPACE if getattr(self.spec, "session_column", None) else _USUAL_SPACES[self.spec.type]
+            of_items = isinstance(self.spec, Word2VecSpec) and self.spec.session_column
+            usual = _SESSION_SPACE if of_items else _USUAL_SPACES[self.spec.type]
             given = self.spec.model_fields_set | ({"dim"} if getattr(self.spec, "init_from", None) else set())
             self.space = {
                 name: values

@@ -10,6 +10,7 @@ from app.readers.source import SessionColumns
 from app.text.tokenizer import Tokenizer
 
 NAME_PATTERN = r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}"
+PATTERN_MEANINGS: dict[str, str] = {}  # for error messages
 DEFAULT_DIM = 100
 InputKind = Literal["dataset", "model"]
 Pin = Callable[[InputKind, str], str]
@@ -26,6 +27,11 @@ def _input(kind: InputKind) -> AfterValidator:
     return AfterValidator(pin)
 
 
+def _like(pattern: str, meaning: str) -> Any:
+    PATTERN_MEANINGS[pattern] = meaning
+    return Field(pattern=pattern)
+
+
 def _listed(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
 
@@ -34,10 +40,12 @@ Column = Annotated[str, Field(min_length=1, max_length=1000, pattern=r"^[^\x00]*
 Columns = Annotated[
     list[Column], Field(max_length=100), BeforeValidator(_listed, json_schema_input_type=Column | list[Column])
 ]
-ModelName = Annotated[str, Field(pattern=f"^{NAME_PATTERN}$")]
-Language = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_-]{0,31}$")]
-DatasetId = Annotated[str, Field(pattern=r"^[\w-]{1,64}$"), _input("dataset")]
-ModelRef = Annotated[str, Field(pattern=f"^{NAME_PATTERN}(@(latest|[0-9]{{1,9}}))?$"), _input("model")]
+ModelName = Annotated[str, _like(f"^{NAME_PATTERN}$", "up to 64 letters, digits, dots, dashes and underscores")]
+Language = Annotated[str, _like(r"^[A-Za-z][A-Za-z0-9_-]{0,31}$", "a short name, such as en or pt-BR")]
+DatasetId = Annotated[str, _like(r"^[\w-]{1,64}$", "the id that uploading the file gave"), _input("dataset")]
+ModelRef = Annotated[
+    str, _like(f"^{NAME_PATTERN}(@(latest|[0-9]{{1,9}}))?$", "a model, such as wiki or wiki@2"), _input("model")
+]
 Dim = Annotated[int, Field(ge=1, le=limits.DIM)]
 Window = Annotated[int, Field(ge=1, le=10_000)]
 MinCount = Annotated[int, Field(ge=1, le=10**9)]
@@ -86,7 +94,10 @@ class CorpusFields(TextFields):
     def _sessions_are_whole(self) -> Self:
         if self.session_column or self.item_column or self.time_column or self.holdout_last:
             if not (self.session_column and self.item_column):
-                raise ValueError("item sessions need both `session_column` and `item_column`")
+                raise ValueError(
+                    "`time_column` and `holdout_last` are for a table of item sessions, "
+                    "which needs both `session_column` and `item_column`"
+                )
             if self.text_column or self.tokenizer not in (None, "whitespace"):
                 raise ValueError("item ids are kept verbatim: leave out `text_column` and `tokenizer`")
             self.tokenizer = "whitespace"

@@ -7,9 +7,10 @@ from pydantic import Field, model_validator
 from app import limits
 from app.specs.base import Language, Strict
 
-Words = Annotated[list[str], Field(max_length=limits.BATCH)]
-WordList = Annotated[list[str], Field(max_length=limits.WORD_LIST)]
-Terms = Annotated[list[str], Field(max_length=1000)]
+# Without fail_fast, a long list of numbers would cost an error for each, on the event loop.
+Words = Annotated[list[str], Field(max_length=limits.BATCH, fail_fast=True)]
+WordList = Annotated[list[str], Field(max_length=limits.WORD_LIST, fail_fast=True)]
+Terms = Annotated[list[str], Field(max_length=1000, fail_fast=True)]
 K = Annotated[int, Field(ge=1, le=limits.K)]
 Count = Annotated[int, Field(ge=0, le=2**62)]
 Pooling = Literal["sif", "mean"]
@@ -21,7 +22,7 @@ class NeighborQuery(Strict):
 
     word: str | None = None
     text: str | None = None
-    vector: list[float] | None = None
+    vector: Annotated[list[float], Field(fail_fast=True)] | None = None
     positive: Terms | None = None
     negative: Terms | None = None
     method: Literal["3cosadd", "3cosmul", "add", "mul"] = "3cosadd"
@@ -54,7 +55,9 @@ class SearchOptions(Strict):
 
 class NeighborSearch(SearchOptions):
     queries: list[NeighborQuery] = Field(
-        max_length=limits.BATCH, examples=[[{"word": "paris"}, {"positive": ["king", "woman"], "negative": ["man"]}]]
+        max_length=limits.BATCH,
+        fail_fast=True,
+        examples=[[{"word": "paris"}, {"positive": ["king", "woman"], "negative": ["man"]}]],
     )
     allow: WordList | None = None
     """Only find these words."""

@@ -17,6 +17,7 @@ from app.specs.base import (
     Strict,
     TextFields,
 )
+from app.text.tokenizer import Tokenizer
 
 
 class LabelFields(Strict):
@@ -78,3 +79,5 @@ class ImportSpec(ModelSpec):
     dataset: DatasetId
     limit: int | None = Field(None, ge=1, le=2**31 - 1)
     """Keep only the first words of the file."""
+    tokenizer: Tokenizer | None = None
+    """For the texts of queries. Default: `whitespace` for ids, `cased` if the words have capitals, or `words`."""

@@ -67,9 +67,10 @@ class CountSpec(CorpusSpec):
     type: Literal["count"]
     window: Window = 10
     """How many words to either side are counted."""
-    basis: Annotated[int, Field(ge=1, le=10**7)] | Annotated[list[BasisWord], Field(min_length=1, max_length=10**6)] = (
-        50_000
-    )
+    basis: (
+        Annotated[int, Field(ge=1, le=10**7)]
+        | Annotated[list[BasisWord], Field(min_length=1, max_length=10**6, fail_fast=True)]
+    ) = 50_000
     """The context words: a list, or how many of the commonest."""
     weighting: Literal["raw", "ppmi"] = "ppmi"
     dim: Dim | None = DEFAULT_DIM

@@ -67,7 +67,7 @@ class Client:
         return self._model_from(type=type or "skipgram", model=model, dataset=data, **spec)
 
     def import_vectors(self, /, data: Data, model: str, **spec: Any) -> Model:
-        """From a word2vec, GloVe, fastText or .npz file."""
+        """From a word2vec, GloVe, fastText or .npz file, or gensim's KeyedVectors."""
         return self.train(data, model, "import", **spec)
 
     def align(
@@ -89,7 +89,7 @@ class Client:
         """Start a job. Wherever the spec takes a dataset, it also takes data to upload."""
         headers = {"Idempotency-Key": idempotency_key or uuid.uuid4().hex}
         body = self._with_uploads(spec, {}, None if idempotency_key else {})
-        return Job.parse(self.transport.request("POST", "/v1/jobs", json=body, headers=headers).json())
+        return Job.parse(self.transport.post("/v1/jobs", body, headers).json())
 
     def run(self, /, **spec: Any) -> dict[str, Any]:
         """Submit a job, wait for it, and return its result."""
@@ -101,6 +101,9 @@ class Client:
         fields = dict(spec)
         reading = reading | {name: fields.pop(name) for name in _READING_FIELDS if name in fields}
 
+        # Evaluations, dictionaries and labelled texts are tables. Anything else is a corpus.
+        cells = "task" in fields or fields.get("type") in ("align", "classifier")
+
         def dataset_id(data: Data) -> str:
             if isinstance(data, str) and self.is_dataset_id(data):
                 return data
@@ -108,8 +111,8 @@ class Client:
                 if uploaded is None:  # a second upload would make it another spec
                     raise InvalidRequest("With `idempotency_key`, upload the data first and pass the dataset.")
                 same = os.fspath(data) if isinstance(data, str | os.PathLike) else id(data)
-                data = uploaded[same] = uploaded.get(same) or self.upload(data, **reading)
-            if data.tokenizer and "task" not in fields and not fields.get("init_from"):
+                data = uploaded[same] = uploaded.get(same) or self.upload(data, cells=cells, **reading)
+            if data.tokenizer and not cells and self._takes_any_tokenizer(fields.get("init_from")):
                 fields.setdefault("tokenizer", data.tokenizer)
             return data.id
 
@@ -120,7 +123,11 @@ class Client:
                 fields[name] = {language: dataset_id(data) for language, data in value.items()}
             elif name in ("spec", "objective"):
                 fields[name] = self._with_uploads(value, reading, uploaded)
-        return dict(json.loads(json.dumps(fields, default=_as_json)))
+        return fields
+
+    def _takes_any_tokenizer(self, parent: Model | str | None) -> bool:
+        """A model that was trained here passes its own on."""
+        return not parent or self.model(getattr(parent, "ref", str(parent))).info().type == "import"
 
     def events(self, job: Job | str) -> Iterator[Job]:
         """The job, each time that it changes, until it ends."""
@@ -170,8 +177,10 @@ class Client:
         format: str | None = None,
         encoding: str | None = None,
         document: str | None = None,
+        cells: bool = False,
     ) -> Dataset:
-        with as_upload(data) as upload, Bar(self._progress) as bar:
+        """With `cells`, rows that are lists are those of a table, such as (text, label), and not tokens."""
+        with as_upload(data, cells) as upload, Bar(self._progress) as bar:
             query = {
                 "name": name or upload.name,
                 "format": format or upload.format,
@@ -212,14 +221,6 @@ class Client:
 
     def models(self, name: str | None = None) -> list[ModelInfo]:
         return list(map(ModelInfo.parse, self.transport.pages("/v1/models", name=name)))
-
-
-def _as_json(value: Any) -> Any:
-    if hasattr(value, "ref"):  # a model of either client
-        return value.ref
-    if hasattr(value, "tolist"):
-        return value.tolist()
-    raise TypeError(f"A job spec cannot hold a {type(value).__name__}")
 
 
 def _lines(pieces: Iterator[bytes]) -> Iterator[bytes]:

@@ -3,6 +3,7 @@
 import io
 import os
 from collections.abc import Iterable, Mapping
+from importlib import import_module
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -15,6 +16,7 @@ from nearword.errors import InvalidRequest, NearwordError, UnknownWord, from_ans
 from nearword.records import Label, ModelInfo, Neighbor, Prediction
 from nearword.transport import given
 from nearword.uploads import Data
+from nearword.values import as_text, as_texts, listed
 
 if TYPE_CHECKING:
     from nearword.client import Client
@@ -24,18 +26,15 @@ Missing = Literal["raise", "nan"]
 _WORDS_PER_REQUEST = 20_000  # within the server's limits at any dimension
 _TEXTS_PER_REQUEST = 5_000
 _NEIGHBORS_PER_REQUEST = 200_000
+_WORD_LISTS = ("words", "positive", "negative", "allow", "deny")
+_FORMATS = {".bin": "word2vec-binary", ".npz": "npz", ".zip": "projector", ".csv": "neighbors"}
+_COMPRESSORS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
 
 
-def _listed(values: Iterable[Any]) -> list[Any]:
-    if isinstance(values, str):
-        raise TypeError(f"Give a list, such as [{values[:40]!r}]: a string would be read as its letters")
-    return values.tolist() if isinstance(values, np.ndarray) else list(values)
-
-
-def _as_json(fields: Mapping[str, Any]) -> dict[str, Any]:
-    """Arrays, sets and other iterables as lists."""
+def _with_words(fields: Mapping[str, Any]) -> dict[str, Any]:
+    """Ids may be given as numbers."""
     return {
-        name: _listed(value) if isinstance(value, Iterable) and not isinstance(value, str) else value
+        name: as_texts(value) if name in _WORD_LISTS else as_text(value) if name == "word" else value
         for name, value in given(dict(fields)).items()
     }
 
@@ -55,19 +54,26 @@ class Model:
         return f"Model({self.ref!r})"
 
     def _post(self, route: str, **fields: Any) -> Any:
-        return self._transport.request("POST", f"{self._path}/{route}", json=_as_json(fields)).json()
+        return self._transport.post(f"{self._path}/{route}", _with_words(fields)).json()
 
     def _in_parts(
         self, route: str, field: str, items: list[Any], size: int, binary: bool, options: dict[str, Any]
     ) -> list[Any]:
         """Every part is answered by the version that answered the first."""
-        path, answers, fields = self._path, [], _as_json(options)
+        path, fields, start = self._path, _with_words(options), 0
+        answers: list[Any] = []
         headers = {"Accept": "application/x-npz"} if binary else {}
-        for start in range(0, max(1, len(items)), size):
-            body = {field: items[start : start + size], **fields}
-            response = self._transport.request("POST", f"{path}/{route}", json=body, headers=headers)
+        while not answers or start < len(items):
+            part = items[start : start + size]
+            try:
+                response = self._transport.post(f"{path}/{route}", {field: part, **fields}, headers)
+            except NearwordError as error:
+                if error.code != "too_large" or len(part) <= 1:
+                    raise
+                size = len(part) // 2  # long texts, or wide vectors
+                continue
             answers.append(dict(np.load(io.BytesIO(response.content))) if binary else response.json())
-            path = f"/v1/models/{answers[0]['model']}"
+            path, start = f"/v1/models/{answers[0]['model']}", start + size
         return answers
 
     # The version
@@ -90,16 +96,17 @@ class Model:
         ref = other if isinstance(other, str) else other.ref
         return dict(self._transport.get(f"{self._path}/compare", other=ref, **options))
 
-    def export(self, /, path: str | os.PathLike[str], format: str = "word2vec-text", **options: Any) -> Path:
-        """The file appears only once it is whole."""
+    def export(self, /, path: str | os.PathLike[str], format: str | None = None, **options: Any) -> Path:
+        """The name's ending gives the default format, and any compression. The file appears only once it is whole."""
         target = Path(path)
-        partial = target.with_name(f"{target.name}.partial")
+        partial, compressor = target.with_name(f"{target.name}.partial"), _COMPRESSORS.get(target.suffix.lower())
+        format = format or _FORMATS.get(Path(target.stem if compressor else target).suffix.lower(), "word2vec-text")
         try:
             with (
                 self._transport.stream(
                     "GET", f"{self._path}/export", params=given({"format": format, **options})
                 ) as response,
-                partial.open("wb") as file,
+                import_module(compressor or "io").open(partial, "wb") as file,
             ):
                 file.writelines(response.iter_bytes())
             return partial.replace(target)
@@ -120,7 +127,7 @@ class Model:
 
     def vectors(self, /, words: Iterable[str], missing: Missing = "raise", **options: Any) -> Matrix:
         """A row for each word. With `missing="nan"`, an unknown word's row is NaN."""
-        words = _listed(words)
+        words = as_texts(words)
         parts = self._in_parts("vectors", "words", words, _WORDS_PER_REQUEST, True, options)
         vectors: Matrix = np.concatenate([part["vectors"] for part in parts])
         if missing == "raise" and (unknown := [words[at] for at in np.flatnonzero(np.isnan(vectors[:, 0]))]):
@@ -140,13 +147,14 @@ class Model:
 
     def similarities(self, /, pairs: Iterable[tuple[str, str]], **options: Any) -> Matrix:
         """The cosine of each pair: NaN where a word is unknown."""
-        parts = self._in_parts("similarity", "pairs", _listed(pairs), _WORDS_PER_REQUEST // 2, False, options)
+        items = list(map(as_texts, listed(pairs)))
+        parts = self._in_parts("similarity", "pairs", items, _WORDS_PER_REQUEST // 2, False, options)
         return np.array([score for part in parts for score in part["scores"]], np.float32)
 
     def neighbors(
         self,
         /,
-        word: str | None = None,
+        word: str | int | Iterable[str] | None = None,
         k: int = 10,
         *,
         text: str | None = None,
@@ -158,13 +166,18 @@ class Model:
     ) -> list[Neighbor]:
         """The words nearest to a word, a text, a vector, or `positive` words less `negative` ones.
 
+        A list in place of the word is `positive`, as in gensim.
         Options: `allow`, `deny`, `min_count`, `min_score`, `exact`, `language`, `to`.
         """
+        if isinstance(word, np.ndarray) and word.dtype.kind == "f" and vector is None:
+            word, vector = None, word
+        elif isinstance(word, Iterable) and not isinstance(word, str) and positive is None:
+            word, positive = None, word
         query = given(
             {"word": word, "text": text, "vector": vector, "positive": positive, "negative": negative, "method": method}
         )
         if list(query) == ["word"] and not given(options):
-            return _neighbors(self._transport.get(f"{self._path}/neighbors", word=word, k=k)["neighbors"])
+            return _neighbors(self._transport.get(f"{self._path}/neighbors", word=as_text(word), k=k)["neighbors"])
         [found] = self.neighbors_batch([query], k, **options)
         if isinstance(found, NearwordError):
             raise found
@@ -174,7 +187,7 @@ class Model:
         self, /, queries: Iterable[str | Mapping[str, Any]], k: int = 10, **options: Any
     ) -> list[list[Neighbor] | NearwordError]:
         """Each query is a word, or a dict of `neighbors` arguments. One that fails gives its error."""
-        items = [{"word": query} if isinstance(query, str) else _as_json(query) for query in _listed(queries)]
+        items = [_with_words(q) if isinstance(q, Mapping) else {"word": as_text(q)} for q in listed(queries)]
         size = min(_WORDS_PER_REQUEST, _NEIGHBORS_PER_REQUEST // max(1, min(k, 1000)))
         parts = self._in_parts("neighbors", "queries", items, size, False, {"k": k, **options})
         results = (result for part in parts for result in part["results"])
@@ -191,7 +204,7 @@ class Model:
 
     def contexts(self, word: str, k: int = 10) -> dict[str, float]:
         """The likeliest words near this one, with their probabilities."""
-        found = self._transport.get(f"{self._path}/contexts", word=word, k=k)["contexts"]
+        found = self._transport.get(f"{self._path}/contexts", word=as_text(word), k=k)["contexts"]
         return {item["word"]: item["probability"] for item in found}
 
     def map(self, /, word: str | None = None, limit: int = 1000, **options: Any) -> tuple[list[str], Matrix]:
@@ -202,12 +215,12 @@ class Model:
     # Texts
 
     def tokenize(self, /, texts: Iterable[str], **options: Any) -> list[list[str]]:
-        parts = self._in_parts("tokenize", "texts", _listed(texts), _TEXTS_PER_REQUEST, False, options)
+        parts = self._in_parts("tokenize", "texts", as_texts(texts), _TEXTS_PER_REQUEST, False, options)
         return [tokens for part in parts for tokens in part["tokens"]]
 
     def embed(self, /, texts: Iterable[str], missing: Missing = "raise", **options: Any) -> Matrix:
         """A row for each text. With `missing="nan"`, a text with no known word gets a row of NaN."""
-        texts = _listed(texts)
+        texts = as_texts(texts)
         vectors, coverage = self.embed_with_coverage(texts, **options)
         if missing == "raise" and not coverage.all():
             at = int(coverage.argmin())
@@ -217,7 +230,7 @@ class Model:
 
     def embed_with_coverage(self, /, texts: Iterable[str], **options: Any) -> tuple[Matrix, Matrix]:
         """The vectors, and the share of each text's tokens that the model knows."""
-        parts = self._in_parts("embed", "texts", _listed(texts), _TEXTS_PER_REQUEST, True, options)
+        parts = self._in_parts("embed", "texts", as_texts(texts), _TEXTS_PER_REQUEST, True, options)
         return np.concatenate([p["vectors"] for p in parts]), np.concatenate(
             [p["coverage"] for p in parts], dtype=np.float32
         )
@@ -227,7 +240,7 @@ class Model:
     ) -> list[Prediction]:
         """A classifier's likeliest label for each text, its k likeliest, or all that reach `threshold`."""
         options = {"k": k, "threshold": threshold, **options}
-        parts = self._in_parts("predict", "texts", _listed(texts), _TEXTS_PER_REQUEST, False, options)
+        parts = self._in_parts("predict", "texts", as_texts(texts), _TEXTS_PER_REQUEST, False, options)
         return [
             Prediction([Label(item["label"], item["probability"]) for item in result["labels"]], result["coverage"])
             for part in parts
@@ -236,5 +249,5 @@ class Model:
 
     def score(self, texts: Iterable[str]) -> Matrix:
         """How plausible a Collobert & Weston model finds each text. NaN if it knows no word."""
-        parts = self._in_parts("score", "texts", _listed(texts), _TEXTS_PER_REQUEST, False, {})
+        parts = self._in_parts("score", "texts", as_texts(texts), _TEXTS_PER_REQUEST, False, {})
         return np.array([result["score"] for part in parts for result in part["results"]], np.float32)

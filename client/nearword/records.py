@@ -66,6 +66,8 @@ class ModelInfo(_Record):
     spec: dict[str, Any]
     index: dict[str, Any]
     languages: list[dict[str, Any]]
+    tokenizer: str
+    subwords: bool
     labels: list[str] | None
     basis: list[str] | None
     parent: str | None

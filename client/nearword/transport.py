@@ -8,6 +8,7 @@ from typing import Any
 import httpx
 
 from nearword.errors import NearwordError, ServerUnavailable, from_answer
+from nearword.values import as_json
 
 _FIRST_PAUSE = 0.1
 
@@ -65,6 +66,10 @@ class Transport:
                     raise
             time.sleep(_FIRST_PAUSE * 2**attempt)
             attempt += 1
+
+    def post(self, path: str, body: Any, headers: dict[str, str] | None = None) -> httpx.Response:
+        headers = {"Content-Type": "application/json", **(headers or {})}
+        return self.request("POST", path, content=as_json(body), headers=headers)
 
     def get(self, path: str, **query: Any) -> Any:
         return self.request("GET", path, params=given(query)).json()

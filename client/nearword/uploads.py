@@ -5,20 +5,27 @@ import os
 import shutil
 import tarfile
 import tempfile
+from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
 
+import numpy as np
+
 from nearword.errors import InvalidRequest
 from nearword.progress import Bar
+from nearword.values import as_text, as_texts, plain
 
-Data = str | os.PathLike[str] | bytes | IO[bytes] | Iterable[Any] | Any
-"""A file, a folder, bytes, strings, lists of tokens, dicts, or a pandas, polars or Arrow table."""
+Data = str | os.PathLike[str] | bytes | IO[Any] | Iterable[Any] | Any
+"""A file, a folder, a list of Paths, bytes, strings, lists of tokens, dicts, a pandas, polars or Arrow table,
+or gensim's KeyedVectors."""
 
 _PIECE_BYTES = 1 << 20
 _FRAME_ROWS = 10_000
+_FIRST_ROWS = 20  # tell what kind of rows these are
 
 
 @dataclass
@@ -49,7 +56,8 @@ class Pieces:
 
 
 @contextmanager
-def as_upload(data: Data) -> Iterator[Upload]:
+def as_upload(data: Data, cells: bool = False) -> Iterator[Upload]:
+    """With `cells`, a row that is a list is one of a table, such as (text, label), and not of tokens."""
     path = Path(data).expanduser() if isinstance(data, str | os.PathLike) else None
     if path and path.is_file():
         with path.open("rb") as file:
@@ -58,21 +66,43 @@ def as_upload(data: Data) -> Iterator[Upload]:
     with tempfile.TemporaryFile() as spool:
         upload = Upload(spool, "upload")
         if path and path.is_dir():
-            upload.name = f"{path.resolve().name}.tar"
-            with tarfile.open(fileobj=spool, mode="w", dereference=True) as archive:
-                archive.add(path, ".", filter=_unless_hidden)
+            _write_archive([path], path.resolve().name, upload)
         elif path:  # a pipe, such as /dev/stdin
             with path.open("rb") as pipe:
                 shutil.copyfileobj(pipe, spool)
         elif isinstance(data, bytes):
             spool.write(data)
-        elif hasattr(data, "read") and isinstance(data.read(0), bytes):
-            upload.name = Path(str(getattr(data, "name", upload.name))).name
-            shutil.copyfileobj(data, spool)  # type: ignore[arg-type]
+        elif callable(getattr(data, "read", None)):
+            _write_open_file(data, upload)
+        elif hasattr(data, "index_to_key"):
+            _write_keyed_vectors(data, upload)
         else:
-            _write_records(_rows(data), upload)
+            _write_rows(_rows(data), cells, upload)
         spool.flush()
         yield upload
+
+
+def _write_open_file(file: Any, upload: Upload) -> None:
+    upload.name = Path(str(getattr(file, "name", upload.name))).name
+    if isinstance(file.read(0), bytes):
+        shutil.copyfileobj(file, upload.file)
+        return
+    upload.file.write(BOM_UTF8 + file.read(1).lstrip("\ufeff").encode())
+    while piece := file.read(_PIECE_BYTES):
+        upload.file.write(piece.encode())
+
+
+def _write_keyed_vectors(theirs: Any, upload: Upload) -> None:
+    upload.name, words = "vectors.npz", np.array(as_texts(theirs.index_to_key))
+    # Vectors that gensim loaded from a file have counts too, but they are made up from the rank.
+    np.savez(upload.file, words=words, vectors=theirs.vectors[: len(words)])
+
+
+def _write_archive(paths: Iterable[os.PathLike[str]], name: str, upload: Upload) -> None:
+    upload.name = f"{name}.tar"
+    with tarfile.open(fileobj=upload.file, mode="w", dereference=True) as archive:
+        for path in map(Path, paths):
+            archive.add(path, "." if path.is_dir() else path.name, filter=_unless_hidden)
 
 
 def _unless_hidden(member: tarfile.TarInfo) -> tarfile.TarInfo | None:
@@ -97,29 +127,43 @@ def _rows(data: Any) -> Iterator[Any]:
         yield from data
 
 
-def _plain(value: Any) -> Any:
-    value = value.tolist() if hasattr(value, "tolist") else value
-    # A gap turns a data frame's column of ids into floats.
-    return int(value) if isinstance(value, float) and value.is_integer() else value
+def _write_rows(rows: Iterator[Any], cells: bool, upload: Upload) -> None:
+    head = list(islice(rows, _FIRST_ROWS))
+    rows = chain(head, rows)
+    if head and isinstance(head[0], os.PathLike):
+        _write_archive(rows, "files", upload)
+    elif head and isinstance(head[0], Mapping):
+        upload.name, upload.format = "records.jsonl", "jsonl"
+        encode = json.JSONEncoder(default=str).encode
+        for row in rows:
+            upload.file.write(encode({str(name): plain(value) for name, value in row.items()}).encode() + b"\n")
+    elif head and all(isinstance(row, str) and os.path.isfile(row) for row in head):
+        # They are not opened: a text that happens to name a file must never send that file.
+        raise InvalidRequest(f"{head[0]!r} names a file, but strings in a list are texts. Give a list of Path objects.")
+    else:
+        upload.name, upload.format = "lines.txt", "text"
+        upload.file.write(BOM_UTF8)  # which outranks an `encoding` that is meant for the job's other files
+        for number, row in enumerate(rows):
+            upload.file.write(_line(row, number, cells, upload).encode(errors="replace") + b"\n")
 
 
-def _write_records(rows: Iterator[Any], upload: Upload) -> None:
-    upload.name, upload.format = "records.jsonl", "jsonl"
-    encode = json.JSONEncoder(default=str).encode
-    for number, row in enumerate(rows):
-        if isinstance(row, Mapping):
-            record = {str(name): _plain(value) for name, value in row.items()}
-        elif isinstance(row, bytes):
-            record = {"text": row.decode()}
-        elif isinstance(row, str) or not isinstance(row, Iterable):
-            record = {"text": _plain(row)}
-        else:
-            tokens = [token for token in map(str, row) if token.strip()]
-            record, upload.tokenizer = {"text": " ".join(tokens)}, "whitespace"
-            if len(record["text"].split()) != len(tokens):
-                spaced = next(token for token in tokens if len(token.split()) > 1)
-                raise InvalidRequest(
-                    f"The token {spaced!r} in row {number} has a space, and would be split. Join it "
-                    "with _, or upload a table with `session_column` and `item_column`."
-                )
-        upload.file.write(encode(record).encode() + b"\n")
+def _unbroken(text: str) -> str:
+    return text.replace("\n", " ").replace("\r", " ").replace("\0", " ")
+
+
+def _line(row: Any, number: int, cells: bool, upload: Upload) -> str:
+    if isinstance(row, Mapping | os.PathLike):
+        raise InvalidRequest(f"Row {number} is a {type(row).__name__}, unlike the first. Give rows of one kind.")
+    if isinstance(row, str | bytes) or not isinstance(row, Iterable):
+        return _unbroken(as_text(row))
+    if cells:
+        return _unbroken("\t".join(cell.replace("\t", " ") for cell in as_texts(row)))
+    tokens = [token for token in as_texts(row) if token.strip()]
+    line, upload.tokenizer = _unbroken(" ".join(tokens)), "whitespace"
+    if len(line.split()) > len(tokens):
+        spaced = next(token for token in tokens if len(_unbroken(token).split()) > 1)
+        raise InvalidRequest(
+            f"The token {spaced!r} in row {number} has a space, and would be split. Join it "
+            "with _, or upload a table with `session_column` and `item_column`."
+        )
+    return line

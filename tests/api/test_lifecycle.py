@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import time
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
@@ -60,11 +59,14 @@ def test_promoting_and_deleting_under_load_fails_no_request(client, server, topi
 
     with ThreadPoolExecutor(3) as pool:
         askers = [pool.submit(ask) for _ in range(3)]
-        for old, new in pairwise(versions):
-            time.sleep(0.1)
-            new.promote()
-            old.delete()
-        done.append(True)
+        try:
+            for old, new in pairwise(versions):
+                wait_until(lambda: old.ref in answered)
+                new.promote()
+                old.delete()
+            wait_until(lambda: new.ref in answered)
+        finally:
+            done.append(True)
     assert [asker.result() for asker in askers] and answered == {"busy@1", "busy@2", "busy@3"}
 
 
@@ -79,7 +81,7 @@ def test_cancelling_frees_the_worker_and_its_inputs(client, server, topics, topi
             delete()
     [runner] = server.runners()
     assert client.cancel(waiting).state == client.cancel(running).state == "cancelled"
-    wait_until(lambda: not runner.is_running(), seconds=2)
+    wait_until(lambda: not runner.is_running())
     with pytest.raises(JobFailed, match="cancelled"):
         client.wait(running)
     client.delete_dataset(dataset)
@@ -126,8 +128,8 @@ def test_a_job_on_bad_input_fails_with_the_remedy(client, content, spec, code, r
         ("POST", "/v1/jobs", {"type": "glove"}, 422, "skipgram"),
         ("POST", "/v1/jobs", {"type": "cbow", "model": "m", "dataset": "d", "size": 3}, 422, "'size'"),
         ("POST", "/v1/jobs", {"type": "cbow", "model": "m", "dataset": "d", "dim": 0}, 422, "dim"),
-        ("POST", "/v1/jobs", {"type": "cbow", "model": "../m", "dataset": "d"}, 422, "model"),
-        ("POST", "/v1/jobs", {"type": "cbow", "model": "m", "dataset": "/etc/passwd"}, 422, "dataset"),
+        ("POST", "/v1/jobs", {"type": "cbow", "model": "../m", "dataset": "d"}, 422, "64 letters"),
+        ("POST", "/v1/jobs", {"type": "cbow", "model": "m", "dataset": "/etc/passwd"}, 422, "uploading the file"),
         ("POST", "/v1/jobs", {"type": "cbow", "model": "m", "dataset": "ds_0"}, 404, "Upload"),
         ("GET", "/v1/jobs/%00", None, 404, "no job"),
         ("GET", "/v1/models/nothing/neighbors?word=a", None, 404, "no model"),

@@ -53,6 +53,12 @@ def test_the_index_finds_the_true_neighbours_with_exact_scores(model, theirs):
         assert hits >= 0.99 * 3000
 
 
+def test_the_indexs_lists_are_mapped_and_so_shared(server, model):
+    model.neighbors("w1")
+    [lists] = (part for part in server.process.memory_maps() if part.path.endswith("lists.bin"))
+    assert lists.rss and not lists.anonymous
+
+
 def test_vectors_unlike_any_word_find_their_true_neighbours_too(model, theirs):
     asked = np.random.default_rng(1).normal(size=(50, 33))
     answers = model.neighbors_batch([{"vector": vector.tolist()} for vector in asked])

@@ -1,6 +1,7 @@
 """Classifiers, two-language models and evaluations, as whole jobs."""
 
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -56,6 +57,38 @@ def test_several_labels_are_predicted_together(workshop, source):
     assert chances[0, 1] > 0.5 > chances[0, 2]
 
 
+def test_an_evaluation_reads_labels_as_the_training_did(workshop, source):
+    rows = [f"{line},{topic_of(line)}|any,other" for line in topic_lines(200, 3, topics=2)]
+    table = source(as_file(["body,queue,tags", *rows]), "tickets.csv")
+    model = workshop.run(type="classifier", dataset=table, label_column="queue", label_separator="|", epochs=5)
+    assert workshop.outcome.result["read"]["text_columns"] == ["body"]
+    evaluate = {"type": "evaluate", "model": model, "task": "classification"}
+    for data in (table, source(as_file(["text,label,note", *rows]), "renamed.csv")):
+        assert workshop.run(**evaluate, dataset=data)["score"] == 1
+    with pytest.raises(NearwordError, match="'other', and none of the model's"):
+        workshop.run(**evaluate, dataset=table, label_column="tags")
+
+
+@pytest.mark.parametrize("kind", ["classifier", "bilingual"])
+def test_every_checkpoint_resumes_to_the_same_bits_and_result(workshop, kind):
+    lines = topic_lines(400, 4)
+    sides = {"en": as_file(lines), "xx": as_file(map(translated, lines))}
+    data = {"dataset": labelled(lines)} if kind == "classifier" else {"datasets": sides, "epochs": 5}
+    spec, saved, record = workshop._stored({"type": kind, "threads": 1, "dim": 8, **data}), [], {}
+
+    def send(**fields):  # a retry gets the spec as the job last recorded it
+        record.update(fields)
+        if "checkpoint_key" in fields:
+            saved.append({**record["spec"], "checkpoint_key": fields["checkpoint_key"]})
+
+    with mock.patch("workers.checkpoints.Checkpoints.is_due", return_value=True):
+        whole = workshop.run(**spec, send=send).spaces[0].vectors
+    fields = {*workshop.outcome.result, "resumed_at_epoch"}
+    for retry in (saved[1], saved[-2]):
+        assert_array_equal(workshop.run(**retry).spaces[0].vectors, whole)
+        assert set(workshop.outcome.result) == fields
+
+
 @pytest.mark.parametrize("freeze", [True, False])
 def test_pretrained_vectors_carry_labels_to_words_never_labelled(workshop, freeze):
     parent = workshop.run(type="skipgram", dataset=as_file(topic_lines()), dim=16)
@@ -93,6 +126,12 @@ def test_a_bilingual_model_translates_and_classifies_in_the_other_language(works
         for language, into in (("en", str), ("xx", translated))
     ]
     assert min(scores) > 0.7 and scores[1] > scores[0] - 0.1
+    for spec, language in (({}, None), ({}, "en"), ({"freeze": True, "word_ngrams": 2}, "xx")):
+        other = workshop.run(
+            type="classifier", dataset=labelled(lines), init_from=model, language="en", epochs=5, **spec
+        )
+        text = translated("t1w1 t1w2 t1w3") + " t1w1" if language == "xx" else "t1w1 t1w2"
+        assert other.traits.labels[predict(other, [text], 1, language).labels[0, 0]] == "t1"
 
 
 def test_a_bilingual_model_reads_one_table_and_drops_half_empty_pairs(workshop, source):

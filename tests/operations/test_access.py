@@ -3,7 +3,7 @@ import re
 import httpx
 import pytest
 
-from tests.servers import Server, command
+from tests.servers import Server, command, wait_until
 
 PUBLIC = {"/healthz", "/readyz"}
 CHANGING = {
@@ -54,11 +54,11 @@ def test_metrics_add_up_over_processes_and_logs_carry_request_ids(locked):
     headers = {"Authorization": f"Bearer {locked.keys['reader']}", "Connection": "close", "X-Request-ID": "trace-7"}
     for _ in range(20):
         assert locked.http.get("/v1/jobs?limit=0", headers=headers).headers["X-Request-ID"] == "trace-7"
+    wait_until(lambda: locked.log.read_text().count('"request": "trace-7", "method": "GET", "path": "/v1/jobs"') == 20)
     for _ in range(5):
         metrics = locked.http.get("/metrics", headers=headers).text
         assert 'nearword_request_seconds_count{method="GET",route="/v1/jobs",status="422"} 20.0' in metrics
     assert 'nearword_jobs{state="queued"} 0.0' in metrics
-    assert locked.log.read_text().count('"request": "trace-7", "method": "GET", "path": "/v1/jobs"') == 20
 
 
 def test_keys_are_stored_hashed_and_revoking_the_last_keeps_the_server_locked(locked):

@@ -86,11 +86,13 @@ def test_every_accepted_job_ends_exactly_once_whatever_fails(tmp_path, database,
         kinds = [faults.kill_runner, faults.kill_worker, faults.kill_api, faults.pause_worker]
         kinds += [faults.restart_database] * bool(database) + [faults.fill_disk] * can_fill
         chance, count = random.Random(7), int(os.environ.get("FAULTS", len(kinds)))
-        for fault in chance.sample((kinds * count)[:count], count):
+        # The first is sure to find its job running. The others come at random moments.
+        planned = [(fault, chance.uniform(0, 1)) for fault in chance.sample((kinds * count)[:count], count)]
+        for fault, pause in [(faults.kill_runner, 0.1), *planned]:
             with suppress(NearwordError):
                 accepted.append(client.submit(**spec).id)
                 wait_until(lambda: client.job(accepted[-1]).state != "queued", 90, 0.05)
-            time.sleep(chance.uniform(0, 1))
+            time.sleep(pause)
             fault()
             assert_array_equal(client.model("m@1").vectors(WORDS), expected)
 

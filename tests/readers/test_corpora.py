@@ -84,6 +84,7 @@ SAME = {
     "hint.csv": "sep=|\n" + table([("id", "text"), *NUMBERED], delimiter="|"),
     "breaks.csv": table([("id", "body"), *((n, line.replace(" ", "\r\n", 1)) for n, line in NUMBERED)]),
     "no-header.csv": table(NUMBERED),
+    "bars.csv": table([("id", "text"), *NUMBERED], delimiter="|"),
     "one-column.csv": "text\n" + TEXT,
     "quoted-column.csv": table([["Review"], *([line] for line in LINES)], quoting=csv.QUOTE_ALL),
     "joined.csv": table([("id", "text"), NUMBERED[0], ("id", "text"), *NUMBERED[1:]]),
@@ -108,6 +109,13 @@ def test_the_same_as_a_clean_file(source, name):
     assert read(source(SAME[name], name)) == [tokenize(line, "words") for line in LINES]
 
 
+def test_a_first_row_is_never_lost_in_silence(source):
+    assert len(read(source("A1,Red shoes\nA2,Blue hat for women\nA3,Green coat for men\n", "a.csv"))) == 3
+    unclear, report = source("red shoes\nblue hat\ngreen coat\n", "a.csv"), Report()
+    assert len(read(unclear, report=report)) == 2 and "by number" in "".join(report.dropped)
+    assert len(read(unclear, ["1"])) == 3
+
+
 REFUSED = {
     "latin.txt": (("fine\r\n" * 2 + TEXT).encode("cp1252"), "line 3: byte 0xeb, after 'Zo'.*`encoding`"),
     "picture.txt": (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "binary"),
@@ -119,6 +127,8 @@ REFUSED = {
     "book.xlsx": (zipped({"[Content_Types].xml": "<Types/>"}), "Save it as CSV"),
     "download.txt": ("<!DOCTYPE html><p>Quota exceeded", "web page"),
     "two.csv": (table([("question", "answer"), LINES[:2], LINES[1:]]), "`text_column`.*'question', 'answer'"),
+    "log.csv": ("agent,query\n" + "Mozilla/5.0 (Macintosh like Gecko),red shoes\n" * 2, "'agent', 'query'"),
+    "clicks.csv": ("user,item,time\n1,SKU-A,5\n1,SKU-B,6\n", "`session_column`"),
     "ragged.csv": ("id,text\n1,one two three\n2,four, five six\n3,seven eight nine\n", "line 3.*3 cells"),
     "open-quote.csv": ('id,text\n1,one two three\n2,"four five\n3,six\n', "line 3.*quote"),
     "array.json": (json.dumps([{"text": line} for line in LINES], indent=1), "JSON Lines"),

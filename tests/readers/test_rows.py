@@ -29,6 +29,13 @@ def sessions_of(source, rows):
         ["2024-01-09", "2024-01-10T01:00:00+02:00", "2024-01-09 23:30:00Z", "2024-11-01"],
         ["9/1/2024 9:00", "9/1/2024 10:00", "13/1/2024", "2/2/2024 0:01"],
         ["1/13/24 11:00 AM", "1/13/24 1:00 PM", "2/1/24", "10/1/24"],
+        [
+            f"{day}/Oct/2023:13:55:36 {zone}"
+            for day, zone in ((9, "+0000"), (10, "+0200"), (10, "+0000"), (11, "+0000"))
+        ],
+        [f"2024-01-01 10:00:00.{part} +0100" for part in ("1", "123", "2", "9")],
+        [f"{day}, 2024 @ 10:00:00.000" for day in ("Jan 5", "Jan 15", "Feb 1", "Dec 1")],
+        ["1/13/2024, 9:00:00 AM", "1/13/2024, 10:00:00 AM", "1/13/2024, 1:00:00 PM", "2/1/2024, 1:00:00 AM"],
         ["31.12.2023", "01.02.2024", "02.02.2024", "01.03.2024"],
     ],
 )
@@ -41,6 +48,22 @@ def test_sessions_follow_time_and_keep_ids_verbatim(source, times):
 def test_the_order_of_rows_makes_no_difference_even_with_ties(source):
     rows = [(f"u{n % 5}", f"i{n}", str(n // 20)) for n in range(100)]
     assert sessions_of(source, rows) == sessions_of(source, random.Random(0).sample(rows, 100))
+
+
+@pytest.mark.parametrize(
+    ("content", "columns"),
+    [
+        ("1,2\n1,11\n2,1\n", "12"),
+        ("u1,2\nu1,11\nu2,1\n", "12"),
+        ("who,what\nu1,2\nu1,11\nu2,1\n", "12"),
+        (",0,1\n0,1,2\n1,1,11\n2,2,1\n", "01"),
+        ('{"u": 1, "i": ["2", 11]}\n{"u": 2, "i": [1]}\n', "ui"),
+        ("u|i\n1|['2', '11']\n2|1\n3|[]\n", "ui"),
+    ],
+)
+def test_sessions_by_column_number_or_as_lists(source, content, columns):
+    found = read_sessions(source(content, "a.csv"), SessionColumns(*columns, None), Report())
+    assert [found.items[event] for event in found.events] == ["2", "11", "1"]
 
 
 @pytest.mark.parametrize(
@@ -61,6 +84,7 @@ LABELLED = {
     "question.csv": 'What did you make of it?,label\n"a spy, at large",007\nnone of these apply,NA\n',
     "joined.csv": '\ufefftext,label\n"a spy, at large",007\n\ufefftext,label\nnone of these apply,NA\n',
     "tabs.txt": "a spy, at large\t007\nnone of these apply\tNA\n",
+    "lists.csv": 'text,tags\n"a spy, at large","[""007""]"\nnone of these apply,[\'NA\']\n',
     "rows.jsonl": '{"text": "a spy, at large", "labels": ["007"]}\n{"text": "none of these apply", "labels": "NA"}\n',
 }
 
@@ -144,6 +168,17 @@ def test_words_that_spell_language_codes_are_not_a_header(source):
     pairs = [("the", "die"), ("it", "es"), ("dog", "hund")]
     dictionary = source("".join(f"{english}\t{german}\n" for english, german in pairs), "dictionary.tsv")
     assert list(table_pairs(dictionary, ["en", "de"], [], Report())) == pairs
+
+
+@pytest.mark.parametrize("cell", ['["a", "b\\u0020c"]', "['a', 'b c']", "['a' 'b c']"])
+def test_a_list_of_labels_saved_in_one_cell(source, cell):
+    examples = labelled_texts(source(f"text\ttags\nsome words\t{cell}\n", "a.tsv"), LabelOptions(), Report())
+    assert list(examples) == [("some words", ["a", "b c"])]
+
+
+def test_labels_cannot_be_part_of_the_text(source):
+    with pytest.raises(NearwordError, match="also text"):
+        list(labelled_texts(source("text,label\na,b\n", "a.csv"), LabelOptions(["text", "label"]), Report()))
 
 
 def test_composed_and_decomposed_labels_are_one(source):

@@ -66,6 +66,7 @@ def test_words_stay_as_spelt(source):
 
 
 REFUSED = {
+    "no words": "0.5\t0.1\t0.2\n-0.25\t1.0\t0.3\n",
     "says 4 words, but it holds 3": "4 2\n" + ROWS,
     "says 2 words, but it holds 3": "2 2\n" + ROWS,
     "says 3 words, but it holds 2": SAME["binary"][:-4],

@@ -83,6 +83,12 @@ def load_corpus(job: Job, spec: CorpusSpec, parent: Space | None = None) -> Corp
 def _encode_sessions(sessions: Sessions, holdout: int, folder: Path, report: Report) -> None:
     steps_from_end = sessions.steps_from_end()
     kept = steps_from_end >= holdout
+    if sessions.lengths.max() < holdout + 2:
+        raise BadInput(
+            f"No session has two items to learn from: the longest has {sessions.lengths.max():,}, and "
+            f"`holdout_last` takes {holdout:,}. Check that, and `session_column`.",
+            "no_context",
+        )
     ids = (sessions.events[kept] + 1).astype(np.int32)
     np.insert(ids, np.flatnonzero(steps_from_end[kept] == holdout) + 1, 0).tofile(folder / TOKENS_NAME)
     report.tokens = len(ids)

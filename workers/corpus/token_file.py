@@ -62,6 +62,7 @@ class TokenFile:
         self.fingerprints = map_folder(folder).get(Path(FINGERPRINTS_NAME).stem)
         summary = json.loads((folder / "summary.json").read_bytes())
         self.report = Report(summary["rows"], summary["tokens"], Counter(summary["dropped"]))
+        self.report.text_columns = summary.get("text_columns", [])
         self.phrases = frozenset(map(tuple, summary["phrases"]))
 
     def __del__(self) -> None:

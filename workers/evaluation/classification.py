@@ -5,10 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from app.embeddings.classification import labels_of, predict
+from app.embeddings.classification import labels_of, predict, space_of
 from app.embeddings.texts import token_bags
+from app.errors import BadInput, quoted
 from app.inference.classifier import text_fingerprints
-from app.readers.labelled import labelled_texts
+from app.readers.labelled import Example, labelled_texts
+from app.readers.source import LabelOptions, Report
 from app.text.hashing import find_hashes
 from workers.evaluation.task import Task
 
@@ -17,15 +19,35 @@ _MAX_MATRIX_LABELS = 100
 _LABELS_PER_TEXT = 20
 
 
+def _examples(task: Task) -> list[Example]:
+    """Read as the training data was, unless the job says otherwise or the file lacks those columns."""
+    spec, trained = task.spec, task.model.manifest.spec
+    separator = spec.label_separator or trained["label_separator"]
+    usual = LabelOptions(
+        spec.text_column or trained["text_column"], spec.label_column or trained["label_column"], separator
+    )
+    try:
+        return list(labelled_texts(task.source, usual, task.report))
+    except BadInput as error:
+        if error.code != "unclear_column":
+            raise
+    task.report = Report()
+    return list(labelled_texts(task.source, LabelOptions(spec.text_column, spec.label_column, separator), task.report))
+
+
 def score(task: Task) -> dict[str, Any]:
     """`score` is how often the first label is right: accuracy, or P@1. No answer counts as wrong."""
     model, spec, names = task.model, task.spec, labels_of(task.model)
-    examples = task.own(
-        labelled_texts(task.source, spec.label_options(spec.text_column), task.report), lambda example: example[0]
-    )
+    examples = task.own(_examples(task), lambda example: example[0])
     if not examples:
         raise task.too_little(0, 0, "texts")
     texts, truth = [text for text, _ in examples], [labels for _, labels in examples]
+    if set(names).isdisjoint(label for labels in truth for label in labels):
+        raise BadInput(
+            f"{quoted(task.source.name)} has labels such as {quoted(truth[0][0])}, and none of the model's, such as "
+            f"{quoted(names[0])}. Check `label_column` and `label_separator`.",
+            "no_coverage",
+        )
     best, chances, coverage = predict(model, texts, _LABELS_PER_TEXT if model.traits.multi_label else 1, spec.language)
     answered = coverage > 0
     first = [
@@ -38,7 +60,7 @@ def score(task: Task) -> dict[str, Any]:
         for row, chance, has_words in zip(best, chances, answered, strict=True)
     ]
     per_label = _per_label(given, truth)
-    words, tokens = token_bags(model.space(spec.language or model.manifest.spec["language"]), texts)
+    words, tokens = token_bags(space_of(model, spec.language), texts)
     fingerprints = text_fingerprints(words, tokens)
     seen = find_hashes(model.heads["trained_texts"], fingerprints)
     curve = []

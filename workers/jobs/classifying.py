@@ -118,7 +118,8 @@ def _both_languages(parent: Model, origin: Space, trained: SpaceDraft, lexicon: 
     [other] = (space for space in parent.spaces if space is not origin)
     trained.language, untouched = origin.info.language, SpaceDraft.copy_of(other)
     trained.extras["hubness"] = origin.extras["hubness"][lexicon.parent_rows]
-    untouched.extras["importance"] = _importance_by_frequency(other)
+    of_ngrams = trained.extras["importance"][len(trained.words) :]
+    untouched.extras["importance"] = np.concatenate([_importance_by_frequency(other), of_ngrams])
     return [trained if space is origin else untouched for space in parent.spaces]
 
 
@@ -186,7 +187,7 @@ def _label_names(labels: list[list[str]]) -> list[str]:
         raise BadInput(
             f"Every text has the label {quoted(names[0])}. A classifier needs two. Check `label_column`.", "no_labels"
         )
-    if len(names) == len(labels) > 100:
+    if len(names) == len(labels) > 20:
         raise BadInput("Every text has a label of its own, as ids do. Check `label_column`.", "no_labels")
     return names
 
@@ -195,7 +196,7 @@ def _note_lookalikes(job: Job, names: list[str]) -> None:
     """Labels may be ids, so they are never merged."""
     first_of: dict[str, str] = {}
     for name in names:
-        if (first := first_of.setdefault(name.casefold().rstrip("."), name)) != name:
+        if (first := first_of.setdefault(name.casefold().removesuffix(".0").rstrip("."), name)) != name:
             job.details["notes"] = [f"The labels {quoted(first)} and {quoted(name)} were kept apart. Are they one?"]
 
 

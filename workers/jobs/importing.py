@@ -12,10 +12,12 @@ from app.formats.base import Extras, first_unusable, malformed
 from app.readers.source import Report
 from app.specs.task_models import ImportSpec
 from app.text.pipeline import Pipeline
+from app.text.tokenizer import Tokenizer, tokenize
 from workers.context import Job
 from workers.drafts import Draft, SpaceDraft
 
 _SHOWN_WORDS = 20
+_SAMPLED_WORDS = 2000
 _MAX_CAPITALS = 0.001  # a lower-cased vocabulary may still hold <UNK> and the like
 
 
@@ -38,8 +40,8 @@ def run(job: Job, spec: ImportSpec) -> Draft:
         if found:
             job.details[name] = found[:_SHOWN_WORDS]
             job.details["notes"].append(f"{len(found):,} word(s), such as {quoted(found[0])}, {meaning}.")
-    is_cased = sum(word != word.lower() and word[0] not in "<[" for word in words) > _MAX_CAPITALS * len(words)
-    space = SpaceDraft(words, counts, vectors, Pipeline("cased" if is_cased else "words", foreign_words=True))
+    job.choose(tokenizer=(tokenizer := spec.tokenizer or _fitting_tokenizer(words)))
+    space = SpaceDraft(words, counts, vectors, Pipeline(tokenizer, foreign_words=True))
     if extras.ngrams and extras.ngram_vectors is not None:
         space.subwords = extras.ngrams
         space.extras = {
@@ -47,6 +49,14 @@ def run(job: Job, spec: ImportSpec) -> Draft:
             "subword_vectors": extras.ngram_vectors,
         }
     return Draft([space])
+
+
+def _fitting_tokenizer(words: list[str]) -> Tokenizer:
+    commonest = words[:_SAMPLED_WORDS]
+    if 2 * sum(len(tokenize(word, "cased")) > 1 for word in commonest) > len(commonest):  # ids, such as sku-17
+        return "whitespace"
+    is_cased = sum(word != word.lower() and word[0] not in "<[" for word in words) > _MAX_CAPITALS * len(words)
+    return "cased" if is_cased else "words"
 
 
 def _collect(

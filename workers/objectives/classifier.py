@@ -80,7 +80,7 @@ class Classifier(Objective):
         self.label_bias = np.log(shares / (1 - shares) if multi_label else shares).astype(np.float32)
         self.history = np.where(frozen, FROZEN, np.float32(_FIRST_HISTORY))
         self.label_history = np.full((2, label_count), _FIRST_HISTORY, np.float32)
-        self.best = np.array([0.0, -math.inf, 0.0, 0.0])  # its epoch, merit and score; the last epoch
+        self.best = np.array([0.0, -1.0, 0.0, 0.0])  # its epoch, merit and score; the last epoch
         self.state = {
             name: getattr(self, name)
             for name in ("vectors", "label_weights", "label_bias", "history", "label_history", "best")

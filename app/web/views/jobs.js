@@ -91,10 +91,11 @@ function outcome(job) {
   }
   const { result } = job;
   const ref = result.model ?? job.spec.model;
+  const columns = result.read?.text_columns ? ` from “${result.read.text_columns.join("” and “")}”` : "";
   const dropped = Object.entries(result.read?.dropped ?? {}).map(([reason, times]) => `${count(times)} ${reason}`);
   const compare = result.live === false && h("a.button", { href: address("compare", { other: ref }) }, "Compare with the live version");
   return [
-    h("p", `Finished in ${duration((new Date(job.finished_at) - new Date(job.started_at)) / 1000)}.`, result.read && ` Read ${count(result.read.rows)} rows.`),
+    h("p", `Finished in ${duration((new Date(job.finished_at) - new Date(job.started_at)) / 1000)}.`, result.read && ` Read ${count(result.read.rows)} rows${columns}.`),
     dropped.length > 0 && h("p.quiet", `Left out: ${dropped.join(", ")}.`),
     (result.notes ?? []).map((note) => h("p.quiet", note)),
     result.task && h("p", `${evaluationName(result)}: `, evaluationScore(result)),
