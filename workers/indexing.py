@@ -10,7 +10,7 @@ import numpy as np
 from app import limits
 from app.arrays import Floats, Ints, batches, unit_rows
 from app.embeddings import inverted_lists
-from app.embeddings.index import CALIBRATED_DEPTH, FILE_NAME, Band, Index, IndexInfo, widen
+from app.embeddings.index import CALIBRATED_DEPTH, FILE_NAME, Band, Index, IndexInfo, remoteness, widen
 from app.embeddings.search import Filter, Searcher
 
 FLAT_FLOATS = 500_000  # a matrix this small is scanned as fast as an index is searched
@@ -56,6 +56,7 @@ def _inverted_index(vectors: Floats, rows: Ints) -> Any:
     index.pq.cp.niter, index.pq.cp.max_points_per_centroid = 8, 64
     sample = np.random.default_rng(0).choice(rows, min(len(rows), 48 * list_count), replace=False)
     index.train(widen(unit_rows(vectors[np.sort(sample)]), index.d))
+    index.pq.sync_transposed_centroids()  # it then encodes twice as fast
     for block in batches(len(rows), (1 << 22) // index.d):
         index.add_with_ids(widen(unit_rows(vectors[rows[block]]), index.d), rows[block])
     return index
@@ -69,12 +70,12 @@ def _calibrate(index: Any, vectors: Floats, norms: Floats, rows: Ints) -> IndexI
     queries, only = unit_rows(vectors[asked]), Filter.without(asked)
     truth = Searcher(vectors, norms).scan(queries, CALIBRATED_DEPTH - 1, only)
 
-    # How far beyond a query's nearest list each true neighbour's own list stands.
+    # How remote from a query each true neighbour's own list is.
     true_vectors = widen(unit_rows(vectors[truth.rows.ravel()]), index.d)
     true_lists = index.quantizer.assign(true_vectors, 1).reshape(truth.rows.shape)
     distances, lists = index.quantizer.search(widen(queries, index.d), index.nlist)
     places = np.take_along_axis(np.argsort(lists, axis=1), true_lists, axis=1)
-    beyond = np.take_along_axis(distances, places, axis=1) - distances[:, :1]
+    beyond = np.take_along_axis(remoteness(distances), places, axis=1)
     efforts = list(map(_effort, bands, np.split(beyond, len(bands)), np.split(places, len(bands))))
 
     candidates = 4 * CALIBRATED_DEPTH

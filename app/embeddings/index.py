@@ -13,6 +13,7 @@ from app.embeddings import inverted_lists
 
 FILE_NAME = "index.faiss"
 CALIBRATED_DEPTH = 11  # a word and its ten neighbours
+_QUERY_BY_QUERY = 11  # FAISS goes list by list otherwise, which is twice as fast for a batch but slower for one
 
 
 class Band(BaseModel):
@@ -20,7 +21,7 @@ class Band(BaseModel):
 
     start: int
     margin: float
-    """Lists are visited if their squared distance is within this of the nearest list's."""
+    """Lists are visited up to this `remoteness`."""
     max_probes: int
 
 
@@ -42,9 +43,26 @@ def widen(vectors: Floats, dim: int) -> Floats:
     return np.pad(vectors, ((0, 0), (0, missing))) if missing else np.ascontiguousarray(vectors)
 
 
+def remoteness(distances: Floats) -> Floats:
+    """How unlikely each list is to hold a query's neighbours, from its squared distances in ascending order.
+
+    What counts is how much farther a list is than the nearest, in proportion, and a little how many come before it.
+    """
+    nearest, places = distances[:, :1], np.arange(1, distances.shape[1] + 1, dtype=np.float32)
+    return (distances - nearest) / (nearest + 0.02) * places**0.25  # type: ignore[no-any-return]
+
+
+def _read(folder: Path, info: IndexInfo) -> Any:
+    index = faiss.read_index(str((folder / FILE_NAME).resolve(strict=True)), faiss.IO_FLAG_MMAP_IFC)
+    if info.kind == "ivf-pq":
+        inverted_lists.map_from_folder(index, folder)
+    return index
+
+
 class Index:
     def __init__(self, index: Any, info: IndexInfo) -> None:
-        self._index, self._dim, self.info = index, index.d, info
+        self._index = self._for_one_query = index
+        self._dim, self.info = index.d, info
         self._starts = np.array([band.start for band in info.bands])
         self._margins = np.array([band.margin for band in info.bands], np.float32)
         self._max_probes = np.array([band.max_probes for band in info.bands])
@@ -52,11 +70,11 @@ class Index:
 
     @classmethod
     def open(cls, folder: Path, info: IndexInfo) -> "Index":
-        path = (folder / FILE_NAME).resolve(strict=True)
-        index = faiss.read_index(str(path), faiss.IO_FLAG_MMAP_IFC)
-        if info.kind == "ivf-pq":
-            inverted_lists.map_from_folder(index, folder)
-        return cls(index, info)
+        opened = cls(_read(folder, info), info)
+        if info.kind == "ivf-pq":  # a second view of the same files, since threads share an index's settings
+            opened._for_one_query = _read(folder, info)
+            opened._for_one_query.implem = _QUERY_BY_QUERY
+        return opened
 
     def candidates_for(self, depth: int) -> int:
         return math.ceil(self.info.candidates * max(1, depth / CALIBRATED_DEPTH))
@@ -80,7 +98,7 @@ class Index:
         scores, rows = np.empty((len(queries), count), np.float32), np.empty((len(queries), count), np.int64)
         # FAISS's Python wrapper of this takes no parameters, and threads share the index's own.
         pointers = map(faiss.swig_ptr, (lists, distances, scores, rows))
-        self._index.search_preassigned_c(
+        (self._index if len(queries) > 1 else self._for_one_query).search_preassigned_c(
             len(queries), faiss.swig_ptr(queries), count, *pointers, False, self._parameters[probes]
         )
         return rows
@@ -95,7 +113,7 @@ class Index:
         reach = math.sqrt(max(1, depth / CALIBRATED_DEPTH))
         probes = min(math.ceil(most.max() * reach), self._index.nlist)
         distances, lists = self._index.quantizer.search(queries, probes)
-        lists[(distances > distances[:, :1] + margins * reach) | (np.arange(lists.shape[1]) >= most * reach)] = -1
+        lists[(remoteness(distances) > margins * reach) | (np.arange(lists.shape[1]) >= most * reach)] = -1
         if words is None:  # the calibration says nothing of a vector unlike any word, so it is left to a scan
             lists[distances[:, 0] > self.info.farthest] = -1
         return distances, lists

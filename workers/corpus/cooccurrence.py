@@ -11,7 +11,7 @@ from app.arrays import Array, Ints
 from app.inference.pooling import Bags
 from workers.corpus.token_file import TokenFile
 from workers.kernels.compiler import kernel
-from workers.kernels.simd import prefetch
+from workers.kernels.simd import prefetch_shared
 
 _SEGMENT_TOKENS = 1 << 24
 _ENTRIES_PER_CALL = 1 << 22
@@ -111,8 +111,8 @@ def _sum_contexts(
             used += 1
         for instance in range(starts[row], starts[row + 1]):
             coming = positions[min(instance + _LOOKAHEAD, starts[-1] - 1)]
-            prefetch(np.int64(context.ctypes.data) + 4 * (coming - left))
-            prefetch(np.int64(context.ctypes.data) + 4 * (coming + right))
+            prefetch_shared(np.int64(context.ctypes.data) + 4 * (coming - left))
+            prefetch_shared(np.int64(context.ctypes.data) + 4 * (coming + right))
             centre = positions[instance]
             for step, steps in ((-1, min(left, centre)), (1, min(right, len(context) - 1 - centre))):
                 for distance in range(1, steps + 1):

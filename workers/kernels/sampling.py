@@ -4,7 +4,9 @@ import numpy as np
 
 from app.arrays import Array, Ints
 from workers.kernels.compiler import inlined, kernel
+from workers.kernels.simd import prefetch_shared
 
+_LOOKAHEAD = 48
 _LOW_HALF = np.uint64(0xFFFFFFFF)
 _HALF = np.uint64(32)
 
@@ -61,6 +63,8 @@ def _pair_up(shares: Array, aliases: Ints, ascending: Ints) -> None:
 @kernel
 def draw(table: Ints, seed: int, drawn: Ints) -> None:
     for index in range(len(drawn)):
+        coming = below(random_bits(seed, index + _LOOKAHEAD), len(table))
+        prefetch_shared(np.int64(table.ctypes.data) + 8 * np.int64(coming))
         bits = random_bits(seed, index)
         column = below(bits, len(table))
         # Arithmetic, because a branch here is a coin toss that the processor cannot predict.

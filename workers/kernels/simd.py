@@ -85,11 +85,17 @@ def load_bytes(builder: Any, address: Any) -> Any:
     return builder.load(builder.inttoptr(address, word.as_pointer()), align=1, typ=word)
 
 
-@_primitive(types.none, types.int64)
-def prefetch(builder: Any, address: Any) -> None:
-    """With intent to write, so that the line is taken from other cores once and not twice."""
-    pointer = builder.inttoptr(address, ir.IntType(8).as_pointer())
-    _call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, _I32(1), _I32(3), _I32(1))
+def _prefetcher(to_write: bool) -> Any:
+    @_primitive(types.none, types.int64)
+    def fetch(builder: Any, address: Any) -> None:
+        pointer = builder.inttoptr(address, ir.IntType(8).as_pointer())
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, _I32(int(to_write)), _I32(3), _I32(1))
+
+    return fetch
+
+
+# A line that will be written is taken from other cores once and not twice. One that all read stays with them.
+prefetch, prefetch_shared = _prefetcher(to_write=True), _prefetcher(to_write=False)
 
 
 @_primitive(_vector, types.float32)

@@ -17,8 +17,8 @@ from app.text.subwords import Ngrams
 from workers.drafts import SpaceDraft
 from workers.kernels.bags import gather, scatter
 from workers.kernels.compiler import kernel
-from workers.kernels.rows import padded_matrix, prefetch_row, random_rows
-from workers.kernels.simd import CACHE_LINE
+from workers.kernels.rows import padded_matrix, random_rows
+from workers.kernels.simd import CACHE_LINE, prefetch_shared
 from workers.machine import require_memory
 
 _WORDS_AT_ONCE = 20_000
@@ -93,7 +93,8 @@ def _list_parts(every: Ints, starts: Ints, parts: Bags, shares: Floats) -> None:
     """Compiled, since NumPy would hold the GIL for as long as the training takes."""
     for word in range(len(starts)):
         coming = np.int64(every.ctypes.data) + 4 * starts[min(word + _LOOKAHEAD, len(starts) - 1)]
-        prefetch_row(coming, 3 * CACHE_LINE)
+        for line in range(3):
+            prefetch_shared(coming + line * CACHE_LINE)
         first, count = parts.offsets[word], parts.offsets[word + 1] - parts.offsets[word]
         source, share = starts[word], np.float32(1 / count)
         for part in range(count):

@@ -11,6 +11,7 @@ from workers.corpus.corpus import Corpus
 from workers.corpus.token_file import BREAK, DROPPED
 from workers.kernels.compiler import Integer, kernel
 from workers.kernels.sampling import as_threshold, below, low_bits, random_bits
+from workers.kernels.simd import load_bytes
 
 # Small chunks shuffle the corpus better; large ones spend less time in Python.
 _CHUNK_TOKENS = 32_768
@@ -105,10 +106,13 @@ def _sample(
     starts: Ints,
     stops: Ints,
 ) -> tuple[int, int, int]:
-    # Looked up in a loop of their own, where the cache misses overlap.
     for at in range(len(tokens)):
-        row, chance = (by_token[np.uint32(tokens[at]), 0], np.uint32(by_token[np.uint32(tokens[at]), 1]))
-        words[at] = row if low_bits(random_bits(seed, at)) <= chance else DROPPED
+        starts[at] = low_bits(random_bits(seed, at))
+    # Looked up in a short loop of their own, with no branch, where the cache misses overlap.
+    for at in range(len(tokens)):
+        both = load_bytes(np.int64(by_token.ctypes.data) + 8 * np.int64(tokens[at]))
+        drop = np.int32(((both >> np.uint64(32)) - np.uint64(np.uint32(starts[at]))) >> np.uint64(32))
+        words[at] = (np.int32(both) & ~drop) | (DROPPED & drop)
     words[len(tokens)] = BREAK
     count = opened = first = last = 0
     for at in range(len(tokens) + 1):

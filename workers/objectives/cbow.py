@@ -15,7 +15,7 @@ from workers.kernels.rows import bytes_per_row, padded_matrix, prefetch_row, row
 from workers.kernels.simd import VECTOR_BYTES, load, splat, store, vector_registers
 from workers.kernels.softmax import FullSoftmax
 from workers.kernels.windows import Windows
-from workers.objectives.word2vec import Inputs, Word2Vec
+from workers.objectives.word2vec import Inputs, Word2Vec, is_frozen
 
 BLOCK = 4
 _HELD = 13  # vectors of a row that stay in registers while a window is walked
@@ -77,7 +77,7 @@ def _move_window(inputs: Inputs, windows: Windows, position: int, step: int) -> 
             held[j] = load(step + min(base + j * VECTOR_BYTES, row_bytes - VECTOR_BYTES))
         for at in range(start, stop):
             row = _context_row(inputs, position, at)
-            if not inputs.frozen[row]:
+            if not is_frozen(inputs, row):
                 target = row_address(inputs.matrix, row) + base
                 for j in range(_HELD):
                     if base + j * VECTOR_BYTES < row_bytes:

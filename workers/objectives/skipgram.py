@@ -12,7 +12,7 @@ from workers.kernels.output_layers import Outputs, output_address, prefetch_path
 from workers.kernels.rows import bytes_per_row, prefetch_row, row_address
 from workers.kernels.softmax import FullSoftmax
 from workers.kernels.windows import Windows
-from workers.objectives.word2vec import Inputs, Word2Vec
+from workers.objectives.word2vec import Inputs, Word2Vec, is_frozen
 
 _INPUT_LOOKAHEAD = 8
 _OUTPUT_LOOKAHEAD = 2
@@ -66,5 +66,5 @@ def skipgram_kernel(problem: Problem, inputs: Inputs, outputs: Outputs, windows:
             for i in range(count):
                 row = np.uint32(inputs.rows[np.uint64(start + i + (start + i >= position))])
                 problem.inputs[i] = address = row_address(inputs.matrix, row)
-                problem.input_targets[i] = discard if inputs.frozen[row] else address
+                problem.input_targets[i] = discard if is_frozen(inputs, row) else address
             logistic_step(problem, count, tiles, rate, False)

@@ -15,6 +15,7 @@ from app.specs.base import DEFAULT_DIM
 from app.specs.word_models import WindowSpec, Word2VecSpec
 from workers.corpus.corpus import Corpus
 from workers.drafts import Draft
+from workers.kernels.compiler import Integer, inlined
 from workers.kernels.hot_rows import HotRows
 from workers.kernels.logistic import Problem
 from workers.kernels.output_layers import HuffmanTree, NegativeSampling, Outputs
@@ -35,7 +36,12 @@ class Inputs(NamedTuple):
 
     matrix: Floats
     rows: Ints
-    frozen: Flags  # by row
+    frozen: Flags  # by row; a kernel gets none if no row is
+
+
+@inlined
+def is_frozen(inputs: Inputs, row: Integer) -> bool:
+    return len(inputs.frozen) > 0 and inputs.frozen[row]
 
 
 class Word2Vec(WordObjective):
@@ -99,7 +105,7 @@ class Word2Vec(WordObjective):
         with self._hot_rows.own_copy() as hot:
             yield (
                 problem._replace(saved_inputs=typed(problem.saved_inputs)),
-                inputs._replace(matrix=typed(inputs.matrix)),
+                Inputs(typed(inputs.matrix), inputs.rows, inputs.frozen if self.spec.freeze else inputs.frozen[:0]),
                 self.layer.outputs(typed(self.context_vectors), hot, -(-positions // block), seed),
             )
 
