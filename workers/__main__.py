@@ -1,6 +1,5 @@
 """`python -m workers` runs one worker. `nearword worker` and `nearword serve` start it this way."""
 
-import os
 import sys
 from contextlib import suppress
 
@@ -11,7 +10,6 @@ from workers.runner import Runner
 
 def main() -> None:
     logs.configure()
-    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
     settings = Settings()
     settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
     runner = Runner(settings)  # first, so that it loads its kernels while the rest is imported

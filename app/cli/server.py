@@ -29,17 +29,19 @@ def read_settings(**options: Any) -> Settings:
         raise BadInput(f"NEARWORD_{str(problem['loc'][0]).upper()}: {problem['msg']}.") from None
 
 
+def _environment(settings: Settings) -> dict[str, str]:
+    # Idle OpenMP and BLAS threads would otherwise spin on the cores that other work needs.
+    return {"OMP_WAIT_POLICY": "passive", "OPENBLAS_THREAD_TIMEOUT": "4", **os.environ, **settings.as_environment()}
+
+
 def worker(**options: Any) -> None:
-    os.execve(sys.executable, _WORKER, os.environ | read_settings(**options).as_environment())
+    os.execve(sys.executable, _WORKER, _environment(read_settings(**options)))
 
 
 def serve(**options: Any) -> None:
     settings = read_settings(**options)
     logs.configure()
-    os.environ.update(settings.as_environment())
-    # Idle OpenMP and BLAS threads would otherwise spin on the cores that other work needs.
-    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
-    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+    os.environ.update(_environment(settings))
     with ExitStack() as stack:
         listener = stack.enter_context(_bind(settings))
         _prepare(settings)

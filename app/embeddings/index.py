@@ -13,6 +13,7 @@ from app.embeddings import inverted_lists
 
 FILE_NAME = "index.faiss"
 CALIBRATED_DEPTH = 11  # a word and its ten neighbours
+RESCORING_COST = 8  # a candidate costs about as much as scanning this many rows
 _QUERY_BY_QUERY = 11  # FAISS goes list by list otherwise, which is twice as fast for a batch but slower for one
 
 
@@ -80,8 +81,7 @@ class Index:
         return math.ceil(self.info.candidates * max(1, depth / CALIBRATED_DEPTH))
 
     def scan_is_faster(self, depth: int, rows: int) -> bool:
-        # Rescoring a candidate costs about as much as scanning eight rows.
-        return 8 * self.candidates_for(depth) > rows
+        return RESCORING_COST * self.candidates_for(depth) > rows
 
     def candidates(self, queries: Floats, depth: int, words: Ints | None) -> Ints:
         """Rows that very likely include each unit query's `depth` nearest, padded with -1.

@@ -72,7 +72,7 @@ class Searcher:
         return self._best_of(self.index.candidates(queries, depth, words), queries, k, depth, only)
 
     def _best_of(self, rows: Ints, queries: Floats, k: int, depth: int, only: Filter) -> Found:
-        scores = self._cosines(queries, rows)
+        scores = self.cosines(queries, rows)
         each = np.arange(len(queries))[:, None]
         # The index is only trusted as deep as it was asked to go.
         best = top_columns(scores, depth)
@@ -93,7 +93,7 @@ class Searcher:
             found.rows[short], found.scores[short] = self.scan(queries[short], k, Filter(only.allowed, pairs))
         return found
 
-    def _cosines(self, queries: Floats, rows: Ints) -> Floats:
+    def cosines(self, queries: Floats, rows: Ints) -> Floats:
         queries = np.ascontiguousarray(queries, np.float32)
         products = np.empty(rows.shape, np.float32)
         pointers = map(faiss.swig_ptr, (products, queries, self.vectors, rows))
