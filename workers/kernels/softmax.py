@@ -14,7 +14,7 @@ from workers.kernels.bags import gather, ones, scatter
 from workers.kernels.compiler import kernel
 from workers.kernels.functions import exp
 from workers.kernels.rows import add_row, padded_matrix, row_address
-from workers.kernels.simd import LANES, VECTOR_BYTES, clip, load, splat, store, total
+from workers.kernels.simd import VECTOR_BYTES, clip, load, splat, store
 
 _BATCH = 256
 _SCORE_LIMIT = 60.0  # exp of this, summed over any vocabulary, still fits a float32
@@ -39,27 +39,26 @@ class FullSoftmax:
 
     def step(self, inputs: Floats, frozen: Flags, sources: Bags, targets: Bags, rate: float) -> float:
         outputs, dim, size = self._outputs, self._dim, sources.size
-        if len(getattr(self._buffers, "scores", ())) < size:
-            self._buffers.scores = padded_matrix(size, len(outputs))
+        if not hasattr(self._buffers, "scores") or self._buffers.scores.shape[1] < size:
+            self._buffers.scores = padded_matrix(len(outputs), size)  # BLAS fills it fastest this way round
             self._buffers.changes = padded_matrix(len(outputs), dim + 1)
         counts = targets.lengths.astype(np.float32)
         hidden, observed = padded_matrix(size, dim), padded_matrix(size, dim)
         gather(inputs, sources, sources.spread(1 / sources.lengths.astype(np.float32)), hidden)
         gather(outputs, targets, ones(targets), observed)
 
-        scores, sums = self._buffers.scores[:size], np.empty(size, np.float32)
-        weights = scores[:, : len(outputs)]
-        np.matmul(hidden[:, :dim], outputs[:, :dim].T, out=weights)
-        scores[:, len(outputs) :] = -_SCORE_LIMIT
-        _exponentiate(scores, sums)
+        scores, totals = self._buffers.scores, padded_matrix(1, self._buffers.scores.shape[1])
+        weights, sums = scores[:, :size], totals[0, :size]
+        np.matmul(outputs[:, :dim], hidden[:, :dim].T, out=weights)
+        _exponentiate(scores, totals)
         loss = float(counts @ np.log(sums) - np.vdot(hidden, observed))
         shares = (counts / sums)[:, None]  # turns weights into expected counts
 
-        observed[:, :dim] -= shares * (weights @ outputs[:, :dim])
+        observed[:, :dim] -= shares * (weights.T @ outputs[:, :dim])
         # One more column gives each output row's curvature in the same product.
         extended = shares * np.column_stack([hidden[:, :dim], np.square(hidden).sum(axis=1)])
         changes = self._buffers.changes
-        np.matmul(weights.T, extended, out=changes[:, : dim + 1])
+        np.matmul(weights, extended, out=changes[:, : dim + 1])
         rates = rate / np.maximum(1, rate / _MAX_CURVATURE * changes[:, dim])
         changes[:, dim] = 0
         _move_outputs(outputs, changes, rates, targets, hidden)
@@ -71,15 +70,14 @@ class FullSoftmax:
 
 
 @kernel
-def _exponentiate(scores: Floats, sums: Floats) -> None:
+def _exponentiate(scores: Floats, totals: Floats) -> None:
+    """In place, adding every row to `totals`."""
     for row in range(len(scores)):
-        running = splat(0.0)
-        start = row_address(scores, row)
-        for address in range(start, start + VECTOR_BYTES * (scores.shape[1] // LANES), VECTOR_BYTES):
+        for offset in range(0, scores.strides[0], VECTOR_BYTES):
+            address, total = row_address(scores, row) + offset, row_address(totals, 0) + offset
             weight = exp(clip(load(address), splat(-_SCORE_LIMIT), splat(_SCORE_LIMIT)))
             store(address, weight)
-            running = running + weight
-        sums[row] = total(running)
+            store(total, load(total) + weight)
 
 
 @kernel
