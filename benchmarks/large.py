@@ -1,11 +1,13 @@
 """Large imports, and a model of two million words."""
 
+import http.client
+
 import numpy as np
 from gensim.models import KeyedVectors
 
 from benchmarks.harness import median_seconds, private_megabytes, ratio, timed
 from benchmarks.quality import recall
-from benchmarks.serving import gensim_loop_seconds
+from benchmarks.serving import gensim_loop_seconds, load
 from tests.servers import Server
 
 
@@ -52,15 +54,24 @@ def run(bench):
             {word: at for at, word in enumerate(words)},
             vectors,
         )
-        asked = iter(words[at] for at in random.choice(len(words), 4000))
+        asked = iter(words[at] for at in random.choice(len(words), 5020))
         peer = gensim_loop_seconds(theirs, [next(asked) for _ in range(20)]) / 20
-        ours = median_seconds(lambda: model.neighbors(next(asked)), 1000)
-        yield (
-            "One query, through the SDK",
-            f"{1000 * ours:.2f} ms",
-            f"in-process: {1000 * peer:.0f} ms",
-            ratio(peer, ours),
-        )
+        connection = http.client.HTTPConnection(server.url.removeprefix("http://"))
+
+        def by_http():
+            connection.request("GET", f"/v1/models/large/neighbors?word={next(asked)}")
+            assert (response := connection.getresponse()).status == 200 and response.read()
+
+        for name, ask in (("by HTTP", by_http), ("through the SDK", lambda: model.neighbors(next(asked)))):
+            ours = median_seconds(ask, 1000)
+            yield (
+                f"One query, {name}",
+                f"{1000 * ours:.2f} ms",
+                f"in-process: {1000 * peer:.0f} ms",
+                ratio(peer, ours),
+            )
+        rate, _ = load(f"{server.url}/v1/models/large/neighbors", bench.write("words.txt", (f"{w}\n" for w in words)))
+        yield ("Single queries a second, over 16 connections", f"{rate:,.0f}", f"{1 / peer:.0f}", ratio(rate, 1 / peer))
 
         with Server(bench.scratch / "second", data_dir=server.data_dir, workers=0) as second:
             model = second.client.model("large")

@@ -12,7 +12,6 @@ from importlib.metadata import version
 from multiprocessing.process import BaseProcess
 from typing import Any
 
-import faiss
 from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
@@ -35,7 +34,6 @@ QUERY_ROUTERS = [neighbors.router, words.router, texts.router, openai.router, ex
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     service: Service = app.state.service
-    faiss.omp_set_num_threads(1)  # for this thread alone: the event loop's searches are small
     gc.freeze()  # or every full collection, during some request, would walk all the imported code
     gc.set_threshold(50_000)  # large answers are tens of thousands of dicts, none of them garbage
     if supervisor := multiprocessing.parent_process():

@@ -8,7 +8,7 @@ import faiss
 import numpy as np
 from pydantic import BaseModel
 
-from app.arrays import Floats, Ints
+from app.arrays import Array, Floats, Ints
 from app.embeddings import inverted_lists
 
 FILE_NAME = "index.faiss"
@@ -44,7 +44,7 @@ def widen(vectors: Floats, dim: int) -> Floats:
     return np.pad(vectors, ((0, 0), (0, missing))) if missing else np.ascontiguousarray(vectors)
 
 
-def remoteness(distances: Floats) -> Floats:
+def remoteness(distances: Array) -> Array:
     """How unlikely each list is to hold a query's neighbours, from its squared distances in ascending order.
 
     What counts is how much farther a list is than the nearest, in proportion, and a little how many come before it.

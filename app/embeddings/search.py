@@ -13,6 +13,7 @@ from app.embeddings.index import Index
 
 _BLOCK_SCORES = 1 << 21  # a block of scores stays in the processor's cache
 _SCAN_QUERIES = 512
+_QUERIES_PER_THREAD = 32  # for fewer, waking a thread costs more than it saves
 _CANDIDATES_PER_CALL = 1 << 21
 # The index is calibrated on words. Other vectors lie between clusters, and need a wider search.
 _COMPOSED_REACH = 4
@@ -69,7 +70,12 @@ class Searcher:
             return _joined(
                 [self.search(queries[p], k, only.for_queries(p), None if words is None else words[p]) for p in parts]
             )
-        return self._best_of(self.index.candidates(queries, depth, words), queries, k, depth, only)
+        threads = faiss.omp_get_max_threads()  # this thread's own setting
+        faiss.omp_set_num_threads(min(threads, math.ceil(len(queries) / _QUERIES_PER_THREAD)))
+        try:
+            return self._best_of(self.index.candidates(queries, depth, words), queries, k, depth, only)
+        finally:
+            faiss.omp_set_num_threads(threads)
 
     def _best_of(self, rows: Ints, queries: Floats, k: int, depth: int, only: Filter) -> Found:
         scores = self.cosines(queries, rows)

@@ -45,6 +45,8 @@ class Vocabulary:
 
     def words(self, rows: Sequence[int] | Ints) -> list[str]:
         text, marks = self._text, self._mark_at
+        if isinstance(rows, range) and rows and rows.step == 1:
+            return list(map(bytes.decode, text[marks[rows.start] + 1 : marks[rows.stop]].split(_MARK)))
         listed = rows.tolist() if isinstance(rows, np.ndarray) else rows
         return [text[marks[row] + 1 : marks[row + 1]].decode() for row in listed]
 

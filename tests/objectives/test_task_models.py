@@ -190,6 +190,11 @@ def test_word_evaluations_agree_with_gensim_on_cased_vectors(workshop):
     assert [(s["section"], s["covered"]) for s in ours["sections"]] == [
         (s["section"], len(s["correct"]) + len(s["incorrect"])) for s in sections[:-1]
     ]
+    asked = [random.choice([word for word in words if word.isalpha()], 3, replace=False).tolist() for _ in range(200)]
+    answers = [theirs.most_similar_cosmul([b, c], [a], topn=1)[0][0] for a, b, c in asked]
+    own = as_file("\t".join([*three, answer]) for three, answer in zip(asked, answers, strict=True))
+    ours = workshop.run(type="evaluate", model=model, task="analogy", dataset=own, case_sensitive=True)
+    assert ours["3cosmul"] > 0.98 > ours["3cosadd"]
 
 
 def test_next_item_agrees_with_a_direct_count_and_never_scores_training_rows(workshop, source):

@@ -4,14 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from app.arrays import Array, Flags, Ints, unit_rows
-from app.embeddings.neighbors import cosine_product
-from app.embeddings.search import Filter, Found
+from app.arrays import Array, Flags, Ints, batches
 from app.embeddings.word_queries import cosines
 from app.readers.pairs import analogy_questions, scored_pairs
+from workers.evaluation.analogies import best_answers
 from workers.evaluation.task import Task
 
-_CANDIDATES = 5
+_QUESTIONS_AT_ONCE = 10_000
 
 
 class _Words:
@@ -21,9 +20,12 @@ class _Words:
         self.space = task.model.space(task.spec.language)
         self.size = min(len(self.space.vocabulary), task.spec.restrict_vocabulary)
         self._fold = str if task.spec.case_sensitive else str.upper
-        self._rows: dict[str, int] = {}
-        spelt = map(self._fold, self.space.vocabulary.words(range(self.size)))
-        self.representative = np.array([self._rows.setdefault(word, row) for row, word in enumerate(spelt)])
+        self._folded = list(map(self._fold, self.space.vocabulary.words(range(self.size))))
+        self._rows = dict(zip(reversed(self._folded), reversed(range(self.size)), strict=True))
+
+    def representatives(self) -> Ints:
+        """For each row, the one that stands for it, or -1 if its vector is zero."""
+        return np.where(self.space.norms[: self.size] > 0, list(map(self._rows.__getitem__, self._folded)), -1)
 
     def rows(self, words: list[str]) -> Ints:
         rows = np.array([self._rows.get(self._fold(word), -1) for word in words], np.int64)
@@ -72,21 +74,12 @@ def analogy(task: Task) -> dict[str, Any]:
     covered = (rows >= 0).all(axis=1)
     if not covered.any():
         raise task.too_little(0, len(questions), "questions")
-    asked, expected = rows[covered, :3], rows[covered, 3]
-    terms = unit_rows(words.space.vectors[asked[:, [1, 2, 0]]])
-    only = Filter.without(asked, np.arange(len(words.space.vocabulary)) < words.size)
-
-    def correct(found: Found) -> Flags:
-        answers = np.where(found.rows < 0, -1, words.representative[found.rows])
-        repeats = (answers[:, :, None] == asked[:, None, :]).any(axis=2)
-        right = np.zeros(len(questions), bool)
-        right[covered] = answers[np.arange(len(answers)), repeats.argmin(axis=1)] == expected
-        return right
-
-    scan = words.space.searcher.scan
-    by_sum = correct(scan(terms[:, 0] + terms[:, 1] - terms[:, 2], _CANDIDATES, only))
-    task.job.progress("evaluating", 0.3)
-    by_product = correct(scan(terms, _CANDIDATES, only, cosine_product(positives=2)))
+    answers = words.representatives()
+    by_sum, by_product = right = np.zeros((2, len(questions)), bool)
+    for part in batches(covered.sum(), _QUESTIONS_AT_ONCE):
+        chosen = np.flatnonzero(covered)[part]
+        right[:, chosen] = best_answers(words.space.vectors, rows[chosen, :3], answers) == rows[chosen, 3]
+        task.job.progress("evaluating", part.stop / covered.sum())
 
     def figures(chosen: Flags) -> dict[str, Any]:
         count = int((covered & chosen).sum())

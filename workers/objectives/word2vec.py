@@ -4,7 +4,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -40,7 +40,7 @@ class Inputs(NamedTuple):
 
 
 @inlined
-def is_frozen(inputs: Inputs, row: Integer) -> bool:
+def is_frozen(inputs: Inputs, row: Integer) -> Any:
     return len(inputs.frozen) > 0 and inputs.frozen[row]
 
 
