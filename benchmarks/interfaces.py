@@ -11,7 +11,7 @@ from gensim.models import KeyedVectors
 from icu4py.breakers import WordBreaker
 
 from benchmarks.harness import SAME_SETTINGS, gensim_word2vec, median_seconds, ratio, timed, train_to_first_answer
-from tests.servers import Server
+from tests.servers import Server, wait_until
 
 NEARWORD = Path(sys.executable).with_name("nearword")
 _CHINESE = (
@@ -126,6 +126,13 @@ def _queries(bench, server):
     yield "The map of 10,000 words", f"{median_seconds(lambda: model.map(limit=10_000), 3):.2f} s"
 
 
+def _cancelling_seconds(bench, server):
+    job = server.client.submit(type="skipgram", model="never", dataset=bench.tokenised, epochs=1000)
+    wait_until(lambda: server.client.job(job).history)
+    [runner] = server.runners()
+    return timed(lambda: server.client.cancel(job) and wait_until(lambda: not runner.is_running()))[0]
+
+
 def _command_seconds(*arguments):
     return median_seconds(lambda: subprocess.check_output([NEARWORD, *arguments]), 3)
 
@@ -134,6 +141,7 @@ def run(bench):
     with bench.server() as server:
         yield from _jobs(bench, server)
         yield from _queries(bench, server)
+        yield "Cancelling a job, until its process is gone", f"{_cancelling_seconds(bench, server):.2f} s"
     yield "`nearword --help`", f"{_command_seconds('--help'):.2f} s"
     for name, folder in (("a new", bench.scratch / "new"), ("an existing", server.data_dir.parent)):
         seconds, started = timed(Server, folder)

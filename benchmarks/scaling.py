@@ -55,13 +55,16 @@ def run(bench):
     quarter_tokens, rates = len(quarter.read_text().split()), {}
     with bench.server() as server:
         for kind in ("cbow", "skipgram"):
-            for threads in [count for count in (1, 2, 4, 8, 16) if count <= CORES]:
+            runs = {count: [] for count in (1, 2, 4, 8, 16) if count <= CORES}
+            for threads in 3 * list(runs):  # in turns, since a shared machine's speed drifts
                 seconds, model = train_to_first_answer(
                     server, bench.tokenised, type=kind, threads=threads, **SAME_SETTINGS
                 )
-                rate = rates[threads] = np.median(
-                    [epoch["words_per_second"] for epoch in server.client.job(model.info().job).history]
-                )
+                history = server.client.job(model.info().job).history
+                runs[threads].append((np.median([epoch["words_per_second"] for epoch in history]), seconds, model))
+            for threads, results in runs.items():
+                rate, seconds, model = sorted(results, key=lambda result: result[0])[1]
+                rates[threads] = rate
                 counts = model.vocabulary()
                 peer = (
                     quarter_tokens

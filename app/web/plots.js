@@ -2,6 +2,7 @@
 
 const INK = "#71807c"; // legible on both the light and the dark page
 const ACCENT = "#14a394";
+const MARKED = "#e8590c";
 const FONT = { family: "system-ui, sans-serif", size: 12, color: INK };
 const CLEAR = { paper_bgcolor: "transparent", plot_bgcolor: "transparent", font: FONT, showlegend: false };
 const MAX_LABELS = 150;
@@ -79,8 +80,7 @@ export async function drawMap(element, map, onChoose, marksFirst) {
   };
   const textfont = { color: getComputedStyle(element).color, size: 13 };
   const labels = { mode: "text", hoverinfo: "skip", textfont, ...labelsIn(xRange, yRange) };
-  const ring = { symbol: "circle-open", size: 14, color: textfont.color, line: { width: 2 } };
-  const mark = { mode: "markers", x: [map.x[0]], y: [map.y[0]], marker: ring, hoverinfo: "skip", visible: marksFirst };
+  const mark = { mode: "markers", x: [map.x[0]], y: [map.y[0]], marker: { color: MARKED, size: 9 }, hoverinfo: "skip", visible: marksFirst };
   const layout = {
     ...CLEAR,
     dragmode: "pan",

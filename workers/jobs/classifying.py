@@ -1,5 +1,6 @@
 """The classifier job. Unless `epochs` is given, a first run finds how many to use, and a second uses all the data."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -196,7 +197,8 @@ def _note_lookalikes(job: Job, names: list[str]) -> None:
     """Labels may be ids, so they are never merged."""
     first_of: dict[str, str] = {}
     for name in names:
-        if (first := first_of.setdefault(name.casefold().removesuffix(".0").rstrip("."), name)) != name:
+        plain = unicodedata.normalize("NFKC", name).casefold().removesuffix(".0").rstrip(".")
+        if (first := first_of.setdefault(plain, name)) != name:
             job.details["notes"] = [f"The labels {quoted(first)} and {quoted(name)} were kept apart. Are they one?"]
 
 
