@@ -48,7 +48,7 @@ class Scratch:
 
 
 class Cache:
-    """Folders that can be made again. The least recently used go when the cache is full."""
+    """Folders that can be made again. The least recently used go when the cache is full, but never the last."""
 
     def __init__(self, root: Path, scratch: Scratch, max_bytes: int) -> None:
         self.root, self._scratch, self._max_bytes = root, scratch, max_bytes
@@ -63,6 +63,7 @@ class Cache:
             os.utime(folder)
             try:
                 _move_durably(folder, entry)
+                os.utime(entry)  # again, since flushing a large one takes long
             except OSError:
                 if not entry.exists():  # otherwise another process built it first
                     raise
@@ -78,7 +79,7 @@ class Cache:
         with suppress(FileNotFoundError):  # another process is trimming too
             entries = sorted((e.stat().st_mtime, e.name, _size(e)) for e in self.root.glob("*"))
             excess = sum(size for _, _, size in entries) - self._max_bytes
-            for used_at, name, size in entries:
+            for used_at, name, size in entries[:-1]:
                 if excess > 0 and time.time() - used_at > _RECENT_SECONDS:
                     self.remove(name)
                     excess -= size

@@ -90,6 +90,13 @@ def test_a_dictionary_in_memory(client):
     assert client.job(aligned.info().job).result["pairs"] == 8
 
 
+@pytest.mark.parametrize("row", [" ".join, tuple], ids=["lines", "cells"])
+def test_evaluations_in_memory(topic_model, row):
+    pairs = [("t0w0", "t0w1", "9"), ("t0w0", "t1w1", "1")]
+    assert topic_model.evaluate(map(row, pairs), "similarity")["score"] == 1
+    assert topic_model.evaluate([row(["t0w0", "t0w1", "t1w0", "t1w1"])], "analogy")["covered"] == 1
+
+
 def test_files_that_are_open_or_listed(client, tmp_path):
     (path := tmp_path / "a.csv").write_text("id,review\n17,Très bon\n", encoding="cp1252")
     with path.open(encoding="cp1252") as file:

@@ -5,6 +5,8 @@ from typing import Annotated, Any, Generic, TypeVar
 
 import orjson
 from fastapi import APIRouter, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
 from pydantic import BaseModel, ConfigDict
 from sqlalchemy import Select
@@ -12,6 +14,7 @@ from sqlalchemy.orm import InstrumentedAttribute, Session
 
 from app.errors import BadInput, quoted
 
+_INLINE_BYTES = 200_000
 Item = TypeVar("Item")
 Limit = Annotated[int, Query(ge=1, le=10_000)]
 Cursor = Annotated[str | None, Query(pattern=r"^[\w.@-]{1,100}$", description="`next` from the page before")]
@@ -51,10 +54,16 @@ class FastJson(Response):
         return orjson.dumps(content, option=orjson.OPT_SERIALIZE_NUMPY)
 
 
+def _parse(body: bytes) -> Any:
+    # Unlike the standard parser, orjson refuses NaN and halves of characters.
+    return orjson.loads(body.removeprefix(b"\xef\xbb\xbf"))
+
+
 class _JsonRequest(Request):
+    validated: Any = None
+
     async def json(self) -> Any:
-        # Unlike the standard parser, orjson refuses NaN and halves of characters.
-        return orjson.loads((await self.body()).removeprefix(b"\xef\xbb\xbf"))
+        return _parse(await self.body()) if self.validated is None else self.validated
 
 
 class _StrictRoute(APIRoute):
@@ -73,9 +82,23 @@ class _StrictRoute(APIRoute):
             if self.body_field:  # JSON whatever the header says, so that a bare `curl -d` works
                 headers = [header for header in request.scope["headers"] if header[0] != b"content-type"]
                 request.scope["headers"] = [*headers, (b"content-type", b"application/json")]
-            return await handle(_JsonRequest(request.scope, request.receive))
+            request = _JsonRequest(request.scope, request.receive)
+            # FastAPI validates on the event loop, but passes a model that is already made.
+            if self.body_field and len(body := await request.body()) > _INLINE_BYTES:
+                request.validated = await run_in_threadpool(self._validated, body)
+            return await handle(request)
 
         return strictly
+
+    def _validated(self, body: bytes) -> Any:
+        assert self.body_field
+        try:
+            value, errors = self.body_field.validate(_parse(body), loc=("body",))
+        except orjson.JSONDecodeError:
+            return None  # FastAPI then says where
+        if errors:
+            raise RequestValidationError(errors)
+        return value
 
 
 def new_router(prefix: str, tag: str) -> APIRouter:

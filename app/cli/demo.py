@@ -34,7 +34,7 @@ def train_if_empty(url: str) -> None:
         with Client(url) as client:
             if not (client.jobs(limit=1) or client.datasets()):
                 print("Training a demo model on the standard library's docstrings.", flush=True)
-                client.train(client.upload(standard_library_docstrings(), "docstrings.txt"), model="demo")
+                client.train(client.upload(standard_library_docstrings(), "docstrings.jsonl"), model="demo")
             if client.models("demo"):
                 print(f"Try: curl '{url}/v1/models/demo/neighbors?word=socket&k=5'", flush=True)
     except AccessDenied:

@@ -56,7 +56,8 @@ class File:
 
     @property
     def suffix(self) -> str:
-        return self.name.rpartition(".")[2].lower() if "." in self.name else ""
+        name = _COMPRESSED_SUFFIX.sub("", self.name)  # which a file may keep after it was decompressed
+        return name.rpartition(".")[2].lower() if "." in name else ""
 
     @contextmanager
     def seekable(self) -> Iterator[IO[bytes]]:

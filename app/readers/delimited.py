@@ -15,7 +15,9 @@ NumberedRow = tuple[int, Row]
 
 SAMPLE_LINES = 200
 _TITLE_ROWS = 20
+_JUDGED_CHARACTERS = 1000  # of a cell, in telling a header from data
 _NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
+_BARRED_HEADER = re.compile(r'("?[\w.-]*( [\w.-]+)?"?\|)+"?[\w.-]+( [\w.-]+)?"?')
 _DIGITS = re.compile(r"\d+")
 _WORD = re.compile(r"(?<!\S)\S*?[^\W\d]")
 _UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u9fff]")
@@ -93,15 +95,17 @@ def _usual_width(rows: list[Row]) -> int:
 def find_delimiter(sample: list[str], names: Collection[str]) -> str | None:
     """The one that gives rows of even width. None for a table of one column."""
     best, best_score = None, (False, 0.0)
-    for delimiter in "\t;,|":
+    for delimiter in "\t;,":
         rows = _sample_rows(sample, delimiter)
         width = _usual_width(rows)
         named = any(len(row) > 1 and column_key(cell) in names for row in rows[:_TITLE_ROWS] for cell in row)
         even = sum(len(row) == width for row in rows) if width > 1 else 0
-        is_even = even > len(rows) / 2 and delimiter != "|"  # titles often hold bars, so only a header tells
-        if (named or is_even) and (named, even) > best_score:
+        if (named or even > len(rows) / 2) and (named, even) > best_score:
             best, best_score = delimiter, (named, even)
     first = next((line for line in sample if line.strip()), "")
+    # Titles and lists of labels often hold bars, so only a plain header of several names tells that they separate.
+    if _BARRED_HEADER.fullmatch(first) and not set(_keys(first.split("|"))).isdisjoint(names):
+        return "|"
     return None if not best_score[0] and column_key(first.strip('"')) in names else best
 
 
@@ -111,41 +115,46 @@ def rough_words(cell: str) -> int:
 
 
 def _recurs(row: Row, below: list[Row], form: Callable[[str], str] = str.strip) -> bool:
-    others = [other for other in below if _keys(other) != _keys(row)]  # joined exports repeat their header
+    keys, forms = _keys(row), [form(cell[:_JUDGED_CHARACTERS]) for cell in row]
     return any(
-        form(cell) and form(cell) == form(other_cell)
-        for other in others
-        for cell, other_cell in zip(row, other, strict=False)
+        own and own == form(cell[:_JUDGED_CHARACTERS])
+        for other in below
+        if _keys(other) != keys  # joined exports repeat their header
+        for own, cell in zip(forms, other, strict=False)
     )
 
 
 def _keys(row: Row) -> list[str]:
-    return [column_key(cell).strip('"') for cell in row]
+    return [column_key(cell[:_JUDGED_CHARACTERS]).strip('"') for cell in row]
 
 
 def _shape(cell: str) -> str:
-    """Ids and dates that differ only in their digits have one shape."""
-    return _DIGITS.sub("0", cell.strip())
+    """Ids and dates that differ only in their digits have one shape. Names such as word1 keep their own."""
+    return _DIGITS.sub("0", cell.strip()) if sum(map(str.isdigit, cell)) > 1 else cell.strip()
 
 
 def _looks_like_data(row: Row, below: list[Row]) -> bool:
     return _recurs(row, below, _shape) or any(parse_number(cell) is not None or rough_words(cell) > 3 for cell in row)
 
 
-def _heads_numbers(row: Row, below: list[Row]) -> bool:
-    """Whether it has a word above a column of numbers."""
-    return any(
-        parse_number(cell) is None and cell.strip() and all(parse_number(other) is not None for other in column)
-        for cell, column in zip(row, zip(*below, strict=False), strict=False)
-    )
+def _is_number(cell: str) -> bool:
+    return parse_number(cell) is not None
+
+
+def _stands_out(row: Row, below: list[Row], test: Callable[[str], object]) -> bool:
+    """Whether one of its cells fails a test that all those below it pass."""
+    columns = zip(row, zip(*below, strict=False), strict=False)
+    return any(cell.strip() and not test(cell) and all(map(test, column)) for cell, column in columns)
 
 
 def _column_numbers(rows: list[Row], names: Collection[str]) -> set[str]:
     """The names that count columns from 1. A data frame's unnamed columns are saved under 0, 1, 2 instead."""
-    first = [key for key in _keys(rows[0]) if key]
-    if first == list(map(str, range(len(first)))) and (len(first) > 2 or "0" in names or not rows[0][0]):
-        return set()
-    return {str(number) for number in range(1, _usual_width(rows) + 1)}.intersection(names)
+    first, asked = [key for key in _keys(rows[0]) if key], set(filter(str.isdigit, names))
+    if first == list(map(str, range(len(first)))) and asked <= set(first):
+        over_words = _stands_out(rows[0], rows[1:], lambda cell: not _is_number(cell))
+        if over_words or len(first) > 2 or "0" in asked or not rows[0][0]:
+            return set()
+    return asked.intersection(map(str, range(1, _usual_width(rows) + 1)))
 
 
 def find_header(rows: list[Row], names: Collection[str], expect_header: bool) -> tuple[int, bool]:
@@ -209,13 +218,10 @@ def read_delimited(
     numbers = _column_numbers(top, names)
     start, has_header = find_header(top, set(names) - numbers, expect_header)
     line, first = filled[start]
-    if (
-        has_header
-        and set(names).isdisjoint(set(_keys(first)) - numbers)
-        and not _heads_numbers(first, top[start + 1 :])
-    ):
-        has_header = not numbers
-        report.drop("first rows, taken for a header (if they are data, name the columns by number)", has_header)
+    if has_header and (set(names) - numbers).isdisjoint(_keys(first)):  # so it is only a guess
+        has_header = not numbers or _stands_out(first, top[start + 1 :], _DIGITS.search)
+        if has_header and not _stands_out(first, top[start + 1 :], _is_number):
+            report.drop("first rows, taken for a header (if they are data, name the columns by number)")
     if has_header:
         columns = [cell.strip() or ("" if str(at) in first else str(at)) for at, cell in enumerate(first, 1)]
     else:

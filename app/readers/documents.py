@@ -26,9 +26,10 @@ def text_positions(table: Table, chosen: Sequence[str], exclude: Collection[int]
     named = [at for at in table.find(TEXT_NAMES) if at in candidates]
     wordy = [at for at in candidates if any(parse_number(v) is None for v in table.values(at))]
     if len(prose) == 1 and prose[0] not in named:  # such as a log's user agents, beside its short queries
-        prose += [at for at in named if at not in table.find(["title"])]
-    if not exclude and len(candidates) > 1:  # a column of ids is no corpus
-        wordy = wordy if any(rough_words(value) > 1 for at in wordy for value in table.values(at)) else []
+        prose += [at for at in table.find(["query"]) if at in candidates and len(set(table.values(at))) > 1]
+    values = (value for at in wordy for value in table.values(at))
+    if not exclude and len(candidates) > 1 and all(max(len(v.split()), rough_words(v)) < 2 for v in values):
+        wordy = []  # a column of ids is no corpus
     # Beside labels, a column of numbers is an id.
     for found in (named_text, prose, named, wordy, [] if exclude else candidates):
         if len(found) == 1:

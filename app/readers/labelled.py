@@ -17,6 +17,7 @@ from app.readers.tables import LIST_SEPARATOR, Table, delimited_table, list_item
 _PREFIX = "__label__"
 _LABEL = re.compile(rf"(?<!\S){_PREFIX}(\S+)")
 _FASTTEXT_LINE = re.compile(rf"({_PREFIX}[^\s,;]+ +)++")
+_NUMBERS = re.compile(r"\s*\[[\d\s,]+\]\s*")  # one label, such as a range or a one-hot row
 _LABEL_NAMES = (
     "label",
     "labels",
@@ -43,7 +44,10 @@ def labelled_texts(source: Source, options: LabelOptions, report: Report) -> Ite
     ]
     for file, format in readable_files(source, report):
         if format in ("jsonl", "parquet"):
-            examples = _from_table(read_table(file, format, report, names), options, report)
+            table = read_table(file, format, report, names)
+            examples = (
+                map(_from_line, table.lines()) if len(table.columns) == 1 else _from_table(table, options, report)
+            )
         else:
             rows = lines(file)
             sample = list(islice(rows, SAMPLE_LINES))
@@ -86,7 +90,8 @@ def _from_table(table: Table, options: LabelOptions, report: Report) -> Iterator
         raise table.unclear(f"has its labels in {quoted(table.columns[label])}, which is also text", "text_column")
     report.text_columns = [table.columns[at] for at in positions]
     for _, (written, *texts) in table.select([label, *positions]):
-        labels = [part for item in list_items(written) for part in item.split(options.separator or LIST_SEPARATOR)]
+        items = [written] if _NUMBERS.fullmatch(written) else list_items(written)
+        labels = [part for item in items for part in item.split(options.separator or LIST_SEPARATOR)]
         if labels and labels[0].lstrip().startswith(_PREFIX):
             labels = _LABEL.findall(" ".join(labels))
         yield " ".join(texts), [label.strip() for label in labels if label.strip()]

@@ -19,10 +19,11 @@ _DELIMITED = re.compile(r";|,\D|\D,")
 def word_tables(source: Source, report: Report, names: Collection[str], width: int) -> Iterator[Table]:
     """Like any table, but spaces may separate the cells and # starts a comment."""
     for file, format in readable_files(source, report):
-        if format in ("jsonl", "parquet"):
-            yield read_table(file, format, report, names)
+        table = read_table(file, format, report, names) if format in ("jsonl", "parquet") else None
+        if table and len(table.columns) > 1:
+            yield table
             continue
-        rows = _spaces_to_tabs(map(_uncommented, lines(file)), width)
+        rows = _spaces_to_tabs(map(_uncommented, table.lines() if table else lines(file)), width)
         yield delimited_table(rows, file.name, report, names, expect_header=False)
 
 
@@ -88,9 +89,10 @@ def _pair_columns(table: Table, score_column: str | None) -> list[int]:
 def analogy_questions(source: Source, report: Report) -> dict[str, list[list[str]]]:
     """By section. A line `: name` opens one, and `a b c d` asks: a is to b as c is to what?"""
     sections: dict[str, list[list[str]]] = {}
-    for file, _ in readable_files(source, report):
+    for file, format in readable_files(source, report):
         section = ""
-        for number, line in enumerate(map(_uncommented, lines(file)), 1):
+        rows = read_table(file, format, report, ()).lines() if format in ("jsonl", "parquet") else lines(file)
+        for number, line in enumerate(map(_uncommented, rows), 1):
             cells = re.split(r"[\t;,]", line) if re.search(r"[\t;,]", line) else []
             words = [word for cell in cells if (word := cell.strip().strip('"'))]
             words = words if len(words) == 4 else " ".join(words).split() if cells else line.split()

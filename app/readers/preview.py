@@ -37,4 +37,4 @@ def first_documents(
 
 def first_events(source: Source, columns: SessionColumns, count: int, report: Report) -> list[tuple[str, list[str]]]:
     """Each row's session, item and time, and the item as its one token."""
-    return [(" | ".join(cells), [cells[1]]) for cells in islice(session_rows(source, columns, report), count)]
+    return [(" | ".join(cells), [cells[1]]) for cells, _ in islice(session_rows(source, columns, report), count)]

@@ -31,8 +31,11 @@ class Sessions:
         return np.repeat(np.cumsum(self.lengths), self.lengths) - 1 - np.arange(len(self.events))
 
 
-def session_rows(source: Source, columns: SessionColumns, report: Report) -> Iterator[list[str]]:
-    """Each complete row's session, item and, if there is such a column, time. A list of items gives a row each."""
+def session_rows(source: Source, columns: SessionColumns, report: Report) -> Iterator[tuple[list[str], int]]:
+    """Each complete row's session, item and, if there is such a column, time.
+
+    A list of items gives a row each, with the item's place in it.
+    """
     options = {"session_column": columns.session, "item_column": columns.item}
     if columns.time:
         options["time_column"] = columns.time
@@ -41,20 +44,21 @@ def session_rows(source: Source, columns: SessionColumns, report: Report) -> Ite
         positions = [table.position(name, option) for option, name in options.items()]
         for _, cells in table.select(positions):
             session, items, *time = (cell.strip() for cell in cells)
-            for item in map(str.strip, list_items(items) or [""]):
+            for place, item in enumerate(map(str.strip, list_items(items) or [""])):
                 if not all(row := [session, item, *time]):
                     report.drop("rows with no session, item or time" if any(row) else "empty rows")
                 elif len(item) > limits.TOKEN_CHARACTERS:
                     report.drop(f"items over {limits.TOKEN_CHARACTERS} characters")
                 else:
-                    yield row
+                    yield row, place
 
 
 def read_sessions(source: Source, columns: SessionColumns, report: Report) -> Sessions:
     """With a time column, the order of the rows in the file makes no difference to the result."""
     numberings = [defaultdict[str, int](count().__next__) for _ in range(3 if columns.time else 2)]
-    codes = array("i")
-    for cells in session_rows(source, columns, report):
+    codes, places = array("i"), array("i")
+    for cells, place in session_rows(source, columns, report):
+        places.append(place)
         codes.extend(map(getitem, numberings, cells))
     if not codes:
         raise BadInput(f"{quoted(source.name)} has no complete row. Check the columns.", "no_text")
@@ -65,7 +69,7 @@ def read_sessions(source: Source, columns: SessionColumns, report: Report) -> Se
     fingerprints = combine_hashes(hash_words(session_names)[rows[:, 0]], hash_words(items)[rows[:, 1]])
     if columns.time:
         # Ties are shuffled: exports often list them by id, which a model would learn as an order.
-        keys = [fingerprints, time_ranks(list(numberings[2]), source.name)[rows[:, 2]], session]
+        keys = [fingerprints, np.asarray(places), time_ranks(list(numberings[2]), source.name)[rows[:, 2]], session]
     report.rows += len(rows)
     order = np.lexsort(keys)
     return Sessions(sorted(items), _sorted_ranks(items)[rows[order, 1]], np.bincount(session), fingerprints[order])

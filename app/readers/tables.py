@@ -49,15 +49,24 @@ class Table:
             columns=self.columns[:1000],
         )
 
+    def lines(self) -> Iterator[str]:
+        """Each row as a line, with tabs between its cells."""
+        return ("\t".join(cells).replace("\n", " ") for _, cells in self.select(range(len(self.columns))))
+
     def values(self, column: int) -> list[str]:
         return [row[column] for row in self.sample if column < len(row) and row[column].strip()]
+
+
+def _unquoted(item: str) -> str:
+    text: str = json.loads(item) if item[0] == '"' else ast.literal_eval(item) if item[0] == "'" else item
+    return text.encode(errors="replace").decode()
 
 
 def list_items(cell: str) -> list[str]:
     """A list's items, or the cell alone. In a CSV, a list is spelt as JSON, Python or NumPy prints it."""
     if cell.lstrip().startswith("[") and _SPELT_LIST.fullmatch(cell.strip()):
         with suppress(SyntaxError, ValueError), warnings.catch_warnings(action="ignore"):
-            return [ast.literal_eval(item) if item[0] in "'\"" else item for item in _LIST_ITEM.findall(cell)]
+            return list(map(_unquoted, _LIST_ITEM.findall(cell)))
     return cell.split(LIST_SEPARATOR)
 
 

@@ -19,6 +19,14 @@ Pin = Callable[[InputKind, str], str]
 class Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _few_fields(cls, fields: Any) -> Any:
+        """Each unknown field would cost an error of its own."""
+        if isinstance(fields, dict) and len(fields) > 100:
+            raise ValueError(f"an object with {len(fields):,} fields is not expected here")
+        return fields
+
 
 def _input(kind: InputKind) -> AfterValidator:
     def pin(value: str, info: ValidationInfo) -> str:

@@ -87,15 +87,22 @@ def _write_open_file(file: Any, upload: Upload) -> None:
     if isinstance(file.read(0), bytes):
         shutil.copyfileobj(file, upload.file)
         return
+    # The byte-order mark outranks an `encoding` that was meant for the file as it is on disk.
     upload.file.write(BOM_UTF8 + file.read(1).lstrip("\ufeff").encode())
     while piece := file.read(_PIECE_BYTES):
         upload.file.write(piece.encode())
 
 
 def _write_keyed_vectors(theirs: Any, upload: Upload) -> None:
-    upload.name, words = "vectors.npz", np.array(as_texts(theirs.index_to_key))
-    # Vectors that gensim loaded from a file have counts too, but they are made up from the rank.
-    np.savez(upload.file, words=words, vectors=theirs.vectors[: len(words)])
+    upload.name, words = "vectors", as_texts(theirs.index_to_key)
+    vectors = np.asarray(theirs.vectors[: len(words)], "<f4")
+    if any(set(word) & set(" \r\n") for word in words):  # only an archive holds those, by padding every word
+        np.savez(upload.file, words=words, vectors=vectors)
+        return
+    upload.file.write(b"%d %d\n" % vectors.shape)
+    upload.file.writelines(
+        b"%b %b\n" % (word.encode(), row.tobytes()) for word, row in zip(words, vectors, strict=True)
+    )
 
 
 def _write_archive(paths: Iterable[os.PathLike[str]], name: str, upload: Upload) -> None:
@@ -132,38 +139,29 @@ def _write_rows(rows: Iterator[Any], cells: bool, upload: Upload) -> None:
     rows = chain(head, rows)
     if head and isinstance(head[0], os.PathLike):
         _write_archive(rows, "files", upload)
-    elif head and isinstance(head[0], Mapping):
-        upload.name, upload.format = "records.jsonl", "jsonl"
-        encode = json.JSONEncoder(default=str).encode
-        for row in rows:
-            upload.file.write(encode({str(name): plain(value) for name, value in row.items()}).encode() + b"\n")
     elif head and all(isinstance(row, str) and os.path.isfile(row) for row in head):
         # They are not opened: a text that happens to name a file must never send that file.
         raise InvalidRequest(f"{head[0]!r} names a file, but strings in a list are texts. Give a list of Path objects.")
     else:
-        upload.name, upload.format = "lines.txt", "text"
-        upload.file.write(BOM_UTF8)  # which outranks an `encoding` that is meant for the job's other files
+        upload.name, upload.format = "records.jsonl", "jsonl"
+        encode = json.JSONEncoder(default=str).encode
         for number, row in enumerate(rows):
-            upload.file.write(_line(row, number, cells, upload).encode(errors="replace") + b"\n")
+            upload.file.write(encode(_record(row, number, cells, upload)).encode() + b"\n")
 
 
-def _unbroken(text: str) -> str:
-    return text.replace("\n", " ").replace("\r", " ").replace("\0", " ")
-
-
-def _line(row: Any, number: int, cells: bool, upload: Upload) -> str:
-    if isinstance(row, Mapping | os.PathLike):
-        raise InvalidRequest(f"Row {number} is a {type(row).__name__}, unlike the first. Give rows of one kind.")
+def _record(row: Any, number: int, cells: bool, upload: Upload) -> dict[str, Any]:
+    if isinstance(row, Mapping):
+        return {str(name): plain(value) for name, value in row.items()}
     if isinstance(row, str | bytes) or not isinstance(row, Iterable):
-        return _unbroken(as_text(row))
+        return {"text": as_text(row)}
     if cells:
-        return _unbroken("\t".join(cell.replace("\t", " ") for cell in as_texts(row)))
+        return {str(column): plain(cell) for column, cell in enumerate(row, 1)}
     tokens = [token for token in as_texts(row) if token.strip()]
-    line, upload.tokenizer = _unbroken(" ".join(tokens)), "whitespace"
-    if len(line.split()) > len(tokens):
-        spaced = next(token for token in tokens if len(_unbroken(token).split()) > 1)
+    text, upload.tokenizer = " ".join(tokens), "whitespace"
+    if len(text.split()) > len(tokens):
+        spaced = next(token for token in tokens if len(token.split()) > 1)
         raise InvalidRequest(
             f"The token {spaced!r} in row {number} has a space, and would be split. Join it "
             "with _, or upload a table with `session_column` and `item_column`."
         )
-    return line
+    return {"text": text}

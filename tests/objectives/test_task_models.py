@@ -67,6 +67,10 @@ def test_an_evaluation_reads_labels_as_the_training_did(workshop, source):
         assert workshop.run(**evaluate, dataset=data)["score"] == 1
     with pytest.raises(NearwordError, match="'other', and none of the model's"):
         workshop.run(**evaluate, dataset=table, label_column="tags")
+    backwards = source(as_file(",".join(row.split(",")[1::-1]) for row in rows), "no-header.csv")
+    by_number = {"text_column": "2", "label_column": "1", "label_separator": "|"}
+    evaluate["model"] = workshop.run(type="classifier", dataset=backwards, epochs=5, **by_number)
+    assert workshop.run(**evaluate, dataset=data)["score"] == 1
 
 
 @pytest.mark.parametrize("kind", ["classifier", "bilingual"])

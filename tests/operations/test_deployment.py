@@ -16,6 +16,7 @@ from alembic.migration import MigrationContext
 from app.catalog.database import SCHEMA_REVISION, Database
 from app.catalog.tables import Base
 from app.settings import Settings
+from app.storage import Storage
 from nearword import AccessDenied, Client
 from tests.programs import Postgres, program, s3_server
 from tests.samples import as_file, topic_lines
@@ -30,6 +31,17 @@ def test_migrations_give_the_tables_that_the_code_uses(tmp_path, database):
         ours = {"include_name": lambda name, kind, _: kind != "table" or name in Base.metadata.tables}
         context = MigrationContext.configure(session.connection(), opts=ours)
         assert context.get_current_revision() == SCHEMA_REVISION and compare_metadata(context, Base.metadata) == []
+
+
+def test_the_cache_drops_what_was_used_least_recently_but_never_its_last_entry(tmp_path):
+    def kept(max_bytes):
+        Storage(Settings(data_dir=tmp_path, cache_bytes=max_bytes)).cache.trim()
+        return sorted(entry.name for entry in cache.root.iterdir())
+
+    cache = Storage(Settings(data_dir=tmp_path)).cache
+    for used_at, name in enumerate("abca"):
+        os.utime(cache.get(name, lambda folder: (folder / "file").write_bytes(bytes(100))), (used_at, used_at))
+    assert [kept(300), kept(299), kept(0)] == [["a", "b", "c"], ["a", "c"], ["a"]]
 
 
 def close(value):

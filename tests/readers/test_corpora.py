@@ -85,6 +85,9 @@ SAME = {
     "breaks.csv": table([("id", "body"), *((n, line.replace(" ", "\r\n", 1)) for n, line in NUMBERED)]),
     "no-header.csv": table(NUMBERED),
     "bars.csv": table([("id", "text"), *NUMBERED], delimiter="|"),
+    "titles.csv": "text\n" + TEXT.replace(" the ", " | the | "),
+    "summary.csv": table([("reviewText", "summary"), *((line, "Five Stars") for line in LINES)]),
+    "decompressed.csv.gz": table([("id", "text"), *NUMBERED]),
     "one-column.csv": "text\n" + TEXT,
     "quoted-column.csv": table([["Review"], *([line] for line in LINES)], quoting=csv.QUOTE_ALL),
     "joined.csv": table([("id", "text"), NUMBERED[0], ("id", "text"), *NUMBERED[1:]]),
@@ -110,10 +113,15 @@ def test_the_same_as_a_clean_file(source, name):
 
 
 def test_a_first_row_is_never_lost_in_silence(source):
-    assert len(read(source("A1,Red shoes\nA2,Blue hat for women\nA3,Green coat for men\n", "a.csv"))) == 3
+    assert len(read(source("A11,Red shoes\nA12,Blue hat for women\nA13,Green coat for men\n", "a.csv"))) == 3
     unclear, report = source("red shoes\nblue hat\ngreen coat\n", "a.csv"), Report()
     assert len(read(unclear, report=report)) == 2 and "by number" in "".join(report.dropped)
     assert len(read(unclear, ["1"])) == 3
+
+
+def test_a_data_frames_numbered_header_names_its_columns(source):
+    content = table([(0, 1), *(("good", line) for line in LINES)])
+    assert read(source(content, "a.csv"), ["1"]) == [tokenize(line, "words") for line in LINES]
 
 
 REFUSED = {
@@ -127,7 +135,7 @@ REFUSED = {
     "book.xlsx": (zipped({"[Content_Types].xml": "<Types/>"}), "Save it as CSV"),
     "download.txt": ("<!DOCTYPE html><p>Quota exceeded", "web page"),
     "two.csv": (table([("question", "answer"), LINES[:2], LINES[1:]]), "`text_column`.*'question', 'answer'"),
-    "log.csv": ("agent,query\n" + "Mozilla/5.0 (Macintosh like Gecko),red shoes\n" * 2, "'agent', 'query'"),
+    "log.csv": ("agent,query\nMozilla (Mac like Gecko),red shoes\nMozilla (Mac like Gecko),hat\n", "'agent', 'query'"),
     "clicks.csv": ("user,item,time\n1,SKU-A,5\n1,SKU-B,6\n", "`session_column`"),
     "ragged.csv": ("id,text\n1,one two three\n2,four, five six\n3,seven eight nine\n", "line 3.*3 cells"),
     "open-quote.csv": ('id,text\n1,one two three\n2,"four five\n3,six\n', "line 3.*quote"),

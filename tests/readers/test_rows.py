@@ -45,6 +45,10 @@ def test_sessions_follow_time_and_keep_ids_verbatim(source, times):
     assert sessions_of(source, rows[::-1]) == ([*items, "Z"], [4, 1])
 
 
+def test_a_list_of_items_keeps_its_order_at_one_time(source):
+    assert sessions_of(source, [("u", "g", "2"), ("u", str(list("abcdef")), "1")]) == (list("abcdefg"), [7])
+
+
 def test_the_order_of_rows_makes_no_difference_even_with_ties(source):
     rows = [(f"u{n % 5}", f"i{n}", str(n // 20)) for n in range(100)]
     assert sessions_of(source, rows) == sessions_of(source, random.Random(0).sample(rows, 100))
@@ -56,6 +60,8 @@ def test_the_order_of_rows_makes_no_difference_even_with_ties(source):
         ("1,2\n1,11\n2,1\n", "12"),
         ("u1,2\nu1,11\nu2,1\n", "12"),
         ("who,what\nu1,2\nu1,11\nu2,1\n", "12"),
+        ("who,what\n2024-01,2\n2024-01,11\n2024-02,1\n", "12"),
+        ("0,1\nu1,2\nu1,11\nu2,1\n", "01"),
         (",0,1\n0,1,2\n1,1,11\n2,2,1\n", "01"),
         ('{"u": 1, "i": ["2", 11]}\n{"u": 2, "i": [1]}\n', "ui"),
         ("u|i\n1|['2', '11']\n2|1\n3|[]\n", "ui"),
@@ -170,10 +176,18 @@ def test_words_that_spell_language_codes_are_not_a_header(source):
     assert list(table_pairs(dictionary, ["en", "de"], [], Report())) == pairs
 
 
-@pytest.mark.parametrize("cell", ['["a", "b\\u0020c"]', "['a', 'b c']", "['a' 'b c']"])
-def test_a_list_of_labels_saved_in_one_cell(source, cell):
+@pytest.mark.parametrize(
+    ("cell", "labels"),
+    [
+        ('["a\\/b", "\\ud83d\\ude00"]', ["a/b", "😀"]),
+        ("['a', 'b c']", ["a", "b c"]),
+        ("['a' 'b c']", ["a", "b c"]),
+        ("[0, 10]", ["[0, 10]"]),
+    ],
+)
+def test_a_list_of_labels_saved_in_one_cell(source, cell, labels):
     examples = labelled_texts(source(f"text\ttags\nsome words\t{cell}\n", "a.tsv"), LabelOptions(), Report())
-    assert list(examples) == [("some words", ["a", "b c"])]
+    assert list(examples) == [("some words", labels)]
 
 
 def test_labels_cannot_be_part_of_the_text(source):

@@ -1,6 +1,7 @@
 """A classifier on labelled texts."""
 
 from collections import Counter
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -19,35 +20,34 @@ _MAX_MATRIX_LABELS = 100
 _LABELS_PER_TEXT = 20
 
 
-def _examples(task: Task) -> list[Example]:
-    """Read as the training data was, unless the job says otherwise or the file lacks those columns."""
+def _examples(task: Task, names: list[str]) -> list[Example]:
+    """Read as the training data was, unless the job says otherwise or the file has other columns."""
     spec, trained = task.spec, task.model.manifest.spec
     separator = spec.label_separator or trained["label_separator"]
-    usual = LabelOptions(
-        spec.text_column or trained["text_column"], spec.label_column or trained["label_column"], separator
-    )
-    try:
-        return list(labelled_texts(task.source, usual, task.report))
-    except BadInput as error:
-        if error.code != "unclear_column":
-            raise
-    task.report = Report()
-    return list(labelled_texts(task.source, LabelOptions(spec.text_column, spec.label_column, separator), task.report))
+
+    def read(text_columns: list[str], label_column: str | None) -> list[Example]:
+        task.report = Report()
+        examples = list(labelled_texts(task.source, LabelOptions(text_columns, label_column, separator), task.report))
+        if set(names).isdisjoint(label for _, labels in examples for label in labels):
+            raise BadInput(
+                f"{quoted(task.source.name)} has labels such as {quoted(examples[0][1][0])}, and none of the "
+                f"model's, such as {quoted(names[0])}. Check `label_column` and `label_separator`.",
+                "no_coverage",
+            )
+        return examples
+
+    with suppress(BadInput):
+        return read(spec.text_column or trained["text_column"], spec.label_column or trained["label_column"])
+    return read(spec.text_column, spec.label_column)
 
 
 def score(task: Task) -> dict[str, Any]:
     """`score` is how often the first label is right: accuracy, or P@1. No answer counts as wrong."""
     model, spec, names = task.model, task.spec, labels_of(task.model)
-    examples = task.own(_examples(task), lambda example: example[0])
+    examples = task.own(_examples(task, names), lambda example: example[0])
     if not examples:
         raise task.too_little(0, 0, "texts")
     texts, truth = [text for text, _ in examples], [labels for _, labels in examples]
-    if set(names).isdisjoint(label for labels in truth for label in labels):
-        raise BadInput(
-            f"{quoted(task.source.name)} has labels such as {quoted(truth[0][0])}, and none of the model's, such as "
-            f"{quoted(names[0])}. Check `label_column` and `label_separator`.",
-            "no_coverage",
-        )
     best, chances, coverage = predict(model, texts, _LABELS_PER_TEXT if model.traits.multi_label else 1, spec.language)
     answered = coverage > 0
     first = [
