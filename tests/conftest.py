@@ -89,7 +89,7 @@ class Workshop:
             return dataset_id
         return value.ref if isinstance(value, Model) else value
 
-    def run(self, send=lambda **_: None, checkpoint_key=None, **spec):
+    def run(self, send=lambda **_: None, checkpoint_key=None, result=None, **spec):
         name = f"m@{next(self._numbers)}"
         order = Order(
             name,
@@ -99,6 +99,7 @@ class Workshop:
             f"models/{name}",
             "checkpoints",
             checkpoint_key,
+            result,
         )
         self.outcome = execute(order, self.settings, send)
         if not self.outcome.manifest:

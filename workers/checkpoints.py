@@ -32,7 +32,7 @@ class Checkpoints:
         with self._job.storage.staging.folder() as folder:
             for name, array in self._state.items():
                 save_array(folder / f"{name}.npy", array)
-            (folder / "position.json").write_text(json.dumps([self._layout, position, self._job.details]))
+            (folder / "position.json").write_text(json.dumps([self._layout, position]))
             self._job.storage.put(folder, key)
         self._job.send(checkpoint_key=key)
         cost = time.monotonic() - started
@@ -45,7 +45,7 @@ class Checkpoints:
             return None
         try:
             folder = self._job.storage.local(self._job.order.checkpoint_key)
-            layout, position, details = json.loads((folder / "position.json").read_bytes())
+            layout, position = json.loads((folder / "position.json").read_bytes())
             if layout != self._layout:
                 return None
             saved = {name: map_array(folder / f"{name}.npy") for name in self._state}
@@ -53,5 +53,5 @@ class Checkpoints:
             return None
         for name, array in self._state.items():
             array[...] = saved[name]
-        self._job.details |= details | {"resumed_at_epoch": len(position["history"]) + 1}
+        self._job.details["resumed_at_epoch"] = len(position["history"]) + 1
         return dict(position)

@@ -24,7 +24,7 @@ class Job:
         self.spec = parse_spec(order.spec)
         self.training_spec: Any = getattr(self.spec, "spec", self.spec)  # a trial wraps one
         self.threads: int = getattr(self.training_spec, "threads", None) or allowed_cores()
-        self.details: dict[str, Any] = {}  # becomes the job's result
+        self.details = dict(order.result or {})  # becomes the job's result
         self.history: list[dict[str, Any]] = []
         self._stage, self._reported_at = "", 0.0
 

@@ -113,6 +113,6 @@ def save_array(path: Path, array: Array) -> None:
 def diverged() -> BadInput:
     return BadInput(
         "Training diverged: the numbers grew without bound, so nothing was published. "
-        "Lower `learning_rate`, or leave it out.",
+        "Lower `learning_rate`. With `init_from`, its vectors may be too long, as raw counts are.",
         "diverged",
     )

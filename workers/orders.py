@@ -21,3 +21,4 @@ class Order:
     output_key: str
     checkpoint_folder: str
     checkpoint_key: str | None = None
+    result: dict[str, Any] | None = None  # what an earlier attempt recorded of it

@@ -100,7 +100,7 @@ class Worker:
     def _claim(self, session: Session, job_id: str) -> tuple[Attempt, Order] | None:
         if not (job := attempts.claim(session, job_id, self.id)):
             return None
-        order = Order(job.id, job.spec, {}, {}, job.output_key, job.checkpoint_folder, job.checkpoint_key)
+        order = Order(job.id, job.spec, {}, {}, job.output_key, job.checkpoint_folder, job.checkpoint_key, job.result)
         for needed in session.scalars(select(JobInput).filter_by(job_id=job.id)):
             if needed.kind == "model":
                 order.model_keys[needed.ref] = models.resolve(session, needed.ref).key

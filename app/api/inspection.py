@@ -17,6 +17,7 @@ from app.embeddings.manifest import Manifest
 from app.embeddings.model import Model
 from app.embeddings.projection import lay_out
 from app.embeddings.search import Filter
+from app.embeddings.space import Space
 from app.embeddings.texts import check_answer_size
 from app.specs.base import Language
 
@@ -107,13 +108,18 @@ def _look_up(service: Service, compared: list[Model]) -> tuple[dict[str, Any], l
     return evaluations, None
 
 
+def _compared_space(model: Model, language: str | None) -> Space:
+    """A model of one language may be set beside either language of another."""
+    return model.space(language if len(model.spaces) > 1 else None)
+
+
 @router.get("/compare", response_model=Comparison)
 async def compare_models(service: Served, model: OpenModel, other: str, language: Language | None = None) -> Any:
     """What would change if `other` replaced this version."""
     new = await service.models.get(other)
     evaluations, twin_refs = await asyncio.to_thread(_look_up, service, [model, new])
     same = comparison.same_recipe(model.manifest, new.manifest)
-    twins = [(await service.models.get(ref)).space(language) for ref in twin_refs or []]
+    twins = [_compared_space(await service.models.get(ref), language) for ref in twin_refs or []]
     if same:
         note = "Both come from the same data and settings, so every difference in neighbours is chance."
     elif twin_refs:
@@ -123,7 +129,7 @@ async def compare_models(service: Served, model: OpenModel, other: str, language
             "A new seed alone can replace a third or more of the neighbours, so a low overlap may be chance. "
             "To measure chance, train either version again with another seed."
         )
-    spaces = model.space(language), new.space(language)
+    spaces = _compared_space(model, language), _compared_space(new, language)
     found = await run_in_threadpool(comparison.compare, *spaces, same, (twins[0], twins[1]) if twins else None)
     about = {"model": model.ref, "other": new.ref, "same_recipe": same, "noise_measured_on": twin_refs, "note": note}
     return {**about, **found, "evaluations": evaluations}

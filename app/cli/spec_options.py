@@ -45,7 +45,7 @@ def add_spec_options(command: ArgumentParser, name: str) -> None:
             "help": help.replace("%", "%%"),
             "required": field.is_required() and len(types) == len(specs),
         }
-        if field.annotation is bool:
+        if field.annotation in (bool, bool | None):
             option["action"] = BooleanOptionalAction
         elif key == "text_column":
             option["action"] = "append"

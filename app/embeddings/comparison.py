@@ -21,16 +21,25 @@ _WORDS_PER_BAND = 1_000
 _SHOWN = 20
 _NOISE_MARGIN = 0.05
 _STEADY = 0.8  # of a band's neighbours stay near, or it is too unsettled to single out any word
-_INCIDENTAL = ("model", "promote", "seed", "threads", "dataset", "datasets", "validation_dataset")
+_INCIDENTAL = ("model", "promote", "seed", "threads")
 
 
 def same_recipe(first: Manifest, second: Manifest) -> bool:
     """The same data and settings, so that only chance can tell them apart."""
-    recipes = [{name: value for name, value in m.spec.items() if name not in _INCIDENTAL} for m in (first, second)]
-    data = [
-        sorted((m.dataset_hashes[id], options) for id, options in m.dataset_options.items()) for m in (first, second)
-    ]
-    return recipes[0] == recipes[1] and data[0] == data[1]
+    return _recipe(first) == _recipe(second)
+
+
+def _recipe(manifest: Manifest) -> dict[str, Any]:
+    """The spec, with each dataset's content and way of reading in place of its id."""
+
+    def content(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {name: content(item) for name, item in value.items()}
+        if isinstance(value, str) and value in manifest.dataset_hashes:
+            return manifest.dataset_hashes[value], manifest.dataset_options[value]
+        return value
+
+    return {name: content(value) for name, value in manifest.spec.items() if name not in _INCIDENTAL}
 
 
 class _Pair:

@@ -124,15 +124,23 @@ class TuneSpec(JobSpec):
         for name, values in self.space.items():
             if name in _NOT_TUNABLE or name not in type(self.spec).model_fields:
                 raise ValueError(f"`space` has {name!r}, which a {self.spec.type} spec cannot tune")
-            for value in [values.low, values.high] if isinstance(values, Range) else values:
-                try:
-                    self.trial_spec({name: value})
-                except ValidationError as error:
-                    problem = error.errors()[0]["msg"]
-                    raise ValueError(f"`space` has {name}={value!r}: {problem}") from None
-        if self.objective.task == "next_item" and not getattr(self.spec, "holdout_last", 0):
-            raise ValueError("tuning for `next_item` needs `holdout_last` in `spec`")
+            if isinstance(values, Range):
+                self._checked(name, values.low)
+                self._checked(name, values.high)
+            else:
+                self.space[name] = [self._checked(name, value) for value in values]
+        if self.objective.task == "next_item":
+            if not (held_out := getattr(self.spec, "holdout_last", 0)):
+                raise ValueError("tuning for `next_item` needs `holdout_last` in `spec`")
+            self._checked("holdout_last", 2 * held_out)  # as trials have it
         return self
+
+    def _checked(self, name: str, value: Any) -> Any:
+        """As a trial's spec will have it."""
+        try:
+            return getattr(self.trial_spec({name: value}), name)
+        except ValidationError as error:
+            raise ValueError(f"a trial would have {name}={value!r}: {error.errors()[0]['msg']}") from None
 
     def trial_spec(self, settings: dict[str, Any]) -> TrainingSpec:
         return self.spec.model_validate(self.spec.model_dump() | settings)

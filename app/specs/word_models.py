@@ -22,13 +22,15 @@ class Word2VecSpec(WindowSpec):
     dynamic_window: bool = True
     """Draw each window's reach from 1 to `window`, so that near words count for more."""
     loss: Literal["negative", "hierarchical", "softmax"] = "negative"
-    subwords: bool = False
-    """Also learn character n-grams, so that unseen words get vectors."""
+    subwords: bool | None = None
+    """Also learn character n-grams, so that unseen words get vectors. Default: only if `init_from` has them."""
 
     @model_validator(mode="after")
-    def _subwords_start_afresh(self) -> Self:
+    def _subwords_can_move(self) -> Self:
         if self.subwords and self.freeze:
-            raise ValueError("words share n-grams, so `subwords` cannot `freeze` some of them")
+            raise ValueError("words share n-grams, so `subwords` cannot be trained with `freeze`: leave it out")
+        if self.subwords is None and (self.freeze or not self.init_from):
+            self.subwords = False
         return self
 
 

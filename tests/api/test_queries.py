@@ -248,6 +248,17 @@ def test_a_comparison_tells_change_from_chance(client):
     assert first.compare(unrelated)["bands"][0]["verdict"] == "changed"
 
 
+def test_a_comparison_sees_swapped_languages_and_sets_one_language_beside_two(client, topic_model):
+    lines = topic_lines(200)
+    sides = [client.upload(lines), client.upload(map(translated, lines))]
+    first, twin, swapped = (
+        client.train(dict(zip(("en", "xx"), order, strict=True)), "swap", epochs=1, seed=seed)
+        for seed, order in enumerate((sides, sides, sides[::-1]))
+    )
+    assert [first.compare(other, language="en")["same_recipe"] for other in (twin, swapped)] == [True, False]
+    assert topic_model.compare(first, language="en")["vocabulary"]["gained"] == 0
+
+
 def test_task_models_are_served(client, topics):
     lines = topic_lines(600, 4)
     classifier = client.train(

@@ -80,17 +80,17 @@ def test_every_checkpoint_resumes_to_the_same_bits_and_result(workshop, kind):
     data = {"dataset": labelled(lines)} if kind == "classifier" else {"datasets": sides, "epochs": 5}
     spec, saved, record = workshop._stored({"type": kind, "threads": 1, "dim": 8, **data}), [], {}
 
-    def send(**fields):  # a retry gets the spec as the job last recorded it
+    def send(**fields):  # a retry gets the job as it was last recorded
         record.update(fields)
         if "checkpoint_key" in fields:
-            saved.append({**record["spec"], "checkpoint_key": fields["checkpoint_key"]})
+            saved.append({**record["spec"], "checkpoint_key": fields["checkpoint_key"], "result": record.get("result")})
 
     with mock.patch("workers.checkpoints.Checkpoints.is_due", return_value=True):
         whole = workshop.run(**spec, send=send).spaces[0].vectors
-    fields = {*workshop.outcome.result, "resumed_at_epoch"}
+    fields = {*workshop.outcome.result, "resumed_at_epoch"} - {"checkpoint_seconds"}
     for retry in (saved[1], saved[-2]):
         assert_array_equal(workshop.run(**retry).spaces[0].vectors, whole)
-        assert set(workshop.outcome.result) == fields
+        assert set(workshop.outcome.result) >= fields
 
 
 @pytest.mark.parametrize("freeze", [True, False])
@@ -103,6 +103,16 @@ def test_pretrained_vectors_carry_labels_to_words_never_labelled(workshop, freez
     assert np.array_equal(model.space().lookup(words).vectors, parent.space().vectors) == freeze
     unlabelled = [f"t{topic}w20 t{topic}w21" for topic in range(8)]
     assert workshop.run(type="evaluate", model=model, task="classification", dataset=labelled(unlabelled))["score"] == 1
+
+
+@pytest.mark.parametrize("length", [1e-3, 1e4])
+def test_frozen_vectors_of_any_length_serve_a_classifier(workshop, length):
+    words = [f"t{topic}w{word}" for topic in range(8) for word in range(25)]
+    vectors = length * (np.repeat(np.eye(8), 25, axis=0) + np.random.default_rng(0).normal(0, 0.2, (200, 8)))
+    parent, data = workshop.run(type="import", dataset=as_npz(words, vectors)), labelled(topic_lines(400, 3))
+    model = workshop.run(type="classifier", dataset=data, init_from=parent, freeze=True)
+    assert_array_equal(model.space().lookup(words).vectors, parent.space().vectors)
+    assert workshop.run(type="evaluate", model=model, task="classification", dataset=data)["score"] > 0.95
 
 
 @pytest.mark.parametrize("composition", ["add", "bigram"])

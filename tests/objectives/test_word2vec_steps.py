@@ -14,6 +14,7 @@ from tests.objectives.differences import finite_differences, log_sigmoid
 from workers.kernels.logistic import MAX_INPUTS, Problem
 from workers.kernels.output_layers import HuffmanTree, Outputs
 from workers.kernels.rows import padded_copy, padded_matrix, with_fixed_width
+from workers.kernels.simd import LANES
 from workers.kernels.softmax import FullSoftmax
 from workers.kernels.windows import Windows
 from workers.objectives.cbow import cbow_kernel
@@ -142,6 +143,7 @@ def test_frozen_rows_do_not_move(kernel):
     assert ((v == case.v.astype(np.float32)).all(axis=1) == [True, False, False, True, False, False]).all()
 
 
+@pytest.mark.skipif(LANES == 8, reason="this processor's own vectors are narrow")
 def test_the_steps_hold_on_narrow_vector_registers(root):
     """This processor's own width is what the other tests ran with."""
     line = [

@@ -18,11 +18,12 @@ _Z_95 = 1.96
 
 def score(task: Task) -> dict[str, Any]:
     """`score` is the hit rate. Items already seen are never recommended; unknown targets are misses."""
-    trained, space, k = task.model.manifest.spec, task.model.space(), task.spec.k
+    trained, k = task.model.manifest.spec, task.spec.k
     if not trained.get("session_column"):
         raise BadInput(
             f"{task.model.ref} was not trained on item sessions. Train with `session_column`.", "wrong_model_type"
         )
+    space = task.model.space()
     columns = SessionColumns(trained["session_column"], trained["item_column"], trained["time_column"])
     sessions = read_sessions(task.source, columns, task.report)
     hidden = trained["holdout_last"] or 1
@@ -38,7 +39,7 @@ def score(task: Task) -> dict[str, Any]:
     if not len(scored):
         raise BadInput(
             "No session ends in an item that the model was not trained on. Train with `holdout_last`, "
-            "or evaluate on later sessions.",
+            "or evaluate on later sessions. To be tuned further, a model needs twice the tuning's `holdout_last`.",
             "no_coverage",
         )
     known = events.rows >= 0

@@ -1,5 +1,6 @@
 """The classifier job. Unless `epochs` is given, a first run finds how many to use, and a second uses all the data."""
 
+import math
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator
@@ -25,7 +26,7 @@ from workers.corpus.examples import Examples
 from workers.corpus.lexicon import Lexicon, choose_words
 from workers.corpus.loading import choose_tokenizer
 from workers.drafts import Draft, SpaceDraft
-from workers.jobs.parents import open_parent
+from workers.jobs.parents import open_parent, pass_on_subwords
 from workers.kernels.rows import padded_width, random_rows
 from workers.machine import require_memory
 from workers.objectives import classifier
@@ -37,6 +38,7 @@ _HELD_OUT_ONE_IN = 8
 _MAX_HELD_OUT = 20_000
 _MIN_HELD_OUT = 20  # with fewer, a stopping point would be chance
 _EPOCHS_FOR_FEW_TEXTS = 30
+_FROZEN_LENGTH, _MOVING_LENGTH = 6.0, 1.5  # of vectors that the default rate suits, by cross-validation
 _MAX_NGRAMS = 2_000_000
 
 
@@ -67,10 +69,14 @@ def run(job: Job, spec: ClassifierSpec) -> Draft:
         4 * size * padded_width(dim), f"A matrix of {size:,} words and n-grams", "Raise `min_count`, or lower `dim`."
     )
 
+    scale = _scale_of(origin, prepared.lexicon, spec.freeze) if origin else 1.0
+
     def fresh(training: Flags, validation: Flags | None = None) -> Classifier:
         vectors, frozen = random_rows(size, dim, 0.1 / dim, spec.seed), np.zeros(size, bool)
         if origin:
+            vectors *= scale
             prepared.lexicon.inherit(vectors, origin.vectors)
+            vectors /= scale
             frozen[:words] = spec.freeze & (prepared.lexicon.parent_rows >= 0)
         held_out = None if validation is None else prepared.data.take(np.flatnonzero(validation))
         data = prepared.data.take(np.flatnonzero(training))
@@ -90,13 +96,18 @@ def run(job: Job, spec: ClassifierSpec) -> Draft:
             "texts": int(validation.sum()),
             "history": job.history,
         }
+        job.send(result=dict(job.details))  # a later attempt finds `epochs` chosen, and skips this run
         epochs = max(_MIN_EPOCHS, round(1.5 * search.best[0]))  # the rate now falls to zero on the way
         del search
     job.choose(epochs=epochs)
     final = fresh(prepared.training)
     train(job, final, Schedule(epochs, rate, spec.seed, (start, 0.95)))
+    final.vectors *= scale
+    final.label_weights /= scale
     space = SpaceDraft(prepared.lexicon.words, prepared.lexicon.total_counts, final.vectors[:words, :dim], pipeline)
     space.extras["importance"] = final.importance
+    if origin:
+        pass_on_subwords(job, origin, space, spec.freeze)
     heads = {
         "ngram_hashes": prepared.ngrams,
         "ngram_vectors": final.vectors[words:, :dim],
@@ -108,6 +119,15 @@ def run(job: Job, spec: ClassifierSpec) -> Draft:
     if parent and origin and both_languages:
         return Draft(_both_languages(parent, origin, space, prepared.lexicon), heads, traits)
     return Draft([space], heads, traits)
+
+
+def _scale_of(origin: Space, lexicon: Lexicon, frozen: bool) -> float:
+    """Training divides the parent's vectors by this, since its rates suit one length and counts or imported vectors
+    may have any. A power of two can be undone to the bit."""
+    inherited = lexicon.parent_rows >= 0
+    squares = np.square(origin.norms[lexicon.parent_rows[inherited]], dtype=np.float64)
+    length = math.sqrt(np.average(squares, weights=lexicon.counts[inherited] + 1e-9))
+    return 2.0 ** round(math.log2(length / (_FROZEN_LENGTH if frozen else _MOVING_LENGTH))) if length else 1.0
 
 
 def _keeps_both_languages(spec: ClassifierSpec, origin: Space) -> bool:

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from app import formats, limits
-from app.arrays import Floats, Ints
+from app.arrays import Floats, Ints, norms_of
 from app.errors import quoted
 from app.formats.base import Extras, first_unusable, malformed
 from app.readers.source import Report
@@ -29,7 +29,7 @@ def run(job: Job, spec: ImportSpec) -> Draft:
     if (np.diff(counts) > 0).any():
         order = np.argsort(-counts, kind="stable")
         words, counts, vectors = [words[at] for at in order], counts[order], vectors[order]
-    zeros = [words[at] for at in np.flatnonzero(~vectors.any(axis=1))]
+    zeros = [words[at] for at in np.flatnonzero(norms_of(vectors) == 0)]
     oddities = {
         "duplicates": (duplicates, "were repeated; the first vector of each is kept"),
         "escaped_words": (extras.escaped_words, "were not whole UTF-8, and have their bad bytes escaped"),

@@ -1,11 +1,13 @@
 """The model that a job starts from."""
 
 from app.embeddings.model import Model
+from app.embeddings.space import Space
 from app.errors import BadInput
 from app.specs.base import DEFAULT_DIM
 from app.specs.task_models import ClassifierSpec
 from app.specs.word_models import WindowSpec
 from workers.context import Job
+from workers.drafts import SpaceDraft
 
 
 def open_parent(job: Job, spec: WindowSpec | ClassifierSpec) -> Model | None:
@@ -19,3 +21,15 @@ def open_parent(job: Job, spec: WindowSpec | ClassifierSpec) -> Model | None:
         )
     job.choose(dim=dim)
     return parent
+
+
+def pass_on_subwords(job: Job, parent: Space, child: SpaceDraft, frozen: bool) -> None:
+    """The parent's n-grams still fit its vectors if those have not moved."""
+    if not parent.info.subwords or child.subwords:
+        return
+    if frozen:
+        child.subwords = parent.info.subwords
+        child.extras |= {name: array for name, array in parent.extras.items() if name.startswith("subword_")}
+    else:
+        note = "Unlike `init_from`, this model has no subwords, so unseen words get no vectors."
+        job.details.setdefault("notes", []).append(note)

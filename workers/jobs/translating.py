@@ -4,7 +4,7 @@ from itertools import islice
 
 import numpy as np
 
-from app.arrays import Floats, Ints, norms_of, unit_rows
+from app.arrays import Flags, Floats, Ints, norms_of, unit_rows
 from app.embeddings.manifest import Traits
 from app.embeddings.neighbors import CSLS_NEIGHBORS
 from app.embeddings.search import Filter, Searcher
@@ -119,7 +119,8 @@ def _anchors(job: Job, spec: AlignSpec, source: Space, target: Space) -> Ints:
     else:
         own = np.arange(len(source.vocabulary))
         rows = np.column_stack([own, target.vocabulary.rows(source.vocabulary.words(own))])
-    rows = rows[(rows >= 0).all(axis=1)][: None if spec.dictionary else _MAX_SHARED_WORDS]
+    usable: Flags = (rows >= 0).all(axis=1) & (source.norms[rows[:, 0]] > 0) & (target.norms[rows[:, 1]] > 0)
+    rows = rows[usable][: None if spec.dictionary else _MAX_SHARED_WORDS]
     dim = source.vectors.shape[1]
     if len(rows) < dim:
         raise BadInput(

@@ -1,12 +1,12 @@
 """Jobs that learn word vectors from the windows of a corpus."""
 
 from app.errors import BadInput, TooLarge
-from app.specs.word_models import WindowSpec
+from app.specs.word_models import WindowSpec, Word2VecSpec
 from workers.context import Job
 from workers.corpus.corpus import Corpus
 from workers.corpus.loading import load_corpus
 from workers.drafts import Draft
-from workers.jobs.parents import open_parent
+from workers.jobs.parents import open_parent, pass_on_subwords
 from workers.kernels.rows import padded_width
 from workers.kernels.windows import keep_chances
 from workers.machine import require_memory
@@ -39,6 +39,8 @@ def run(job: Job, spec: WindowSpec, objective_type: type[WordObjective]) -> Draf
     parent = open_parent(job, spec)
     if parent and len(parent.spaces) > 1:
         raise BadInput(f"{parent.ref} has two languages. Start from a model of one.", "parent_mismatch")
+    if isinstance(spec, Word2VecSpec) and spec.subwords is None:
+        job.choose(subwords=bool(parent and parent.space().info.subwords))
     corpus = load_corpus(job, spec, parent.space() if parent else None)
     epochs, rate = (
         default_epochs(objective_type.usual_epochs(spec), corpus.tokens),
@@ -60,7 +62,10 @@ def run(job: Job, spec: WindowSpec, objective_type: type[WordObjective]) -> Draf
             "`sample` to 0, check `text_column`, or upload the file with `document` set to paragraph or file.",
             "no_context",
         )
-    return objective.draft()
+    draft = objective.draft()
+    if parent:
+        pass_on_subwords(job, parent.space(), draft.spaces[0], spec.freeze)
+    return draft
 
 
 def _check_cost(job: Job, spec: WindowSpec, corpus: Corpus) -> None:

@@ -12,13 +12,18 @@ export async function compareView(fields) {
     const train = h("a.button.primary", { href: address("train") }, "Train another");
     return empty("Nothing to compare yet", "A comparison needs two versions.", train);
   }
-  const find = (ref) => versions.find(({ model }) => model === ref);
-  const next = find(fields.other) ?? versions[0];
+  // The server says what a ref stands for, or that there is no such version.
+  const find = async (ref) => {
+    const pinned = ref && (await get(pathOf("models", ref))).model;
+    return versions.find(({ model }) => model === pinned);
+  };
+  const next = (await find(fields.other)) ?? versions[0];
   const others = versions.filter((info) => info !== next);
   const siblings = others.filter((info) => nameOf(info) === nameOf(next));
-  const current = find(fields.ref) ?? siblings.find(({ live }) => live) ?? siblings[0] ?? others[0];
+  const current = (await find(fields.ref)) ?? siblings.find(({ live }) => live) ?? siblings[0] ?? others[0];
   const here = { ref: current.model, other: next.model };
-  const language = current.languages[0]?.language;
+  const language = (current.languages[0] ?? next.languages[0])?.language;
+  const own = (info) => (info.languages.length ? language : undefined);
   const options = versions.map(({ model, live }) => [model, live ? `${model} (live)` : model]);
   const outlet = h(".stack");
   return [
@@ -28,10 +33,10 @@ export async function compareView(fields) {
       ".row", "compare", {},
       field("From", select("ref", options, here.ref)),
       field("To", select("other", options, here.other)),
-      field("A word to look at", wordInput(here.ref, language, { name: "word", value: fields.word })),
+      field("A word to look at", wordInput(here.ref, own(current), { name: "word", value: fields.word })),
       h("button", "Compare"),
     ),
-    fields.word && h(".columns", [current, next].map(({ model }) => neighborsIn(model, fields.word, language))),
+    fields.word && h(".columns", [current, next].map((info) => neighborsIn(info.model, fields.word, own(info)))),
     later(async () => report(await get(pathOf("models", here.ref, "compare"), { other: here.other, language }), next, here), "Comparing…"),
   ];
 }
