@@ -75,21 +75,23 @@ class Case:
 
     def run(self, kernel, *scratch, frozen=(), typed=np.asarray):
         v, u = padded_copy(self.v), padded_copy(self.u)
+        hot_v, hot_u = padded_copy(v[:2]), padded_copy(u[:3])  # a thread's own copies
         layer = (
-            Outputs(typed(u), u[:0], self.negative, self.negatives, NONE, NONE)
+            Outputs(typed(u), hot_u, self.negative, self.negatives, NONE, NONE)
             if self.negative
-            else self.tree.outputs(typed(u), u[:0], 0, 0)
+            else self.tree.outputs(typed(u), hot_u, 0, 1, 0)
         )
         problem = Problem.allocate(self.dim, self.negative + WORDS)
         problem = problem._replace(saved_inputs=typed(problem.saved_inputs))
         kernel(
             problem,
             *scratch,
-            Inputs(typed(v), self.words, np.isin(np.arange(WORDS), frozen)),
+            Inputs(typed(v), hot_v, self.words, np.isin(np.arange(WORDS), frozen)),
             layer,
             self.windows,
             RATE,
         )
+        v[:2], u[:3] = hot_v, hot_u
         assert not v[:, self.dim :].any() and not u[:, self.dim :].any()
         return v[:, : self.dim], u[:, : self.dim], problem.total_loss()
 

@@ -14,7 +14,7 @@ from app.errors import NearwordError
 from app.inference.contexts import softmax
 from app.text.subwords import Ngrams
 from tests.samples import as_file, purity, topic_lines, topic_of
-from workers.kernels.output_layers import NegativeSampling
+from workers.kernels.output_layers import SPARE_DRAWS, NegativeSampling
 
 CORPUS = as_file(topic_lines())
 LOSSES = ["negative", "hierarchical", "softmax"]
@@ -128,6 +128,15 @@ def test_negatives_are_drawn_in_proportion():
     weights = counts[counts > 0] ** 0.75
     assert drawn[4] == 0
     assert chisquare(drawn[counts > 0], weights / weights.sum() * drawn.sum()).pvalue > 0.001
+
+
+@pytest.mark.parametrize("positions", [1, 77, 5000])
+def test_a_large_vocabularys_draws_come_back_but_never_within_a_window(positions):
+    matrix = np.zeros((100_000, 1), np.float32)
+    drawn = NegativeSampling(np.ones(len(matrix)), 3, 0.75, 10).outputs(matrix, matrix[:0], positions, 1, 0).negatives
+    draws = list(map(tuple, drawn.reshape(-1, 3).tolist()))
+    assert len(draws) >= positions + SPARE_DRAWS and set(Counter(draws).values()) == {8}
+    assert all(len(set(draws[at : at + 10])) == 10 for at in range(len(draws) - 9))
 
 
 def test_raw_counts_of_the_lecture_example(workshop):
@@ -245,5 +254,6 @@ def test_a_corpus_of_a_few_words_is_not_subsampled_away(workshop, seed):
 @pytest.mark.parametrize(
     "spec", [{"type": "skipgram"}, {"type": "cbow"}, {"type": "skipgram", "subwords": True}], ids=str
 )
-def test_many_threads_stay_stable(workshop, spec):
-    assert purity(*contents(workshop.run(dataset=as_file(topic_lines()), threads=32, **spec))) > 0.95
+@pytest.mark.parametrize("threads", [3, 32])
+def test_many_threads_stay_stable(workshop, spec, threads):
+    assert purity(*contents(workshop.run(dataset=CORPUS, threads=threads, **spec))) > 0.95

@@ -1,7 +1,7 @@
-"""exp and log on whole vectors. LLVM would compute them one lane at a time."""
+"""exp on whole vectors. LLVM would compute it one lane at a time."""
 
 from workers.kernels.compiler import inlined
-from workers.kernels.simd import Vector, exponent, floor, fma, power_of_two, splat
+from workers.kernels.simd import Vector, floor, fma, power_of_two, splat
 
 LN_2 = 0.6931471805599453
 
@@ -17,10 +17,3 @@ def exp(x: Vector) -> Vector:
     series = fma(rest, series, splat(LN_2**2 / 2))
     series = fma(rest, series, splat(LN_2))
     return fma(rest, series, splat(1.0)) * power_of_two(whole)
-
-
-@inlined
-def split_exponent(x: Vector) -> tuple[Vector, Vector]:
-    """(m, e) with x = m * 2**e and 1 <= m < 2."""
-    whole = exponent(x)
-    return x * power_of_two(splat(0.0) - whole), whole

@@ -1,8 +1,7 @@
 """A copy for each thread of the rows that every thread keeps writing.
 
 Shared, those rows' cache lines would pass from core to core at every step: a tree's root is in every
-problem. Each thread trains its own copy for a chunk, and then adds its change to the matrix. Only output
-rows are copied: with copies of the inputs too, both sides go stale and many threads diverge.
+problem. Each thread trains its own copy for a chunk, and then adds its change to the matrix.
 """
 
 import threading
@@ -12,8 +11,8 @@ from contextlib import contextmanager
 import numpy as np
 
 from app.arrays import Array, Floats
-from workers.kernels.compiler import kernel
-from workers.kernels.rows import add_row, copy_row, padded_matrix, row_address
+from workers.kernels.compiler import Integer, inlined, kernel
+from workers.kernels.rows import add_row, bytes_per_row, copy_row, padded_matrix, row_address
 
 _MIN_USES = 16  # in a chunk, by the other threads
 _MAX_BYTES = 1 << 19
@@ -39,6 +38,12 @@ class HotRows:
         _take(self._shared, own, before)
         yield own
         _give_back(self._shared, own, before, self._shares)
+
+
+@inlined
+def own_row_address(matrix: Floats, hot: Floats, row: Integer) -> Integer:
+    """Where this thread has the row: in its copy of the first rows, or in the matrix."""
+    return (row_address(hot, 0) if row < len(hot) else row_address(matrix, 0)) + row * bytes_per_row(matrix)
 
 
 @kernel

@@ -13,16 +13,20 @@ import numpy as np
 
 from app.arrays import Array, Floats, Ints
 from workers.kernels.compiler import inlined
-from workers.kernels.functions import LN_2, exp, split_exponent
+from workers.kernels.functions import LN_2, exp
 from workers.kernels.rows import bytes_per_row, copy_row, padded_matrix, row_address
 from workers.kernels.simd import (
     LANES,
     VECTOR_BYTES,
-    add_pairs,
     address_registers,
     clip,
+    exponent,
     fma,
+    fold_pairs,
+    fold_quads,
+    fold_singles,
     load,
+    mantissa,
     splat,
     store,
     vector_registers,
@@ -102,15 +106,15 @@ def _sum_each(vectors: Any, first: int) -> Any:
     for half in range(8):
         if half < LANES // 2:
             at = first + 2 * half
-            vectors[first + half] = add_pairs(vectors[at], vectors[at + 1])
+            vectors[first + half] = fold_singles(vectors[at], vectors[at + 1])
     for quarter in range(4):
         if quarter < LANES // 4:
             at = first + 2 * quarter
-            vectors[first + quarter] = add_pairs(vectors[at], vectors[at + 1])
-    low = add_pairs(vectors[first], vectors[first + 1])
+            vectors[first + quarter] = fold_pairs(vectors[at], vectors[at + 1])
+    low = fold_quads(vectors[first], vectors[first + 1])
     if LANES == 8:
         return low
-    return add_pairs(low, add_pairs(vectors[first + 2], vectors[first + 3]))
+    return fold_quads(low, fold_quads(vectors[first + 2], vectors[first + 3]))
 
 
 def _scorer(height: int) -> Any:
@@ -167,11 +171,12 @@ def _scores_to_steps(problem: Problem, count: int, tile: int, rate: float, own: 
         if slot + LANES > count * SLOTS:  # an odd input out: half the vector is not scores
             signs = signs * load(np.int64(_HALF_MASK.ctypes.data) + 4 * SLOTS)
         wrongness = clip(splat(0.0) - signs * load(address), splat(-SCORE_LIMIT), splat(SCORE_LIMIT))
-        odds = exp(wrongness) * signs * signs
-        store(address, splat(rate) * signs * odds / (one + odds))
-        # The loss is the sum of log(1 + odds): multiply now, and take one logarithm per chunk.
-        mantissas, carried = split_exponent(mantissas * (one + odds))
-        exponents = exponents + carried
+        odds = exp(wrongness)
+        inverse = fma(odds, signs * signs, one)  # 1 / sigmoid, or 1 for a pair that is left out
+        store(address, splat(rate) * signs * odds / inverse)
+        # The loss is the sum of its logarithms: multiply now, and take one logarithm per chunk.
+        product = mantissas * inverse
+        mantissas, exponents = mantissa(product), exponents + exponent(product)
     store(row_address(problem.loss, 0), mantissas)
     store(row_address(problem.loss, 1), exponents)
 

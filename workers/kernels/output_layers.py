@@ -7,11 +7,14 @@ import numpy as np
 
 from app.arrays import Array, Floats, Ints
 from workers.kernels.compiler import Integer, inlined, kernel
+from workers.kernels.hot_rows import own_row_address
 from workers.kernels.logistic import Problem, pad_outputs, set_shared_sign
-from workers.kernels.rows import bytes_per_row, prefetch_row, row_address
+from workers.kernels.rows import bytes_per_row, prefetch_row
 from workers.kernels.sampling import alias_table, draw
 
 _NO_IDS = np.empty(0, np.int32)
+_USES_PER_DRAW = 8
+_CACHED_WORDS = 5_000
 SPARE_DRAWS = 3  # kernels prefetch this many draws past the last one that they use
 
 
@@ -27,10 +30,10 @@ class Outputs(NamedTuple):
 
 
 class NegativeSampling:
-    def __init__(self, counts: Array, negative: int, exponent: float) -> None:
+    def __init__(self, counts: Array, negative: int, exponent: float, window_span: int = 1) -> None:
         weights = np.where(counts > 0, np.maximum(counts, 1e-3) ** exponent, 0)
         self._table = alias_table(weights)
-        self._negative = negative
+        self._negative, self._window_span = negative, window_span
         self.max_outputs = negative + 1
         self.chance_loss = self.max_outputs * math.log(2)
         self.heads: dict[str, Array] = {}
@@ -45,8 +48,16 @@ class NegativeSampling:
         draw(self._table, seed ^ 0x5EED5EED5EED, drawn)
         return drawn
 
-    def outputs(self, matrix: Floats, hot: Floats, draws: int, seed: int) -> Outputs:
-        return Outputs(matrix, hot, self._negative, self.draw(draws + SPARE_DRAWS, seed), _NO_IDS, _NO_IDS)
+    def outputs(self, matrix: Floats, hot: Floats, positions: int, block: int, seed: int) -> Outputs:
+        """A draw for each `block` positions.
+
+        Fetching a large vocabulary's rows costs more than training them, so a draw comes back a few times while
+        its rows are in the cache. It does so a window's span later: each input still meets new negatives.
+        """
+        times = _USES_PER_DRAW if len(matrix) > _CACHED_WORDS else 1
+        runs = -(-(positions // block + 1 + SPARE_DRAWS) // (times * self._window_span))
+        drawn = self.draw(runs * self._window_span, seed).reshape(runs, 1, -1)
+        return Outputs(matrix, hot, self._negative, drawn.repeat(times, axis=1).ravel(), _NO_IDS, _NO_IDS)
 
 
 class HuffmanTree:
@@ -74,7 +85,7 @@ class HuffmanTree:
     def uses(self, positions: Array) -> Array:
         return np.bincount(self._paths >> 1, np.repeat(positions, np.diff(self._offsets)), len(positions))
 
-    def outputs(self, matrix: Floats, hot: Floats, draws: int, seed: int) -> Outputs:
+    def outputs(self, matrix: Floats, hot: Floats, positions: int, block: int, seed: int) -> Outputs:
         return Outputs(matrix, hot, 0, _NO_IDS, self._offsets, self._paths)
 
 
@@ -94,8 +105,7 @@ def _merge_rarest(weights: Ints, links: Ints, words: int) -> None:
 
 @inlined
 def output_address(outputs: Outputs, row: int) -> Integer:
-    start = row_address(outputs.hot, 0) if row < len(outputs.hot) else row_address(outputs.matrix, 0)
-    return start + row * bytes_per_row(outputs.matrix)
+    return own_row_address(outputs.matrix, outputs.hot, row)
 
 
 @inlined

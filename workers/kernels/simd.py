@@ -5,6 +5,7 @@ Memory is named by raw byte addresses, so that a kernel can mix rows of several 
 
 import operator
 from collections.abc import Callable
+from itertools import product
 from typing import Any
 
 from llvmlite import ir
@@ -117,12 +118,30 @@ def clip(builder: Any, value: Any, low: Any, high: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", value, high), high, value)
 
 
-@_primitive(_vector, _vector, _vector)
-def add_pairs(builder: Any, a: Any, b: Any) -> Any:
-    """[a0+a1, a2+a3, ..., b0+b1, b2+b3, ...]"""
-    even = builder.shuffle_vector(a, b, _lanes(range(0, 2 * LANES, 2)))
-    odd = builder.shuffle_vector(a, b, _lanes(range(1, 2 * LANES, 2)))
-    return builder.fadd(even, odd)
+def _folder(width: int, span: int) -> Any:
+    """Halves the number of partial sums in two vectors, which hold them in runs of `width` lanes.
+
+    Within each `span` lanes, the result has a's runs and then b's, each the sum of two.
+    """
+    runs = span // width
+    kept = range(runs // 2) if width == 1 else range(0, runs, 2)
+    order = [(side, run) for run in kept for side in (0, 1)] if width == 1 else list(product((0, 1), kept))
+    lanes = [
+        side * LANES + start + run * width + lane
+        for start in range(0, LANES, span)
+        for side, run in order
+        for lane in range(width)
+    ]
+
+    @_primitive(_vector, _vector, _vector)
+    def fold(builder: Any, a: Any, b: Any) -> Any:
+        halves = (builder.shuffle_vector(a, b, _lanes(lane + shift for lane in lanes)) for shift in (0, max(2, width)))
+        return builder.fadd(*halves)
+
+    return fold
+
+
+fold_singles, fold_pairs, fold_quads = _folder(1, 4), _folder(2, 4), _folder(4, LANES)
 
 
 @_primitive(types.float32, _vector)
@@ -150,6 +169,13 @@ def exponent(builder: Any, value: Any) -> Any:
     """floor(log2(value)), for positive values."""
     biased = builder.lshr(builder.bitcast(value, _INTS), _lanes([23] * LANES))
     return builder.sitofp(builder.sub(biased, _lanes([127] * LANES)), _FLOATS)
+
+
+@_primitive(_vector, _vector)
+def mantissa(builder: Any, value: Any) -> Any:
+    """value / 2 ** exponent(value), for positive values."""
+    fraction = builder.and_(builder.bitcast(value, _INTS), _lanes([(1 << 23) - 1] * LANES))
+    return builder.bitcast(builder.or_(fraction, _lanes([127 << 23] * LANES)), _FLOATS)
 
 
 def _stack(element: Any, ir_element: Any, size: int) -> Any:

@@ -70,6 +70,7 @@ class WindowSampler:
         self, corpus: Corpus, window: int, dynamic: bool, sample: float, chunk_tokens: int = _CHUNK_TOKENS
     ) -> None:
         self._file, self._window, self._dynamic = corpus.file, window, dynamic
+        self.context_size = window + 1 if dynamic else 2 * window  # on average, in a long document
         chances = keep_chances(corpus.counts, sample)
         self.kept_counts = corpus.counts * chances
         # A token's row and its chance share a cache line.

@@ -15,7 +15,7 @@ from workers.kernels.rows import bytes_per_row, padded_matrix, prefetch_row, row
 from workers.kernels.simd import VECTOR_BYTES, load, splat, store, vector_registers
 from workers.kernels.softmax import FullSoftmax
 from workers.kernels.windows import Windows
-from workers.objectives.word2vec import Inputs, Word2Vec, is_frozen
+from workers.objectives.word2vec import Inputs, Word2Vec, input_address, is_frozen
 
 BLOCK = 4
 _HELD = 13  # vectors of a row that stay in registers while a window is walked
@@ -58,7 +58,7 @@ def _average_window(inputs: Inputs, windows: Windows, position: int, mean: int, 
         for j in range(_HELD):
             sums[j] = splat(0.0)
         for at in range(start, stop):
-            source = row_address(inputs.matrix, _context_row(inputs, position, at)) + base
+            source = input_address(inputs, _context_row(inputs, position, at)) + base
             for j in range(_HELD):
                 if base + j * VECTOR_BYTES < row_bytes:
                     sums[j] = sums[j] + load(source + j * VECTOR_BYTES)
@@ -78,7 +78,7 @@ def _move_window(inputs: Inputs, windows: Windows, position: int, step: int) -> 
         for at in range(start, stop):
             row = _context_row(inputs, position, at)
             if not is_frozen(inputs, row):
-                target = row_address(inputs.matrix, row) + base
+                target = input_address(inputs, row) + base
                 for j in range(_HELD):
                     if base + j * VECTOR_BYTES < row_bytes:
                         store(target + j * VECTOR_BYTES, load(target + j * VECTOR_BYTES) + held[j])
@@ -116,7 +116,7 @@ def cbow_kernel(
         for i in range(count):
             position = first + i
             coming = windows.words[min(position + _OUTPUT_LOOKAHEAD, final)]
-            prefetch_row(row_address(inputs.matrix, inputs.rows[min(position + _INPUT_LOOKAHEAD, final)]), row_bytes)
+            prefetch_row(input_address(inputs, inputs.rows[min(position + _INPUT_LOOKAHEAD, final)]), row_bytes)
             if outputs.negative:
                 prefetch_row(output_address(outputs, coming), row_bytes)
                 problem.own_outputs[i] = output_address(outputs, windows.words[position])

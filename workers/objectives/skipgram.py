@@ -12,7 +12,7 @@ from workers.kernels.output_layers import Outputs, output_address, prefetch_path
 from workers.kernels.rows import bytes_per_row, prefetch_row, row_address
 from workers.kernels.softmax import FullSoftmax
 from workers.kernels.windows import Windows
-from workers.objectives.word2vec import Inputs, Word2Vec, is_frozen
+from workers.objectives.word2vec import Inputs, Word2Vec, input_address, is_frozen
 
 _INPUT_LOOKAHEAD = 8
 _OUTPUT_LOOKAHEAD = 2
@@ -22,7 +22,7 @@ class SkipGram(Word2Vec):
     default_learning_rate = 0.025
 
     def predictions_per_position(self) -> int:
-        return self.spec.window + 1 if self.spec.dynamic_window else 2 * self.spec.window
+        return self.sampler.context_size
 
     def descend(self, inputs: Inputs, windows: Windows, seed: int, rate: float) -> tuple[float, int]:
         predictions = int(windows.context_sizes().sum())
@@ -43,7 +43,7 @@ def skipgram_kernel(problem: Problem, inputs: Inputs, outputs: Outputs, windows:
     signs_are_stale = True
     for position in range(windows.first, windows.last):
         word, coming = (windows.words[position], windows.words[min(position + _OUTPUT_LOOKAHEAD, final)])
-        prefetch_row(row_address(inputs.matrix, inputs.rows[min(position + _INPUT_LOOKAHEAD, final)]), row_bytes)
+        prefetch_row(input_address(inputs, inputs.rows[min(position + _INPUT_LOOKAHEAD, final)]), row_bytes)
         if outputs.negative:
             prefetch_row(output_address(outputs, coming), row_bytes)
             problem.outputs[0] = target = output_address(outputs, word)
@@ -65,6 +65,6 @@ def skipgram_kernel(problem: Problem, inputs: Inputs, outputs: Outputs, windows:
             count = min(MAX_INPUTS, stop - start)
             for i in range(count):
                 row = np.uint32(inputs.rows[np.uint64(start + i + (start + i >= position))])
-                problem.inputs[i] = address = row_address(inputs.matrix, row)
+                problem.inputs[i] = address = input_address(inputs, row)
                 problem.input_targets[i] = discard if is_frozen(inputs, row) else address
             logistic_step(problem, count, tiles, rate, False)

@@ -16,7 +16,7 @@ from app.specs.word_models import WindowSpec, Word2VecSpec
 from workers.corpus.corpus import Corpus
 from workers.drafts import Draft
 from workers.kernels.compiler import Integer, inlined
-from workers.kernels.hot_rows import HotRows
+from workers.kernels.hot_rows import HotRows, own_row_address
 from workers.kernels.logistic import Problem
 from workers.kernels.output_layers import HuffmanTree, NegativeSampling, Outputs
 from workers.kernels.rows import padded_matrix, with_fixed_width
@@ -28,15 +28,24 @@ from workers.training import Step
 
 _SUBWORD_POSITIONS = 2048  # trained between one composition of their vectors and the next
 _SOFTMAX_CHUNK_TOKENS = 8192
+# Threads' copies of the inputs and of the outputs go stale together, and many threads would then diverge. So the
+# copied inputs' share of the positions is this over the square of the threads, and their changes are averaged sooner.
+_COPIED_INPUT_SHARE, _INPUT_CAUTION = 1.2, 4
 _WORK_WORTH_COMPILING = 2e11  # a kernel for one width saves a tenth of the time
 
 
 class Inputs(NamedTuple):
-    """Position p's input vector is matrix[rows[p]]."""
+    """Position p's input vector is matrix[rows[p]], or this thread's copy of it."""
 
     matrix: Floats
+    hot: Floats
     rows: Ints
     frozen: Flags  # by row; a kernel gets none if no row is
+
+
+@inlined
+def input_address(inputs: Inputs, row: Integer) -> Integer:
+    return own_row_address(inputs.matrix, inputs.hot, row)
 
 
 @inlined
@@ -56,7 +65,7 @@ class Word2Vec(WordObjective):
             corpus.inherit(self.context_vectors, parent.heads["context_vectors"])
         self.layer: NegativeSampling | HuffmanTree | FullSoftmax
         if spec.loss == "negative":
-            self.layer = NegativeSampling(corpus.counts, spec.negative, spec.ns_exponent)
+            self.layer = NegativeSampling(corpus.counts, spec.negative, spec.ns_exponent, 2 * spec.window)
         elif spec.loss == "hierarchical":
             self.layer = HuffmanTree(corpus.total_counts)
         else:
@@ -65,19 +74,22 @@ class Word2Vec(WordObjective):
         # The chance that two positions hold the same word. Where it is high, gradients that were
         # taken together pile up on the same few rows, and must be taken fewer at a time.
         self.repetition = float(np.square(self.sampler.kept_counts / self.sampler.kept_counts.sum()).sum())
+        kept, threads = self.sampler.kept_counts, spec.threads or 1
         if not isinstance(self.layer, FullSoftmax):
-            calls = self.sampler.kept_counts.sum() / _SUBWORD_POSITIONS if spec.subwords else self.sampler.chunks
-            uses = self.layer.uses(self.sampler.kept_counts) / calls
+            calls = kept.sum() / _SUBWORD_POSITIONS if spec.subwords else self.sampler.chunks
             rate = spec.learning_rate * self.predictions_per_position()
-            self._hot_rows = HotRows(self.context_vectors, uses, rate, spec.threads or 1)
+            self._hot_outputs = HotRows(self.context_vectors, self.layer.uses(kept) / calls, rate, threads)
+        share = 0 if spec.loss == "softmax" else _COPIED_INPUT_SHARE / threads**2
+        commonest = kept.cumsum().searchsorted(share * kept.sum())
+        rate = spec.learning_rate * self.sampler.context_size * _INPUT_CAUTION
+        self._hot_inputs = HotRows(self.vectors[:commonest], kept / self.sampler.chunks, rate, threads)
         work = corpus.tokens * (spec.epochs or 1) * self.dim * spec.window
         self._fixes_width = self.dim == DEFAULT_DIM or work > _WORK_WORTH_COMPILING
         self.subwords = None
         if spec.subwords:
             space = parent.space() if parent else None
             self.subwords = SubwordInputs(corpus.words, self.vectors, self.dim, spec.seed, space)
-            kept = self.sampler.kept_counts
-            self.subwords.damp(_SUBWORD_POSITIONS * kept / kept.sum(), spec.threads or 1)
+            self.subwords.damp(_SUBWORD_POSITIONS * kept / kept.sum(), threads)
             if space:
                 self.subwords.start_from(space, self.inherited)
             self.state["vectors"] = self.subwords.matrix
@@ -102,21 +114,24 @@ class Word2Vec(WordObjective):
         assert not isinstance(self.layer, FullSoftmax)
         typed = with_fixed_width if self._fixes_width else np.asarray
         problem = Problem.allocate(self.dim, self.layer.max_outputs)
-        with self._hot_rows.own_copy() as hot:
+        with self._hot_outputs.own_copy() as hot:
             yield (
                 problem._replace(saved_inputs=typed(problem.saved_inputs)),
-                Inputs(typed(inputs.matrix), inputs.rows, inputs.frozen if self.spec.freeze else inputs.frozen[:0]),
-                self.layer.outputs(typed(self.context_vectors), hot, -(-positions // block), seed),
+                inputs._replace(matrix=typed(inputs.matrix), frozen=inputs.frozen[: None if self.spec.freeze else 0]),
+                self.layer.outputs(typed(self.context_vectors), hot, positions, block, seed),
             )
 
     def train_windows(self, windows: Windows, step: Step) -> tuple[float, int]:
         if not self.subwords:
-            return self.descend(Inputs(self.vectors, windows.words, self.frozen), windows, step.seed, step.rate)
+            with self._hot_inputs.own_copy() as hot:
+                return self.descend(
+                    Inputs(self.vectors, hot, windows.words, self.frozen), windows, step.seed, step.rate
+                )
         loss, predictions = 0.0, 0
         for first in range(windows.first, windows.last, _SUBWORD_POSITIONS):
             part = windows.part(first, min(windows.last, first + _SUBWORD_POSITIONS))
             with self.subwords.composed(part.words) as (matrix, rows):
-                more = self.descend(Inputs(matrix, rows, self.frozen), part, step.seed + first, step.rate)
+                more = self.descend(Inputs(matrix, matrix[:0], rows, self.frozen), part, step.seed + first, step.rate)
             loss, predictions = loss + more[0], predictions + more[1]
         return loss, predictions
 
