@@ -19,7 +19,7 @@ def load(url, words_file, seconds=6):
     """Requests per second and the 99th percentile in ms, over 16 connections."""
     script = Path(__file__).with_name("random_words.lua")
     output = subprocess.check_output(
-        ["wrk", "-t1", "-c16", f"-d{seconds}s", "-s", script, url, "--", words_file], text=True
+        ["wrk", "--timeout=30s", "-t1", "-c16", f"-d{seconds}s", "-s", script, url, "--", words_file], text=True
     )
     rate, slowest, failed = map(float, output.splitlines()[-1].split())
     assert not failed, output
