@@ -1,5 +1,6 @@
 """`nearword serve` and `nearword worker`."""
 
+import gc
 import os
 import signal
 import socket
@@ -39,6 +40,7 @@ def worker(**options: Any) -> None:
 
 
 def serve(**options: Any) -> None:
+    gc.set_threshold(1_000_000)  # imports leave little garbage, and looking for it is a tenth of the start
     settings = read_settings(**options)
     logs.configure()
     os.environ.update(_environment(settings))
