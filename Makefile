@@ -7,6 +7,7 @@ run: .venv/runtime-installed
 	$(BIN)/nearword serve --demo
 
 test: .venv/dev-installed
+	$(BIN)/python -m compileall -q app workers client  # the tests start a hundred processes
 	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 lint: .venv/dev-installed

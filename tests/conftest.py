@@ -21,6 +21,12 @@ hypothesis_settings.register_profile(
 hypothesis_settings.load_profile("quick")
 
 
+def pytest_collection_modifyitems(items):
+    """Two processes share the files. One compiles the kernels while the other needs none, and long files come next."""
+    first = ["test_word_models", "tests/readers", "test_durability", "test_deployment", "test_explorer", "tests/api"]
+    items.sort(key=lambda item: next((at for at, part in enumerate(first) if part in item.nodeid), len(first)))
+
+
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):
     """Shared by the tests that do not disturb it. Each uses model names of its own."""

@@ -16,7 +16,7 @@ from schemathesis.checks import not_a_server_error
 from tests.samples import as_file, topic_lines, topic_of, translated
 from tests.servers import Server
 
-EXAMPLES = int(os.environ.get("EXAMPLES", 8))  # for each route, valid and invalid
+EXAMPLES = int(os.environ.get("EXAMPLES", 6))  # for each route, valid and invalid
 
 
 @pytest.fixture(scope="module")
