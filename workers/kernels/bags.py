@@ -7,7 +7,7 @@ from app.inference.pooling import Bags
 from workers.kernels.compiler import inlined, kernel
 from workers.kernels.rows import add_row, clear_row, prefetch_row, row_address, squared_length
 
-_LOOKAHEAD = 8
+_LOOKAHEAD = 6
 _ADAGRAD_FLOOR = np.float32(1e-8)
 FROZEN = np.float32(1e30)
 

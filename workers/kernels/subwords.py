@@ -51,7 +51,7 @@ class SubwordInputs:
         with "ing" or with ids that differ in one digit, their sum would overshoot."""
         settled = -np.expm1(-uses_per_stretch / _SETTLING_USES)
         pushes = np.bincount(self._parts.rows, self._parts.spread(settled)) * max(1, threads / 2)
-        self._damping = (1 / np.maximum(1, pushes / _MAX_PUSHES)).astype(np.float32)
+        self._damping = (1 / np.maximum(1, pushes / _MAX_PUSHES)).astype(np.float32)[self._parts.rows]
 
     def start_from(self, parent: Space, inherited: Flags) -> None:
         """Take the parent's n-grams, and set inherited words' own rows so that their means are unchanged."""
@@ -62,23 +62,26 @@ class SubwordInputs:
         words = np.flatnonzero(inherited)
         self.matrix[words] += (self.matrix[words] - self._compose(words)[0]) * self._lengths[words, None]
 
-    def _compose(self, words: Ints) -> tuple[Floats, Bags]:
-        """The words' vectors and their parts."""
+    def _compose(self, words: Ints) -> tuple[Floats, Bags, Floats]:
+        """The words' vectors, their parts, and the parts' damping."""
         offsets, vectors = offsets_of(self._lengths[words]), padded_matrix(len(words), self._dim)
-        parts, shares = Bags(np.empty(offsets[-1], np.int32), offsets), np.empty(offsets[-1], np.float32)
-        _list_parts(self._parts.rows, self._parts.offsets[words], parts, shares)
+        parts, (shares, damping) = (
+            Bags(np.empty(offsets[-1], np.int32), offsets),
+            np.empty((2, offsets[-1]), np.float32),
+        )
+        _list_parts(self._parts.rows, self._damping, self._parts.offsets[words], parts, shares, damping)
         gather(self.matrix, parts, shares, vectors)
-        return vectors, parts
+        return vectors, parts, damping
 
     @contextmanager
     def composed(self, text: Ints) -> Iterator[tuple[Floats, Ints]]:
         """A matrix to train, and each of the text's positions' row in it."""
         words, rows = np.unique(text, return_inverse=True)
-        vectors, parts = self._compose(words)
+        vectors, parts, damping = self._compose(words)
         before = vectors.copy()
         yield vectors, rows.astype(np.int32)
         vectors -= before
-        scatter(self.matrix, parts, self._damping.take(parts.rows), vectors)
+        scatter(self.matrix, parts, damping, vectors)
 
     def complete(self, space: SpaceDraft) -> None:
         for part in batches(self._words, _WORDS_AT_ONCE):
@@ -89,14 +92,16 @@ class SubwordInputs:
 
 
 @kernel
-def _list_parts(every: Ints, starts: Ints, parts: Bags, shares: Floats) -> None:
+def _list_parts(every: Ints, every_damping: Floats, starts: Ints, parts: Bags, shares: Floats, damping: Floats) -> None:
     """Compiled, since NumPy would hold the GIL for as long as the training takes."""
     for word in range(len(starts)):
-        coming = np.int64(every.ctypes.data) + 4 * starts[min(word + _LOOKAHEAD, len(starts) - 1)]
+        coming = 4 * starts[min(word + _LOOKAHEAD, len(starts) - 1)]
         for line in range(3):
-            prefetch_shared(coming + line * CACHE_LINE)
+            prefetch_shared(np.int64(every.ctypes.data) + coming + line * CACHE_LINE)
+            prefetch_shared(np.int64(every_damping.ctypes.data) + coming + line * CACHE_LINE)
         first, count = parts.offsets[word], parts.offsets[word + 1] - parts.offsets[word]
         source, share = starts[word], np.float32(1 / count)
         for part in range(count):
             parts.rows[np.uint64(first + part)] = every[np.uint64(source + part)]
             shares[np.uint64(first + part)] = share
+            damping[np.uint64(first + part)] = every_damping[np.uint64(source + part)]

@@ -11,7 +11,7 @@ import numpy as np
 from app.arrays import Floats, Ints, batches
 from app.embeddings.model import Model
 from app.inference.window_scorer import NO_WORD, window_inputs, window_rows
-from app.specs.word_models import CollobertWestonSpec
+from app.specs.word_models import CollobertWestonSpec, WindowSpec
 from workers.corpus.corpus import Corpus
 from workers.drafts import Draft
 from workers.kernels.bags import FROZEN, adagrad, one_each
@@ -62,6 +62,10 @@ class CollobertWeston(WordObjective):
         self.history = np.where(self.frozen, FROZEN, np.float32(0))
         self.network_history = np.zeros(len(self.network), np.float32)
         self.state |= {"network": self.network, "history": self.history, "network_history": self.network_history}
+
+    @classmethod
+    def usual_epochs(cls, spec: WindowSpec) -> int:
+        return 7
 
     def _hidden_weights(self) -> Floats:
         return self.network[:-2].reshape(self.places, self.vectors.shape[1], -1)

@@ -26,7 +26,9 @@ from workers.kernels.windows import Windows, WindowSampler
 from workers.objectives.word_level import WordObjective
 from workers.training import Step
 
-_SUBWORD_POSITIONS = 2048  # trained between one composition of their vectors and the next
+# Positions trained between one composition of subword vectors and the next. Long stretches share more words and
+# are faster, but each thread needs enough of them in an epoch.
+_SHORTEST_STRETCH, _LONGEST_STRETCH, _STRETCHES_PER_THREAD = 2048, 8192, 500
 _SOFTMAX_CHUNK_TOKENS = 8192
 # Threads' copies of the inputs and of the outputs go stale together, and many threads would then diverge. So the
 # copied inputs' share of the positions is this over the square of the threads, and their changes are averaged sooner.
@@ -75,11 +77,14 @@ class Word2Vec(WordObjective):
         # taken together pile up on the same few rows, and must be taken fewer at a time.
         self.repetition = float(np.square(self.sampler.kept_counts / self.sampler.kept_counts.sum()).sum())
         kept, threads = self.sampler.kept_counts, spec.threads or 1
+        self._stretch = int(
+            np.clip(kept.sum() / (_STRETCHES_PER_THREAD * threads), _SHORTEST_STRETCH, _LONGEST_STRETCH)
+        )
         if not isinstance(self.layer, FullSoftmax):
-            calls = kept.sum() / _SUBWORD_POSITIONS if spec.subwords else self.sampler.chunks
+            calls = kept.sum() / self._stretch if spec.subwords else self.sampler.chunks
             rate = spec.learning_rate * self.predictions_per_position()
             self._hot_outputs = HotRows(self.context_vectors, self.layer.uses(kept) / calls, rate, threads)
-        share = 0 if spec.loss == "softmax" else _COPIED_INPUT_SHARE / threads**2
+        share = 0 if spec.loss == "softmax" or spec.freeze else _COPIED_INPUT_SHARE / threads**2
         commonest = kept.cumsum().searchsorted(share * kept.sum())
         rate = spec.learning_rate * self.sampler.context_size * _INPUT_CAUTION
         self._hot_inputs = HotRows(self.vectors[:commonest], kept / self.sampler.chunks, rate, threads)
@@ -89,7 +94,7 @@ class Word2Vec(WordObjective):
         if spec.subwords:
             space = parent.space() if parent else None
             self.subwords = SubwordInputs(corpus.words, self.vectors, self.dim, spec.seed, space)
-            self.subwords.damp(_SUBWORD_POSITIONS * kept / kept.sum(), threads)
+            self.subwords.damp(self._stretch * kept / kept.sum(), threads)
             if space:
                 self.subwords.start_from(space, self.inherited)
             self.state["vectors"] = self.subwords.matrix
@@ -128,8 +133,8 @@ class Word2Vec(WordObjective):
                     Inputs(self.vectors, hot, windows.words, self.frozen), windows, step.seed, step.rate
                 )
         loss, predictions = 0.0, 0
-        for first in range(windows.first, windows.last, _SUBWORD_POSITIONS):
-            part = windows.part(first, min(windows.last, first + _SUBWORD_POSITIONS))
+        for first in range(windows.first, windows.last, self._stretch):
+            part = windows.part(first, min(windows.last, first + self._stretch))
             with self.subwords.composed(part.words) as (matrix, rows):
                 more = self.descend(Inputs(matrix, matrix[:0], rows, self.frozen), part, step.seed + first, step.rate)
             loss, predictions = loss + more[0], predictions + more[1]

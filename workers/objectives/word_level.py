@@ -29,9 +29,9 @@ class WordObjective(Objective):
         self.state = {"vectors": self.vectors}
 
     @classmethod
+    @abstractmethod
     def usual_epochs(cls, spec: WindowSpec) -> int:
         """For a corpus of 17 million tokens."""
-        return 10
 
     @property
     def chunks(self) -> int:  # type: ignore[override]
