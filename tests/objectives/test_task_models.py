@@ -90,7 +90,7 @@ def test_every_checkpoint_resumes_to_the_same_bits_and_result(workshop, kind):
     fields = {*workshop.outcome.result, "resumed_at_epoch"} - {"checkpoint_seconds"}
     for retry in (saved[1], saved[-2]):
         assert_array_equal(workshop.run(**retry).spaces[0].vectors, whole)
-        assert set(workshop.outcome.result) >= fields
+        assert set(workshop.outcome.result) - {"checkpoint_seconds"} == fields
 
 
 @pytest.mark.parametrize("freeze", [True, False])
