@@ -79,7 +79,7 @@ class Case:
         layer = (
             Outputs(typed(u), hot_u, self.negative, self.negatives, NONE, NONE)
             if self.negative
-            else self.tree.outputs(typed(u), hot_u, 0, 1, 0)
+            else self.tree.outputs(typed(u), hot_u, 0, 0)
         )
         problem = Problem.allocate(self.dim, self.negative + WORDS)
         problem = problem._replace(saved_inputs=typed(problem.saved_inputs))

@@ -133,7 +133,7 @@ def test_negatives_are_drawn_in_proportion():
 @pytest.mark.parametrize("positions", [1, 77, 5000])
 def test_a_large_vocabularys_draws_come_back_but_never_within_a_window(positions):
     matrix = np.zeros((100_000, 1), np.float32)
-    drawn = NegativeSampling(np.ones(len(matrix)), 3, 0.75, 10).outputs(matrix, matrix[:0], positions, 1, 0).negatives
+    drawn = NegativeSampling(np.ones(len(matrix)), 3, 0.75, 10).outputs(matrix, matrix[:0], positions, 0).negatives
     draws = list(map(tuple, drawn.reshape(-1, 3).tolist()))
     assert len(draws) >= positions + SPARE_DRAWS and set(Counter(draws).values()) == {8}
     assert all(len(set(draws[at : at + 10])) == 10 for at in range(len(draws) - 9))

@@ -48,14 +48,12 @@ class NegativeSampling:
         draw(self._table, seed ^ 0x5EED5EED5EED, drawn)
         return drawn
 
-    def outputs(self, matrix: Floats, hot: Floats, positions: int, block: int, seed: int) -> Outputs:
-        """A draw for each `block` positions.
-
-        Fetching a large vocabulary's rows costs more than training them, so a draw comes back a few times while
+    def outputs(self, matrix: Floats, hot: Floats, draws: int, seed: int) -> Outputs:
+        """Fetching a large vocabulary's rows costs more than training them, so a draw comes back a few times while
         its rows are in the cache. It does so a window's span later: each input still meets new negatives.
         """
         times = _USES_PER_DRAW if len(matrix) > _CACHED_WORDS else 1
-        runs = -(-(positions // block + 1 + SPARE_DRAWS) // (times * self._window_span))
+        runs = -(-(draws + SPARE_DRAWS) // (times * self._window_span))
         drawn = self.draw(runs * self._window_span, seed).reshape(runs, 1, -1)
         return Outputs(matrix, hot, self._negative, drawn.repeat(times, axis=1).ravel(), _NO_IDS, _NO_IDS)
 
@@ -85,7 +83,7 @@ class HuffmanTree:
     def uses(self, positions: Array) -> Array:
         return np.bincount(self._paths >> 1, np.repeat(positions, np.diff(self._offsets)), len(positions))
 
-    def outputs(self, matrix: Floats, hot: Floats, positions: int, block: int, seed: int) -> Outputs:
+    def outputs(self, matrix: Floats, hot: Floats, draws: int, seed: int) -> Outputs:
         return Outputs(matrix, hot, 0, _NO_IDS, self._offsets, self._paths)
 
 

@@ -5,7 +5,6 @@ Memory is named by raw byte addresses, so that a kernel can mix rows of several 
 
 import operator
 from collections.abc import Callable
-from itertools import product
 from typing import Any
 
 from llvmlite import ir
@@ -118,30 +117,22 @@ def clip(builder: Any, value: Any, low: Any, high: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", value, high), high, value)
 
 
-def _folder(width: int, span: int) -> Any:
-    """Halves the number of partial sums in two vectors, which hold them in runs of `width` lanes.
-
-    Within each `span` lanes, the result has a's runs and then b's, each the sum of two.
-    """
-    runs = span // width
-    kept = range(runs // 2) if width == 1 else range(0, runs, 2)
-    order = [(side, run) for run in kept for side in (0, 1)] if width == 1 else list(product((0, 1), kept))
-    lanes = [
-        side * LANES + start + run * width + lane
-        for start in range(0, LANES, span)
-        for side, run in order
-        for lane in range(width)
-    ]
+def _folder(lanes: list[int], distance: int) -> Any:
+    """Adds each of `lanes` to the one `distance` after it. They count through a, and then through b."""
 
     @_primitive(_vector, _vector, _vector)
     def fold(builder: Any, a: Any, b: Any) -> Any:
-        halves = (builder.shuffle_vector(a, b, _lanes(lane + shift for lane in lanes)) for shift in (0, max(2, width)))
+        halves = (builder.shuffle_vector(a, b, _lanes(lane + shift for lane in lanes)) for shift in (0, distance))
         return builder.fadd(*halves)
 
     return fold
 
 
-fold_singles, fold_pairs, fold_quads = _folder(1, 4), _folder(2, 4), _folder(4, LANES)
+# Each halves the partial sums in two vectors. The first two stay within groups of four lanes, where shuffles are cheap.
+_QUADS = range(0, LANES, 4)
+fold_singles = _folder([quad + lane for quad in _QUADS for lane in (0, LANES, 1, LANES + 1)], 2)
+fold_pairs = _folder([quad + lane for quad in _QUADS for lane in (0, 1, LANES, LANES + 1)], 2)
+fold_quads = _folder([2 * quad + lane for quad in _QUADS for lane in range(4)], 4)
 
 
 @_primitive(types.float32, _vector)

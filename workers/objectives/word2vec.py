@@ -123,7 +123,7 @@ class Word2Vec(WordObjective):
             yield (
                 problem._replace(saved_inputs=typed(problem.saved_inputs)),
                 inputs._replace(matrix=typed(inputs.matrix), frozen=inputs.frozen[: None if self.spec.freeze else 0]),
-                self.layer.outputs(typed(self.context_vectors), hot, positions, block, seed),
+                self.layer.outputs(typed(self.context_vectors), hot, -(-positions // block), seed),
             )
 
     def train_windows(self, windows: Windows, step: Step) -> tuple[float, int]:
