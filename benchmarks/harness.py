@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 
-from app.text.tokenizer import tokenize
+from app.text.rules import new_tokenizer
 from tests.servers import Server
 from workers.machine import allowed_cores
 
@@ -115,7 +115,7 @@ class Bench:
     def tokenised(self):
         """The Wikipedia corpus as both sides get it."""
         with lzma.open(self.raw, "rt", encoding="utf-8") as lines:
-            return self.write("tokens.txt", (" ".join(tokenize(line, "words")) + "\n" for line in lines))
+            return self.write("tokens.txt", (" ".join(new_tokenizer().tokenize(line)) + "\n" for line in lines))
 
     def repeated(self, path, times):
         return self.write(f"{times}x-{path.name}", itertools.repeat(path.read_text(encoding="utf-8"), times))

@@ -10,6 +10,8 @@ from gensim.models.phrases import Phrases
 
 from app.readers.documents import document_blocks
 from app.readers.source import Report, Source
+from app.text.pipeline import Pipeline
+from app.text.rules import new_tokenizer
 from benchmarks.harness import CORES, ratio, timed
 from workers.corpus.encoder import encode_text
 from workers.corpus.phrases import find_phrases, write_joined
@@ -33,7 +35,8 @@ def _ours(path, folder):
     """Seconds to encode, and seconds to learn and apply phrases."""
     (folder / "joined").mkdir(parents=True, exist_ok=True)
     report = Report()
-    encoding, _ = timed(encode_text, document_blocks(Source(path, path.name), [], report), "words", folder, report)
+    pipeline = Pipeline(new_tokenizer())
+    encoding, _ = timed(encode_text, document_blocks(Source(path, path.name), [], report), pipeline, folder, report)
     tokens = TokenFile(folder)
     return encoding, timed(lambda: write_joined(tokens, find_phrases(tokens, 5, CORES), folder / "joined"))[0]
 

@@ -29,13 +29,14 @@ def _split(line):
 
 
 def _classifiers(bench, client):
-    from app.text.tokenizer import tokenize
+    from app.text.rules import new_tokenizer
 
     def for_fasttext(name, lines):
         """It does not tokenise, so it gets the same tokens as nearword makes."""
         return str(
             bench.write(
-                name, (" ".join([*labels, *tokenize(text, "words")]) + "\n" for labels, text in map(_split, lines))
+                name,
+                (" ".join([*labels, *new_tokenizer().tokenize(text)]) + "\n" for labels, text in map(_split, lines)),
             )
         )
 
@@ -54,7 +55,7 @@ def _classifiers(bench, client):
         peer, theirs = timed(fasttext.train_supervised, for_fasttext("theirs.txt", training), **options)
         their_score = theirs.test(for_fasttext("test.txt", test))[1]
         yield (name, f"{spread(scores)}, {seconds:.1f} s", f"{their_score:.3f}, {peer:.1f} s", ratio(peer, seconds))
-    tokenised = [" ".join(tokenize(text, "words")) for text in texts]
+    tokenised = [" ".join(new_tokenizer().tokenize(text)) for text in texts]
     ours, peer = (median_seconds(lambda: runs[0][1].predict(texts)), median_seconds(lambda: theirs.predict(tokenised)))
     yield (
         "Predicting 3,000 cooking questions",

@@ -1,4 +1,5 @@
 import itertools
+import shutil
 from pathlib import Path
 
 import pytest
@@ -94,6 +95,11 @@ class Workshop:
             )
             return dataset_id
         return value.ref if isinstance(value, Model) else value
+
+    def adopt(self, ref, folder):
+        """Let jobs start from a model that was stored elsewhere."""
+        self._models[ref] = "models/adopted"
+        self.storage.put(shutil.copytree(folder, self.settings.data_dir / "adopted"), self._models[ref])
 
     def run(self, send=lambda **_: None, checkpoint_key=None, result=None, **spec):
         name = f"m@{next(self._numbers)}"

@@ -14,7 +14,7 @@ import pytest
 from gensim.models import KeyedVectors
 from numpy.testing import assert_allclose
 
-from nearword import AsyncClient, Client, InvalidRequest, ServerUnavailable, UnknownWord
+from nearword import AsyncClient, Client, InvalidRequest, NearwordError, ServerUnavailable, UnknownWord
 from tests.samples import as_file, topic_lines, topic_of
 from tests.servers import command, free_port
 
@@ -50,6 +50,57 @@ def test_tokens_and_ids_stay_as_given(client):
     ] == [["7"], ["8"]]
     with pytest.raises(InvalidRequest, match="'New York'"):
         client.upload([["New York"]])
+
+
+def test_lists_of_tokens_stay_as_given_when_their_dataset_is_named_by_id(client):
+    dataset = client.upload([["C++", "U.S."]] * 5).id
+    assert set(client.train(dataset, "by-id", epochs=1).vocabulary()) == {"C++", "U.S."}
+    assert client.preview(dataset)["rows"][0]["tokens"] == ["C++", "U.S."]
+    assert set(client.train(dataset, "by-id", epochs=1, tokenizer="words").vocabulary()) == {"c++", "u.s"}
+
+
+def test_a_table_gives_its_texts_and_never_its_column_names(topic_model):
+    texts = ["t1w1 t1w2", "t2w1"]
+    tables = [
+        pandas.DataFrame({"id": [1, 2], "Text": texts}),
+        pandas.DataFrame({"a": texts}),
+        pyarrow.table({"a": texts}),
+    ]
+    for given in [*tables, tables[2]["a"]]:
+        assert_allclose(topic_model.embed(given), topic_model.embed(texts))
+    pairs = pandas.DataFrame({"a": ["t1w1"], "b": ["t1w2"]})
+    assert topic_model.similarities(pairs) == topic_model.similarity("t1w1", "t1w2")
+    assert topic_model.neighbors_batch(pairs[["a"]]) == [topic_model.neighbors("t1w1")]
+    with pytest.raises(InvalidRequest, match="It has 'a', 'b'"):
+        topic_model.embed(pairs)
+    for given in ({"text": texts}, b"t1w1", [object()]):
+        with pytest.raises(TypeError):
+            topic_model.embed(given)
+
+
+def test_what_is_not_a_row_is_never_trained_on_as_its_printed_form(client, topics):
+    for data in ([topics, topics], [topics.id], [pandas.DataFrame({"text": TEXTS})]):
+        with pytest.raises(InvalidRequest, match="not datasets"):
+            client.train(data, "printed")
+    with pytest.raises(InvalidRequest, match="already uploaded"):
+        client.train(topics, "printed", member="a.txt")
+
+
+def test_a_mistake_in_a_spec_is_found_before_anything_is_uploaded(client):
+    def unread():
+        raise AssertionError("the data was read")
+        yield
+
+    for spec, message in [
+        ({"epoch": 5}, "`epochs`"),
+        ({"sg": 1}, "`type` set to skipgram"),
+        ({"sep": ";"}, "`delimiter` is an option of the upload"),
+        ({"dim": 0}, "dim"),
+        ({"encoding": "utf-9"}, "not a text encoding"),
+        ({"init_from": "nothing"}, "no model"),
+    ]:
+        with pytest.raises(NearwordError, match=message):
+            client.train(unread(), "mistyped", **spec)
 
 
 def test_ids_stay_whole_from_gensim_to_continued_training(client):
@@ -186,6 +237,16 @@ def test_the_command_line(server, tmp_path):
     assert [len(line.split()) for line in run("embed", "typed@1", input="t1w1 t1w2\nzebra\n").splitlines()] == [16, 0]
     run("export", "typed@1", tmp_path / "out.vec")
     assert "copied@1 is live" in run("import", tmp_path / "out.vec", "--model", "copied")
+
+
+def test_the_command_line_reads_a_file_only_when_told_to(server, topic_model, tmp_path):
+    (path := tmp_path / "a.csv").write_text('id,text\n1,"t1w1,\nswede"\n')
+    refused = command("embed", "topics", path, url=server.url)
+    assert refused.returncode == 1 and "--file" in refused.stderr
+    done = command("embed", "topics", "--file", path, url=server.url)
+    assert_allclose(np.float32(done.stdout.split()), topic_model.vectors(["t1w1"])[0], rtol=1e-6)
+    assert done.stderr == "Unknown words were left out: 'swede'.\n"
+    assert "Did you mean --learning-rate?" in command("train", path, "--model", "m", "--lr", 1).stderr
 
 
 def test_the_command_line_fails_in_one_line(server):

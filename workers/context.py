@@ -28,6 +28,10 @@ class Job:
         self.history: list[dict[str, Any]] = []
         self._stage, self._reported_at = "", 0.0
 
+    def dataset(self, dataset_id: str) -> Source:
+        """How a dataset is read, without fetching it."""
+        return self.order.datasets[dataset_id].source
+
     def source(self, dataset_id: str) -> Source:
         dataset = self.order.datasets[dataset_id]
         return dataset.source.inside(self.storage.local(dataset.key))
@@ -40,6 +44,12 @@ class Job:
         for name, value in values.items():
             setattr(self.training_spec, name, value)
         self.send(spec=self.spec.model_dump(mode="json"))
+
+    def note(self, text: str) -> None:
+        """Add a note to the job's result. A later attempt does not repeat it."""
+        notes = self.details.setdefault("notes", [])
+        if text not in notes:
+            notes.append(text)
 
     def progress(self, stage: str, fraction: float) -> None:
         now = time.monotonic()

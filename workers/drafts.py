@@ -61,9 +61,7 @@ def write_model(
         dim=draft.spaces[0].vectors.shape[1],
         parent=spec.get("init_from"),
         dataset_hashes={id: dataset.sha256 for id, dataset in datasets.items()},
-        dataset_options={
-            id: f"{d.source.format} {d.source.encoding} {d.source.document}" for id, d in datasets.items()
-        },
+        dataset_options={id: dataset.source.options() for id, dataset in datasets.items()},
         spaces=[
             _write_space(space, folder / "spaces" / str(number), indexed) for number, space in enumerate(draft.spaces)
         ],

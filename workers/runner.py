@@ -19,6 +19,7 @@ from app.errors import DiskFull, NearwordError, TooLarge
 from app.settings import Settings
 
 _MAX_IDLE_BYTES = 600 << 20  # past this, a fresh process gives the memory back
+_LESS_MEMORY = "Add memory or, if the job trains a new model, lower `dim` or raise `min_count`."
 
 
 class Runner:
@@ -65,7 +66,7 @@ class Runner:
 
 def _describe_exit(code: int) -> str:
     if code == -signal.SIGKILL:
-        return "its process was killed, most likely for lack of memory. Lower `dim`, raise `min_count`, or add memory."
+        return f"its process was killed, most likely for lack of memory. {_LESS_MEMORY}"
     cause = signal.strsignal(-code) if code < 0 else f"exit code {code}"
     return f"its process ended with: {cause}. The worker's log may say more."
 
@@ -116,7 +117,7 @@ def _failure(error: Exception, job_id: str) -> tuple[str, Any]:
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
         error = DiskFull()
     elif isinstance(error, MemoryError):
-        error = TooLarge("The job ran out of memory. Lower `dim`, raise `min_count`, or add memory.", "out_of_memory")
+        error = TooLarge(f"The job ran out of memory. {_LESS_MEMORY}", "out_of_memory")
     if isinstance(error, NearwordError):
         return "failed", error.as_dict()
     logs.log_exception("job crashed", job=job_id)

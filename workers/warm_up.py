@@ -32,6 +32,8 @@ class _Exercise(Job):
     def source(self, dataset_id: str) -> Source:
         return Source(self._text, "warm-up")
 
+    dataset = source
+
 
 def exercises(settings: Settings) -> Iterator[bool]:
     """Yields after each, so that a job can go first."""

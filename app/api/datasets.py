@@ -16,10 +16,11 @@ from app.api.routing import Answer, Cursor, Limit, Page, new_router, newest_firs
 from app.api.service import Served
 from app.catalog import datasets, tables
 from app.errors import BadInput, Unavailable
-from app.readers.decoding import check_encoding
 from app.readers.preview import first_documents, first_events
 from app.readers.source import Document, Format, Report
 from app.specs.base import CorpusFields
+from app.specs.uploads import UploadOptions
+from app.text.tokenizer import TokenizerName
 
 router = new_router("/v1/datasets", "datasets")
 _WRITE_BYTES = 1 << 20
@@ -37,6 +38,9 @@ class Dataset(Answer):
     format: Format | None
     encoding: str | None
     document: Document
+    delimiter: str | None
+    member: str | None
+    tokenizer: TokenizerName | None
     created_at: datetime
 
 
@@ -58,17 +62,8 @@ class Preview(Answer):
 
 
 @router.post("", status_code=201, response_model=Dataset, openapi_extra={"requestBody": _RAW_BODY})
-async def upload_dataset(
-    request: Request,
-    service: Served,
-    name: Annotated[str, Query(pattern=r"^[^\x00-\x1f]{1,255}$", examples=["corpus.txt"])] = "upload",
-    format: Annotated[Format | None, Query(description="Default: by the name and the content")] = None,
-    encoding: Annotated[str | None, Query(max_length=40, description="Default: UTF-8")] = None,
-    document: Annotated[Document, Query(description="What a window may not cross, in plain text")] = "line",
-) -> Any:
+async def upload_dataset(request: Request, service: Served, options: Annotated[UploadOptions, Query()]) -> Any:
     """Send the file as the raw body: `curl --data-binary @corpus.txt`, or `curl -X POST -T` if it is large."""
-    if encoding is not None:
-        check_encoding(encoding)
     if request.headers.get("content-type", "").startswith("multipart/"):
         raise BadInput(
             "Send the file itself as the body, not a form: use `curl --data-binary @FILE`.", "multipart_upload"
@@ -77,15 +72,7 @@ async def upload_dataset(
         size, sha256 = await _receive(request, folder / tables.Dataset.FILE_NAME)
         if not size:
             raise BadInput("The file is empty. Send its content as the request's body.", "empty_file")
-        dataset = tables.Dataset(
-            id=tables.new_id("ds"),
-            name=name,
-            bytes=size,
-            sha256=sha256,
-            format=format,
-            encoding=encoding,
-            document=document,
-        )
+        dataset = tables.Dataset(id=tables.new_id("ds"), bytes=size, sha256=sha256, **options.model_dump())
         await run_in_threadpool(datasets.add, service.database, service.storage, dataset, folder)
     return dataset
 
@@ -137,6 +124,6 @@ def preview_dataset(service: Served, id: str, query: Annotated[PreviewQuery, Que
     if columns := query.session_columns():
         rows = first_events(source, columns, query.rows, report)
     else:
-        rows = first_documents(source, query.text_column, query.tokenizer or "words", query.rows, report)
+        rows = first_documents(source, query.text_column, query.new_tokenizer(source.tokenizer), query.rows, report)
     shown = [{"text": text, "tokens": tokens} for text, tokens in rows]
     return {"format": report.format, "columns": report.columns, "text_columns": report.text_columns, "rows": shown}

@@ -10,7 +10,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from app.api.routing import FastJson
-from app.errors import BadInput, DiskFull, NearwordError, quoted
+from app.errors import BadInput, DiskFull, NearwordError
 from app.specs.base import PATTERN_MEANINGS
 
 _SHOWN_PROBLEMS = 3
@@ -27,8 +27,8 @@ def _describe(problem: Any) -> str:
     place = ".".join(str(part) for part in problem["loc"][1:] if not _UNION_MEMBER.search(str(part)))
     if problem["type"] == "json_invalid":
         return f"The body is not valid JSON: {problem['ctx']['error']}, at character {place}."
-    if problem["type"] == "extra_forbidden":
-        return f"{quoted(str(problem['loc'][-1]))} is not a field here. Check its spelling against /docs."
+    if problem["type"] == "unknown_field":
+        return str(problem["msg"])
     meaning = PATTERN_MEANINGS.get(problem.get("ctx", {}).get("pattern"))
     message = f"Give {meaning}" if meaning else problem["msg"].removeprefix("Value error, ")[:500]
     return f"`{place[:200] or problem['loc'][0]}`: {message}."

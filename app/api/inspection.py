@@ -8,7 +8,7 @@ from fastapi import Query
 from fastapi.concurrency import run_in_threadpool
 from sqlalchemy import select
 
-from app.api.routing import Answer, FastJson, ModelAnswer, new_router
+from app.api.routing import Answer, FastJson, ModelAnswer, WordsAnswer, new_router, noted_parts
 from app.api.service import OpenModel, Served, Service
 from app.catalog import models
 from app.catalog.tables import ModelVersion
@@ -17,7 +17,7 @@ from app.embeddings.manifest import Manifest
 from app.embeddings.model import Model
 from app.embeddings.projection import lay_out
 from app.embeddings.search import Filter
-from app.embeddings.space import Space
+from app.embeddings.space import Parts, Space
 from app.embeddings.texts import check_answer_size
 from app.specs.base import Language
 
@@ -25,7 +25,7 @@ router = new_router("/v1/models/{ref}", "models")
 _RECENT_VERSIONS = 500  # searched for a twin
 
 
-class Map(ModelAnswer):
+class Map(WordsAnswer, ModelAnswer):
     words: list[str]
     x: list[float]
     y: list[float]
@@ -40,16 +40,17 @@ def get_map(
 ) -> Any:
     """The commonest words, or those nearest to `word`, on a plane. Only nearness has meaning there."""
     space = model.space(language)
+    parts: Parts = {}
     if word is None:
         rows = np.flatnonzero(space.norms > 0)[:limit]
     else:
-        [rows] = space.searcher.scan(space.directions([word]), limit, Filter()).rows
+        centre, _, _, parts = space.directions([word])
+        [rows] = space.searcher.scan(centre, limit, Filter()).rows
         rows = rows[rows >= 0]
     check_answer_size(len(rows), model.manifest.dim)
     places = lay_out(space.vectors[rows]).astype(np.complex128).round(3) if len(rows) else np.empty(0)
-    return FastJson(
-        {"model": model.ref, "words": space.vocabulary.words(rows), "x": places.real.copy(), "y": places.imag.copy()}
-    )
+    points = {"words": space.vocabulary.words(rows), "x": places.real.copy(), "y": places.imag.copy()}
+    return FastJson({"model": model.ref, **points, **noted_parts(parts)})
 
 
 class VocabularyChange(Answer):

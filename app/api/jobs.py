@@ -13,10 +13,11 @@ from sqlalchemy import select
 
 from app.api.routing import Answer, Cursor, Error, Limit, Page, new_router, newest_first
 from app.api.service import Served, Service
-from app.catalog import jobs, tables
+from app.catalog import jobs, models, tables
 from app.catalog.database import LEASE_SECONDS
 from app.errors import Unavailable
 from app.specs import SubmittedSpec
+from app.specs.uploads import UploadOptions
 
 router = new_router("/v1/jobs", "jobs")
 State = Literal["queued", "running", "succeeded", "failed", "cancelled"]
@@ -69,6 +70,13 @@ def submit_job(
         job = jobs.submit(session, spec, idempotency_key)
     request.scope["log_fields"] = {"job": job.id}
     return job
+
+
+@router.post("/check", status_code=204)
+def check_job(service: Served, spec: Annotated[SubmittedSpec, Body()], _: Annotated[UploadOptions, Query()]) -> None:
+    """Check a spec and the options of its uploads before sending any data. Dataset ids are not looked up."""
+    with service.database.read() as session:
+        spec.pinned(lambda kind, ref: models.resolve(session, ref).ref if kind == "model" else ref)
 
 
 @router.get("", response_model=Page[Job])

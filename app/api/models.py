@@ -60,7 +60,7 @@ def describe(session: Session, version: ModelVersion) -> ModelInfo:
         spec=manifest.spec,
         index=min((space.index for space in spaces), key=lambda index: index.recall),
         languages=[LanguageInfo.model_validate(space) for space in spaces if space.language],
-        tokenizer=spaces[0].tokenizer,
+        tokenizer=spaces[0].tokenizer.name,
         subwords=bool(spaces[0].subwords),
         labels=manifest.traits.labels,
         parent=manifest.parent,

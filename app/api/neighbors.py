@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from fastapi import Query
 from pydantic import Field
 
-from app.api.routing import Answer, ErrorAnswer, FastJson, ModelAnswer, new_router
+from app.api.routing import Answer, ErrorAnswer, FastJson, ModelAnswer, WordsAnswer, new_router
 from app.api.service import OpenModel
 from app.embeddings.neighbors import find_neighbors
 from app.errors import NearwordError
@@ -24,8 +24,10 @@ class Neighbor(Answer):
     """The exact cosine, or the value of 3CosMul or CSLS where one of those ranks."""
 
 
-class NeighborList(Answer):
+class NeighborList(WordsAnswer):
     neighbors: list[Neighbor]
+    unknown: list[str] = Field([])
+    """For a text: its words that the model lacks, and left out."""
 
 
 class Neighbors(NeighborList, ModelAnswer):
@@ -43,14 +45,14 @@ def neighbors_of_word(model: OpenModel, query: Annotated[WordSearch, Query()]) -
     [found] = find_neighbors(model, search)
     if isinstance(found, NearwordError):
         raise found
-    return FastJson({"model": model.ref, "neighbors": found})
+    return FastJson({"model": model.ref, **found})
 
 
 @router.post("/neighbors", response_model=NeighborResults)
 def search_neighbors(model: OpenModel, search: NeighborSearch) -> Any:
     """A batch of queries. Filters apply inside the search, so k results come back whenever k qualify."""
     results = [
-        {"error": found.as_dict()} if isinstance(found, NearwordError) else {"neighbors": found}
+        {"error": found.as_dict()} if isinstance(found, NearwordError) else found
         for found in find_neighbors(model, search)
     ]
     return FastJson({"model": model.ref, "results": results})

@@ -35,6 +35,8 @@ class Embedding(Answer):
     object: Literal["embedding"]
     index: int
     embedding: list[float] | str
+    unknown: list[str]
+    """Not in OpenAI's protocol: the input's words that the model lacks, and left out."""
 
 
 class Usage(Answer):
@@ -75,17 +77,21 @@ def _answer(model: Model, request: EmbeddingsRequest) -> FastJson:
         )
     if len(texts) > limits.BATCH:
         raise TooLarge(f"`input` may hold {limits.BATCH:,} texts. Send smaller batches.")
-    vectors, _, tokens = embed(model, model.space(request.language), texts)
+    space = model.space(request.language)
+    vectors, _, unknown, tokens = embed(model, space, texts)
     if not (found := vectors.any(axis=1)).all():
         at = int(found.argmin())
         raise BadRequest(
             f"Input {at}, {quoted(texts[at])}, has no word that {model.ref} knows, and this protocol has "
-            "no way to say so for one input. Leave it out, or train with `subwords`.",
+            f"no way to say so for one input. Leave it out. {space.remedy_for_unknown}",
             "no_known_word",
+            unknown=unknown[at],
         )
     rows: Any = unit_rows(vectors)
     if request.encoding_format == "base64":
         rows = [base64.b64encode(row).decode() for row in rows.astype("<f4")]
-    data = [{"object": "embedding", "index": at, "embedding": row} for at, row in enumerate(rows)]
+    data = [
+        {"object": "embedding", "index": at, "embedding": row, "unknown": unknown[at]} for at, row in enumerate(rows)
+    ]
     usage = {"prompt_tokens": tokens, "total_tokens": tokens}
     return FastJson({"object": "list", "model": model.ref, "data": data, "usage": usage})

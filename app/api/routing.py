@@ -29,6 +29,15 @@ class ModelAnswer(Answer):
     """The version that answered, such as `wiki@2`."""
 
 
+class WordsAnswer(Answer):
+    parts: dict[str, list[str]] = {}
+    """Each word that was not answered as it stands, with the tokens that answered for it. Left out if there is none."""
+
+
+def noted_parts(parts: dict[str, list[str]]) -> dict[str, Any]:
+    return {"parts": parts} if parts else {}
+
+
 class Page(Answer, Generic[Item]):
     items: list[Item]
     next: str | None

@@ -43,13 +43,15 @@ class Embeddings(ModelAnswer):
     """Null for a text with no known word."""
     coverage: list[float]
     """The share of each text's tokens that the model knows."""
+    unknown: list[list[str]]
+    """Each text's other words, which its vector leaves out."""
 
 
 @router.post("/embed", response_model=Embeddings, responses=OR_NPZ)
 def embed_texts(model: OpenModel, request: EmbedRequest, accept: Accept = "") -> Any:
-    vectors, coverage, _ = texts.embed(model, model.space(request.language), request.texts, request.pooling)
+    vectors, coverage, unknown, _ = texts.embed(model, model.space(request.language), request.texts, request.pooling)
     found = has_direction(vectors)
-    return vector_answer(accept, model.ref, vectors, found, coverage=coverage * found)
+    return vector_answer(accept, model.ref, vectors, found, {"unknown": unknown}, coverage=coverage * found)
 
 
 class PredictRequest(TextsRequest):
@@ -67,6 +69,8 @@ class Prediction(Answer):
     labels: list[Label]
     """Empty if the text has no known word, or no label reaches the threshold."""
     coverage: float
+    unknown: list[str]
+    """The text's words that the model lacks."""
 
 
 class Predictions(ModelAnswer):
@@ -82,13 +86,16 @@ def predict_labels(model: OpenModel, request: PredictRequest) -> Any:
         k = min(k, int(1 / max(request.threshold, 1e-3)))
     if k * len(request.texts) > 10 * limits.ANSWER_ITEMS:
         raise TooLarge(f"texts x k may not exceed {10 * limits.ANSWER_ITEMS:,}. Send smaller batches, or lower `k`.")
-    best, chances, coverage = classification.predict(model, request.texts, k, request.language)
+    best, chances, coverage, unknown = classification.predict(model, request.texts, k, request.language)
     keep = (chances >= (request.threshold or 0)) & (coverage > 0)[:, None]
     pairs = zip(best[keep].tolist(), chances[keep].astype(np.float64).round(6).tolist(), strict=True)
     labels = [{"label": names[label], "probability": chance} for label, chance in pairs]
     ends = keep.sum(axis=1).cumsum().tolist()
-    spans = zip([0, *ends], ends, coverage.round(4).tolist(), strict=False)
-    return FastJson({"model": model.ref, "results": [{"labels": labels[a:b], "coverage": c} for a, b, c in spans]})
+    spans = zip([0, *ends], ends, coverage.round(4).tolist(), unknown, strict=False)
+    results = [
+        {"labels": labels[start:stop], "coverage": share, "unknown": words} for start, stop, share, words in spans
+    ]
+    return FastJson({"model": model.ref, "results": results})
 
 
 class Plausibility(Answer):
@@ -99,6 +106,7 @@ class Plausibility(Answer):
     windows: list[float]
     """The score of the window around each."""
     coverage: float
+    unknown: list[str]
 
 
 class Plausibilities(ModelAnswer):
@@ -108,11 +116,17 @@ class Plausibilities(ModelAnswer):
 @router.post("/score", response_model=Plausibilities)
 def score_texts(model: OpenModel, request: TextsRequest) -> Any:
     """For a Collobert & Weston model: how much each window looks like the corpus."""
-    known, scores, coverage = texts.window_scores(model, request.texts)
+    known, scores, coverage, unknown = texts.window_scores(model, request.texts)
     words = model.space().vocabulary.words(known.rows)
-    spans = zip(known.offsets[:-1].tolist(), known.offsets[1:].tolist(), coverage.tolist(), strict=True)
+    spans = zip(known.offsets[:-1].tolist(), known.offsets[1:].tolist(), coverage.tolist(), unknown, strict=True)
     results = [
-        {"score": scores[a:b].mean() if b > a else None, "words": words[a:b], "windows": scores[a:b], "coverage": c}
-        for a, b, c in spans
+        {
+            "score": scores[start:stop].mean() if stop > start else None,
+            "words": words[start:stop],
+            "windows": scores[start:stop],
+            "coverage": share,
+            "unknown": left_out,
+        }
+        for start, stop, share, left_out in spans
     ]
     return FastJson({"model": model.ref, "results": results})

@@ -13,7 +13,7 @@ from sqlalchemy.orm import Session
 from app.errors import DiskFull, Unavailable
 from app.settings import Settings
 
-SCHEMA_REVISION = "1"
+SCHEMA_REVISION = "2"
 LEASE_SECONDS = 0.2
 """How long an API process may trust what it read of live versions and keys. Whoever changes them
 waits this long before saying so, which makes the change visible everywhere at once."""

@@ -10,6 +10,7 @@ from sqlalchemy import JSON, BigInteger, DateTime, Dialect, ForeignKey, String, 
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
 from app.readers.source import Document, Format, Source
+from app.text.tokenizer import TokenizerName
 
 UNFINISHED = ("queued", "running")
 
@@ -53,6 +54,9 @@ class Dataset(Base):
     format: Mapped[Format | None] = mapped_column(String)
     encoding: Mapped[str | None]
     document: Mapped[Document] = mapped_column(String)
+    delimiter: Mapped[str | None]
+    member: Mapped[str | None]
+    tokenizer: Mapped[TokenizerName | None] = mapped_column(String)
     created_at: Mapped[datetime] = mapped_column(default=now)
 
     @property
@@ -61,7 +65,17 @@ class Dataset(Base):
 
     def source(self, max_bytes: int) -> Source:
         """With a path relative to the key's folder."""
-        return Source(Path(self.FILE_NAME), self.name, self.format, self.encoding, self.document, max_bytes)
+        return Source(
+            Path(self.FILE_NAME),
+            self.name,
+            format=self.format,
+            encoding=self.encoding,
+            document=self.document,
+            delimiter=self.delimiter,
+            member=self.member,
+            tokenizer=self.tokenizer,
+            max_bytes=max_bytes,
+        )
 
 
 class Job(Base):

@@ -3,13 +3,13 @@
 import os
 import sys
 
-from app.cli.parser import build_parser
+from app.cli.parser import parse
 from app.errors import NearwordError
 
 
 def main(arguments: list[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
-    options = vars(build_parser(arguments[0] if arguments else "").parse_args(arguments))
+    options = parse(arguments)
     module, function = options.pop("run").split(".")
     commands = __import__(f"app.cli.{module}", fromlist=[function])
     expected: tuple[type[Exception], ...] = (NearwordError, OSError, *getattr(commands, "EXPECTED_ERRORS", ()))

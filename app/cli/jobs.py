@@ -5,6 +5,7 @@ from typing import Any
 
 from app.cli.output import as_json, client_command, shown, table
 from nearword import Client, InvalidRequest, Job, NearwordError
+from nearword.datasets import READING_FIELDS
 
 EXPECTED_ERRORS = (NearwordError,)
 Printed = tuple[Any, str]
@@ -12,7 +13,9 @@ Printed = tuple[Any, str]
 
 def _by_language(items: list[str]) -> dict[str, str]:
     if len(items) != 2 or not all("=" in item for item in items):
-        raise InvalidRequest("Give one file or folder, or two things with their languages: en=... de=...")
+        raise InvalidRequest(
+            "Give one file, or two things with their languages: en=... de=... To read several files, give their folder."
+        )
     return dict(item.split("=", 1) for item in items)
 
 
@@ -73,7 +76,7 @@ def evaluate(client: Client, data: str, **options: Any) -> Printed:
 
 @client_command
 def tune(client: Client, data: list[str], task: str, on: str, **options: Any) -> Printed:
-    own = ("budget_seconds", "space", "no_wait", "format", "encoding", "document")
+    own = ("budget_seconds", "space", "no_wait", *READING_FIELDS)
     outer = {name: options.pop(name) for name in own if name in options}
     return _run(
         client, type="tune", spec=_training_spec(data, options), objective={"task": task, "dataset": on}, **outer
@@ -88,7 +91,7 @@ def upload(client: Client, data: str, **options: Any) -> Printed:
 
 @client_command
 def preview(client: Client, data: str, **options: Any) -> Printed:
-    reading = {name: options.pop(name) for name in ("format", "encoding", "document") if name in options}
+    reading = {name: options.pop(name) for name in READING_FIELDS if name in options}
     uploaded = None if client.is_dataset_id(data) else client.upload(data, **reading)
     try:
         answer = client.preview(uploaded or data, **options)

@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import sys
+import warnings
 from collections.abc import Callable, Iterable, Sequence
 from functools import wraps
 from typing import Any
@@ -38,9 +39,11 @@ def client_command(function: Callable[..., tuple[Any, str]]) -> Callable[..., No
 
     @wraps(function)
     def run(url: str | None = None, json: bool = False, **options: Any) -> None:
-        with Client(url, retries=2) as client:
+        with Client(url, retries=2) as client, warnings.catch_warnings(record=True) as warned:
             data, text = function(client, **options)
         if json or text:
             print(as_json(data) if json else text)
+        for warning in warned:
+            print(shown(warning.message), file=sys.stderr)
 
     return run

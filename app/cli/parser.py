@@ -3,6 +3,23 @@
 from argparse import SUPPRESS, ArgumentParser
 from typing import Any
 
+from app.field_names import nearest_field
+
+
+def parse(arguments: list[str]) -> dict[str, Any]:
+    """Read the command line. For an option that does not exist, name the nearest that does."""
+    known, others = build_parser(arguments[0] if arguments else "").parse_known_args(arguments)
+    options = vars(known)
+    command: ArgumentParser = options.pop("command")
+    if others:
+        names = [name[2:] for name in command._option_string_actions if name.startswith("--")]
+        nearest = nearest_field(others[0].partition("=")[0], [name.replace("-", "_") for name in names])
+        advice = (
+            f" Did you mean --{nearest[0].replace('_', '-')}{nearest[1]}?" if nearest and others[0][0] == "-" else ""
+        )
+        command.exit(2, f"{command.prog}: unrecognized arguments: {' '.join(others)}.{advice}\n")
+    return options
+
 
 def build_parser(chosen: str) -> ArgumentParser:
     """Job options come from the specs, which are slow to import, so only `chosen` gets them."""
@@ -13,7 +30,7 @@ def build_parser(chosen: str) -> ArgumentParser:
         command: ArgumentParser = under.add_parser(
             name, help=help, description=help, argument_default=SUPPRESS, allow_abbrev=False
         )
-        command.set_defaults(run=run)
+        command.set_defaults(run=run, command=command)
         for positional in positionals:
             bare = positional.rstrip("?*+")
             command.add_argument(bare, nargs=positional[len(bare) :] or None)
@@ -53,9 +70,12 @@ def _job_commands(add: Any, chosen: str) -> None:
     preview = add("preview", "jobs.preview", "show how a file or dataset will be read", "data")
     _reading_options(preview)
     preview.add_argument("--text-column", action="append")
-    for option in ("--tokenizer", "--session-column", "--item-column", "--time-column", "--rows"):
-        preview.add_argument(option)
-    _reading_options(add("upload", "jobs.upload", "upload a file or folder as a dataset", "data"))
+    for option in ("tokenizer", "language", "session-column", "item-column", "item-separator", "time-column", "rows"):
+        preview.add_argument(f"--{option}")
+    preview.add_argument("--keep-markup", action="store_true")
+    upload = add("upload", "jobs.upload", "upload a file or folder as a dataset", "data")
+    _reading_options(upload)
+    upload.add_argument("--tokenizer", help="for jobs that name none: whitespace, if the text is already tokenised")
     add("datasets", "jobs.datasets", "list the datasets")
     add("jobs", "jobs.jobs", "list the newest jobs, or show one", "id?").add_argument("--state")
     add("wait", "jobs.wait", "follow a job to its end", "id")
@@ -63,7 +83,9 @@ def _job_commands(add: Any, chosen: str) -> None:
 
 
 def _reading_options(command: ArgumentParser) -> None:
-    command.add_argument("--format", choices=["text", "csv", "tsv", "jsonl", "parquet"])
+    command.add_argument("--format", choices=["text", "csv", "tsv", "json", "jsonl", "parquet", "xlsx"])
+    command.add_argument("--delimiter", help="what separates a table's cells; default: whichever fits")
+    command.add_argument("--member", help="the one file of an archive, or sheet of a workbook, to read")
     command.add_argument("--encoding", help="default: UTF-8")
     command.add_argument("--document", choices=["line", "paragraph", "file"], help="default: line")
 
@@ -84,9 +106,13 @@ def _query_commands(add: Any) -> None:
     contexts = add("contexts", "queries.contexts", "the likeliest words near a word", "model", "word")
     vectors = add("vectors", "queries.vectors", "print words' vectors", "model", "words+")
     embed = add("embed", "queries.embed", "print the vectors of texts, or of standard input's lines", "model", "texts*")
-    add("score", "queries.score", "how plausible a Collobert & Weston model finds texts", "model", "texts*")
+    score = add("score", "queries.score", "how plausible a Collobert & Weston model finds texts", "model", "texts*")
     predict = add("predict", "queries.predict", "classify texts, or standard input's lines", "model", "texts*")
     predict.add_argument("--threshold", type=float)
+    for command in (embed, score, predict):
+        command.add_argument("--file", help="take the texts from this file: plain text, or a table")
+        command.add_argument("--text-column", action="append", help="for a table; default: the obvious one")
+        _reading_options(command)
 
     export = add("export", "queries.export", "save a model's vectors or neighbours", "model", "path")
     formats = "word2vec-text, word2vec-binary, glove, npz, projector or neighbors"

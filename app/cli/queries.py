@@ -1,18 +1,43 @@
 """Commands for models."""
 
+import os
 import sys
+from itertools import chain
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from app.cli.jobs import Printed
 from app.cli.output import as_json, client_command, table
-from nearword import Client, NearwordError, UnknownWord
+from nearword import Client, InvalidRequest, NearwordError, UnknownWord
+from nearword.datasets import READING_FIELDS
+from nearword.errors import warn_of_vocabulary
 
 EXPECTED_ERRORS = (NearwordError, UnicodeError)
 
 
-def _or_standard_input(texts: list[str] | None) -> list[str]:
+def _texts(options: dict[str, Any]) -> list[str]:
+    """Take out of the options those that give the texts: arguments, a file, or else standard input's lines."""
+    texts = options.pop("texts", None)
+    file = options.pop("file", None)
+    reading = {name: options.pop(name) for name in ("text_column", *READING_FIELDS) if name in options}
+    if (texts and file) or (reading and not file):
+        raise InvalidRequest("Give either texts, or --file and the options that say how to read it.")
+    if file:
+        from app.readers.documents import documents  # slow to import
+        from app.readers.source import Report, Source
+        from app.specs.uploads import UploadOptions
+
+        columns = reading.pop("text_column", [])
+        source = Source(Path(file), **UploadOptions(name=Path(file).name, **reading).model_dump())
+        return list(documents(source, columns, Report()))
+    # It is not opened: a text that happens to name a file must never send that file.
+    if path := next(filter(os.path.isfile, texts or []), None):
+        raise InvalidRequest(
+            f"{path!r} names a file, but arguments are texts. To read it, write --file before it. "
+            "To ask about the name itself, send it on standard input."
+        )
     return texts or [line.rstrip("\r\n") for line in sys.stdin]
 
 
@@ -58,6 +83,7 @@ def neighbors(
         {"word": words[0]} if words and len(words) == 1 and not minus else {"positive": words, "negative": minus}
     )
     found = client.model(model).neighbors(**query, **options)
+    warn_of_vocabulary(found.unknown, found.parts)
     return [neighbor._asdict() for neighbor in found], table(found)
 
 
@@ -80,21 +106,26 @@ def vectors(client: Client, model: str, words: list[str], **options: Any) -> Pri
 
 
 @client_command
-def embed(client: Client, model: str, texts: list[str] | None = None, **options: Any) -> Printed:
-    found = _nulls(client.model(model).embed(_or_standard_input(texts), missing="nan", **options))
+def embed(client: Client, model: str, **options: Any) -> Printed:
+    texts = _texts(options)
+    found = _nulls(client.model(model).embed(texts, missing="nan", **options))
     return found, "\n".join("" if row is None else " ".join(map(str, row)) for row in found)
 
 
 @client_command
-def score(client: Client, model: str, texts: list[str] | None = None) -> Printed:
-    found = _nulls(client.model(model).score(_or_standard_input(texts)).tolist())
+def score(client: Client, model: str, **options: Any) -> Printed:
+    found = _nulls(client.model(model).score(_texts(options)).tolist())
     return found, table([value] for value in found)
 
 
 @client_command
-def predict(client: Client, model: str, texts: list[str] | None = None, **options: Any) -> Printed:
-    found = client.model(model).predict(_or_standard_input(texts), **options)
-    data = [{"labels": [label._asdict() for label in p.labels], "coverage": p.coverage} for p in found]
+def predict(client: Client, model: str, **options: Any) -> Printed:
+    texts = _texts(options)
+    found = client.model(model).predict(texts, **options)
+    warn_of_vocabulary(list(dict.fromkeys(chain.from_iterable(p.unknown for p in found))), {})
+    data = [
+        {"labels": [label._asdict() for label in p.labels], "coverage": p.coverage, "unknown": p.unknown} for p in found
+    ]
     return data, table([cell for label in p.labels for cell in label] for p in found)
 
 

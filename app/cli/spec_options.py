@@ -28,7 +28,7 @@ def add_spec_options(command: ArgumentParser, name: str) -> None:
 
     kind = JOB_COMMANDS[name][2]
     union = TrainingSpec if kind == "training" else SubmittedSpec
-    specs = {get_args(spec.model_fields["type"].annotation)[0]: spec for spec in _members(union)}
+    specs = {get_args(spec.model_fields["type"].annotation)[0]: spec for spec in spec_classes(union)}
     if kind == "training":
         command.add_argument("--type", choices=list(specs), help="default: skipgram, or bilingual for two files")
     else:
@@ -47,8 +47,10 @@ def add_spec_options(command: ArgumentParser, name: str) -> None:
         }
         if field.annotation in (bool, bool | None):
             option["action"] = BooleanOptionalAction
-        elif key == "text_column":
+        elif key in ("text_column", "label_column"):
             option["action"] = "append"
+        elif key.endswith(("_column", "_separator")):  # a name or a mark may look like JSON
+            option["type"] = str
         elif key == "basis":
             option["type"] = lambda text: _value(text) if text.isdigit() or text[:1] == "[" else text.split(",")
         else:
@@ -61,8 +63,8 @@ def add_spec_options(command: ArgumentParser, name: str) -> None:
         command.add_argument("--space", type=json.loads, help='such as {"window": {"low": 2, "high": 20}}')
 
 
-def _members(annotation: Any) -> list[Any]:
+def spec_classes(annotation: Any) -> list[Any]:
     """The classes of a union, through any nesting and `Annotated`."""
     if hasattr(annotation, "model_fields"):
         return [annotation]
-    return [member for part in getattr(annotation, "__args__", ()) for member in _members(part)]
+    return [member for part in getattr(annotation, "__args__", ()) for member in spec_classes(part)]

@@ -7,9 +7,9 @@ import numpy as np
 from app.arrays import Array, Floats, Ints, batches, top_columns
 from app.embeddings.model import Model
 from app.embeddings.space import Space
-from app.embeddings.texts import token_bags
+from app.embeddings.texts import token_bags, words_left_out
 from app.errors import BadInput
-from app.inference.classifier import distinct_features, label_probabilities, ngram_hashes, pooling_weights
+from app.inference.classifier import distinct_features, label_scores, ngram_hashes, pooling_weights
 from app.inference.pooling import Bags
 from app.text.hashing import find_hashes
 
@@ -20,6 +20,7 @@ class Predicted(NamedTuple):
     labels: Ints  # each text's k likeliest
     probabilities: Floats
     coverage: Array
+    unknown: list[list[str]]
 
 
 def labels_of(model: Model) -> list[str]:
@@ -30,14 +31,15 @@ def labels_of(model: Model) -> list[str]:
 
 def space_of(model: Model, language: str | None) -> Space:
     """By default, that of the texts that it was trained on. Only a frozen classifier keeps a second language."""
-    trained_in = model.manifest.spec["language"]
-    return model.space(None if len(model.spaces) == 1 and language in (None, trained_in) else language or trained_in)
+    return model.space(language or model.manifest.spec["language"])
 
 
 def predict(model: Model, texts: list[str], k: int, language: str | None = None) -> Predicted:
     space, heads = space_of(model, language), model.heads
     words, bags = token_bags(space, texts)
-    rows, size = space.vocabulary.rows(words)[bags.rows], len(space.vocabulary)
+    word_rows = space.vocabulary.rows(words)
+    rows = word_rows[bags.rows]
+    size = len(space.vocabulary)
     ngrams = ngram_hashes(words, bags, model.traits.word_ngrams)
     ngram_rows = find_hashes(heads["ngram_hashes"], ngrams.rows)
     known = Bags(rows, bags.offsets)
@@ -51,9 +53,7 @@ def predict(model: Model, texts: list[str], k: int, language: str | None = None)
     k = min(k, len(labels_of(model)))
     labels, chances = np.empty((len(texts), k), np.int64), np.empty((len(texts), k), np.float32)
     for part in batches(len(texts), _SCORES_AT_ONCE // len(labels_of(model))):
-        probabilities = label_probabilities(
-            pooled[part], heads["label_weights"], heads["label_bias"], model.traits.multi_label
-        )
-        labels[part] = top_columns(probabilities, k)
-        chances[part] = np.take_along_axis(probabilities, labels[part], axis=1)
-    return Predicted(labels, chances, known.where(rows >= 0).lengths / np.maximum(1, bags.lengths))
+        scores = label_scores(pooled[part], heads["label_weights"], heads["label_bias"])
+        labels[part] = top_columns(scores, k)
+        chances[part] = model.traits.calibration.probabilities_of(scores, labels[part], model.traits.multi_label)
+    return Predicted(labels, chances, *words_left_out(words, bags, word_rows >= 0))

@@ -7,17 +7,19 @@ heads/*.npy   whatever else the model keeps: output vectors, a classifier, a win
 
 from typing import Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, model_validator
 
 from app.embeddings.index import IndexInfo
+from app.embeddings.upgrades import upgraded
+from app.inference.calibration import Calibration
 from app.text.subwords import Ngrams
 from app.text.tokenizer import Tokenizer
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class SpaceInfo(BaseModel):
-    language: str | None = None
+    language: str | None = None  # only in a model of two
     tokenizer: Tokenizer
     foreign_words: bool = False
     subwords: Ngrams | None = None
@@ -35,6 +37,7 @@ class Traits(BaseModel):
     labels: list[str] | None = None
     multi_label: bool = False
     word_ngrams: int = 1
+    calibration: Calibration = Calibration()
 
 
 class Manifest(BaseModel):
@@ -46,3 +49,8 @@ class Manifest(BaseModel):
     dataset_options: dict[str, str] = {}  # how each was read
     spaces: list[SpaceInfo]
     traits: Traits = Traits()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _in_present_format(cls, fields: Any) -> Any:
+        return upgraded(fields)

@@ -16,10 +16,13 @@ class Model:
             raise Conflict(f"{ref} was stored by a newer nearword. Upgrade this one to open it.")
         self.traits = self.manifest.traits
         self.heads = map_folder(folder / "heads")
-        self.spaces = [Space(folder / "spaces" / str(number), info) for number, info in enumerate(self.manifest.spaces)]
+        self.spaces = [
+            Space(folder / "spaces" / str(number), info, self.manifest.spec)
+            for number, info in enumerate(self.manifest.spaces)
+        ]
 
     def space(self, language: str | None = None) -> Space:
-        if language is None and len(self.spaces) == 1:
+        if len(self.spaces) == 1 and language in (None, self.manifest.spec.get("language")):
             return self.spaces[0]
         for space in self.spaces:
             if language is not None and space.info.language == language:

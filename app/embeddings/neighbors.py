@@ -1,8 +1,6 @@
 """Answering a batch of neighbour queries. A query that cannot be answered fails alone."""
 
-from functools import reduce
 from itertools import chain
-from operator import imul
 from typing import Any
 
 import numpy as np
@@ -10,13 +8,14 @@ import numpy as np
 from app.arrays import Flags, Floats, Ints, unit_rows
 from app.embeddings.model import Model
 from app.embeddings.search import Filter, Found, Rescore
-from app.embeddings.space import Space
+from app.embeddings.space import Parts, Space
 from app.embeddings.texts import check_answer_size, embed
 from app.errors import BadInput, NearwordError, quoted
 from app.inference.pooling import Bags, offsets_of
 from app.specs.queries import NeighborQuery, NeighborSearch
 
 Neighbors = list[dict[str, Any]]
+Result = dict[str, Any]  # "neighbors", and perhaps "unknown" and "parts"
 
 CSLS_NEIGHBORS = 10  # Conneau et al. 2018
 _SUGGESTED_PER_BATCH = 5  # close spellings take milliseconds each
@@ -50,16 +49,20 @@ def allowed_rows(space: Space, allow: list[str] | None, deny: list[str] | None, 
     return allowed[:-1]
 
 
-def cosine_product(positives: int) -> Rescore:
-    """3CosMul (Levy and Goldberg 2014), for queries whose first terms are the positive ones."""
+def cosine_product(weights: list[float]) -> Rescore:
+    """3CosMul (Levy and Goldberg 2014). A term's weight is its power, and is below zero for a negative one."""
+    # Only their ratios matter to the ranking, and higher powers would round to zero.
+    largest = max(map(abs, weights)) or 1
 
     def rescore(cosines: Floats, _queries: slice, _rows: Ints) -> Floats:
         cosines += 1
         cosines *= 0.5
-        terms = list(cosines.swapaxes(0, 1))
-        below = reduce(imul, terms[positives:] or [np.ones(1, np.float32)])
+        above, below = np.ones((2, *cosines[:, 0].shape), np.float32)
+        for term, weight in zip(cosines.swapaxes(0, 1), weights, strict=True):
+            product = above if weight > 0 else below
+            product *= term if abs(weight) == largest else term.clip(0) ** (abs(weight) / largest)
         below += 1e-6
-        return reduce(imul, terms[:positives] or [np.ones(1, np.float32)]) / below  # type: ignore[no-any-return]
+        return above / below  # type: ignore[no-any-return]
 
     return rescore
 
@@ -79,7 +82,8 @@ class _Batch:
         self.source = model.space(search.language)
         self.target = model.space(search.to) if search.to else self.source
         self.allowed = allowed_rows(self.target, search.allow, search.deny, search.min_count)
-        self.answers: dict[int, Neighbors | NearwordError] = {}
+        self.answers: dict[int, Result | NearwordError] = {}
+        self.unknown: dict[int, list[str]] = {}  # of each text
         self.terms = [
             [q.word] if q.word is not None else [*(q.positive or ()), *(q.negative or ())] for q in self.queries
         ]
@@ -89,14 +93,14 @@ class _Batch:
         self.term_rows = Bags(self.lookup.rows, offsets_of(np.array(list(map(len, self.terms)), np.int64)))
         self.units = unit_rows(self.lookup.vectors)
 
-    def answer(self) -> list[Neighbors | NearwordError]:
+    def answer(self) -> list[Result | NearwordError]:
         self._refuse_unusable_words()
         vectors = self._query_vectors()
         products = [at for at, q in enumerate(self.queries) if q.method.endswith("mul") and (q.positive or q.negative)]
         for at in products:
             if at not in self.answers:
                 terms = self.units[None, self.term_rows.offsets[at] : self.term_rows.offsets[at + 1]]
-                rescore = cosine_product(len(self.queries[at].positive or ()))
+                rescore = cosine_product(self.queries[at].signed_weights())
                 self._record([at], self.target.searcher.scan(terms, self.search.k, self._filter([at]), rescore))
         for at in np.flatnonzero(~vectors.any(axis=1)).tolist():
             message = "The query's vector is zero, so it is near to nothing. Change the query."
@@ -123,18 +127,17 @@ class _Batch:
         if texts:
             embedded = embed(self.model, self.source, list(texts.values()))
             vectors[list(texts)] = embedded.vectors
+            self.unknown = dict(zip(texts, embedded.unknown, strict=True))
             for (at, text), coverage in zip(texts.items(), embedded.coverage, strict=True):
                 if not coverage:
                     message = f"No word of {quoted(text)} is in the vocabulary. Try other words."
-                    self.answers[at] = BadInput(message, "no_known_word")
+                    self.answers[at] = BadInput(message, "no_known_word", unknown=self.unknown[at])
         for at, query in enumerate(self.queries):
             if query.vector is not None:
                 vectors[at] = self._raw_vector(at, query)
             elif query.positive or query.negative:
-                middle = starts[at] + len(query.positive or ())
-                vectors[at] = self.units[starts[at] : middle].sum(axis=0) - self.units[middle : starts[at + 1]].sum(
-                    axis=0
-                )
+                weights = np.array(query.signed_weights(), np.float32)
+                vectors[at] = (weights[:, None] * self.units[starts[at] : starts[at + 1]]).sum(axis=0)
         return unit_rows(vectors)
 
     def _raw_vector(self, at: int, query: NeighborQuery) -> Any:
@@ -147,6 +150,8 @@ class _Batch:
 
     def _filter(self, chosen: list[int]) -> Filter:
         denied = [self.queries[at].deny or () for at in chosen]
+        if self.lookup.parts and self.target is self.source:  # a word's parts are the query's own words too
+            denied = [[*words, *chain(*self._parts(at).values())] for at, words in zip(chosen, denied, strict=True)]
         lengths = np.array(list(map(len, denied)), np.int64)
         bags = [Bags(self.target.rows(list(chain.from_iterable(denied))), offsets_of(lengths))]
         if self.target is self.source:
@@ -166,8 +171,17 @@ class _Batch:
         return self.target.searcher.search(vectors, k, only, words)
 
     def _record(self, chosen: list[int], found: Found) -> None:
-        self.answers.update(zip(chosen, listed(self.target, found, self.search.min_score), strict=True))
+        for at, neighbors in zip(chosen, listed(self.target, found, self.search.min_score), strict=True):
+            result: Result = {"neighbors": neighbors}
+            if at in self.unknown:
+                result["unknown"] = self.unknown[at]
+            if self.lookup.parts and (parts := self._parts(at)):
+                result["parts"] = parts
+            self.answers[at] = result
+
+    def _parts(self, at: int) -> Parts:
+        return {word: self.lookup.parts[word] for word in self.terms[at] if word in self.lookup.parts}
 
 
-def find_neighbors(model: Model, search: NeighborSearch) -> list[Neighbors | NearwordError]:
+def find_neighbors(model: Model, search: NeighborSearch) -> list[Result | NearwordError]:
     return _Batch(model, search).answer()

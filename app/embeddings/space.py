@@ -3,36 +3,44 @@
 import json
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from app.arrays import Flags, Floats, Ints, has_direction, map_array, map_folder, unit_rows
+from app.embeddings import unknown_words
 from app.embeddings.index import Index
 from app.embeddings.manifest import SpaceInfo
 from app.embeddings.search import Searcher
 from app.embeddings.vocabulary import UNKNOWN, Vocabulary
 from app.errors import BadInput, NearwordError, NotFound, quoted
-from app.inference.pooling import Bags
+from app.inference.pooling import Bags, offsets_of
+from app.text.phrases import JOINER
 from app.text.pipeline import Pipeline
 
 _LONGEST_GUESSED_WORD = 256
+_MAX_PARTS = 16  # more make a text, which has routes of its own
+
+Parts = dict[str, list[str]]
 
 
 class Lookup(NamedTuple):
     vectors: Floats  # zero where nothing was found
     rows: Ints  # UNKNOWN for words that the vocabulary lacks
-    found: Flags  # known, or put together from subwords
+    found: Flags  # known, or put together from parts or subwords
+    parts: Parts  # for each word that was not answered as it stands: the tokens that answered for it
 
 
 class Space:
     """Opens every file at once, so that it keeps answering if the model is deleted meanwhile."""
 
-    def __init__(self, folder: Path, info: SpaceInfo) -> None:
+    def __init__(self, folder: Path, info: SpaceInfo, spec: dict[str, Any]) -> None:
         self.info = info
-        phrases = frozenset(map(tuple, json.loads((folder / "phrases.json").read_bytes())))
-        self.pipeline = Pipeline(info.tokenizer, phrases, info.foreign_words)
+        self.holds_items = bool(spec.get("session_column"))
+        self.remedy_for_unknown = unknown_words.remedy(spec)
         self.vocabulary = Vocabulary(folder)
+        phrases = frozenset(map(tuple, json.loads((folder / "phrases.json").read_bytes())))
+        self.pipeline = Pipeline(info.tokenizer, phrases, info.foreign_words, self.vocabulary.knows)
         self.vectors: Floats = map_array(folder / "vectors.npy")
         self.norms: Floats = map_array(folder / "norms.npy")
         self.extras = map_folder(folder / "extras")
@@ -40,28 +48,66 @@ class Space:
         self.searcher = Searcher(self.vectors, self.norms, index)
 
     def row(self, word: str) -> int:
-        """The row for a word as a user typed it."""
+        """The row of a word as it stands, but for its case and such."""
         row = self.vocabulary.row(word)
-        return self.vocabulary.row(self.pipeline.spelling(word)) if row == UNKNOWN else row
+        return self.vocabulary.row(self._plain(word)) if row == UNKNOWN else row
+
+    def _plain(self, word: str) -> str:
+        plain = self.info.tokenizer.normalize(word.strip())
+        return plain if self.info.foreign_words else JOINER.join(plain.split())
 
     def rows(self, words: Sequence[str]) -> Ints:
+        """The rows of words as a user typed them."""
         rows = self.vocabulary.rows(words)
-        missing = np.flatnonzero(rows == UNKNOWN)
-        if len(missing):
-            rows[missing] = self.vocabulary.rows([self.pipeline.spelling(words[at]) for at in missing.tolist()])
+        for respell in (self.info.tokenizer.normalize, self.pipeline.spelling):
+            if len(missing := np.flatnonzero(rows == UNKNOWN)):
+                rows[missing] = self.vocabulary.rows([respell(words[at]) for at in missing.tolist()])
         return rows
 
     def lookup(self, words: Sequence[str]) -> Lookup:
-        rows = self.rows(words)
-        vectors, found = self.vectors[rows], rows != UNKNOWN
-        missing = np.flatnonzero(~found)
-        vectors[missing] = 0
-        if self.info.subwords and len(missing):
-            spellings = [self.pipeline.spelling(words[at]) for at in missing.tolist()]
-            vectors[missing], found[missing] = self.from_subwords(spellings)
-        return Lookup(vectors, rows, found)
+        """Find each word's vector: its own, else the mean of its parts, else that of its subwords."""
+        exact = self.vocabulary.rows(words)
+        lookup = Lookup(self.vectors[exact], exact, exact != UNKNOWN, {})
+        missing = np.flatnonzero(~lookup.found)
+        if len(missing):
+            typed = [words[at] for at in missing.tolist()]
+            lookup.rows[missing] = rows = self.rows(typed)
+            tokens = list(map(self._tokens_for, typed, rows.tolist()))
+            lookup.vectors[missing], lookup.found[missing] = self._mean_vectors(tokens)
+            for word, own, found in zip(typed, tokens, lookup.found[missing], strict=True):
+                if found and own not in ([self._plain(word)], [self.info.tokenizer.normalize(word)]):
+                    lookup.parts[word] = own
+        return lookup
 
-    def from_subwords(self, words: Sequence[str]) -> tuple[Floats, Flags]:
+    def _tokens_for(self, word: str, row: int) -> list[str]:
+        """Choose the tokens that stand for a word which the vocabulary does not have in that spelling."""
+        if row != UNKNOWN:
+            return self.vocabulary.words([row])
+        # fastText has a vector of its own for anything without a space.
+        is_fasttexts = self.info.foreign_words and self.info.subwords and len(word.split()) == 1
+        tokens = [] if self.holds_items or is_fasttexts else self.pipeline.tokenize(word)
+        return tokens if 1 < len(tokens) <= _MAX_PARTS else [self.pipeline.spelling(word)]
+
+    def _mean_vectors(self, groups: list[list[str]]) -> tuple[Floats, Flags]:
+        """Average each group of tokens. A group is found only if all of them are."""
+        tokens = [token for group in groups for token in group]
+        matrix, positions, found = self.token_vectors(tokens)
+        bags = Bags(positions, offsets_of(np.array(list(map(len, groups)))))
+        whole = bags.where(~found).lengths == 0
+        return bags.where(bags.spread(whole)).mean(matrix), whole
+
+    def token_vectors(self, tokens: Sequence[str]) -> tuple[Floats, Ints, Flags]:
+        """Return a matrix, each token's row in it, and whether the token has a vector."""
+        rows = self.vocabulary.rows(tokens)
+        found = rows != UNKNOWN
+        if not self.info.subwords or found.all():
+            return self.vectors, rows, found
+        matrix = self.vectors[rows]
+        missing = np.flatnonzero(~found)
+        matrix[missing], found[missing] = self._from_subwords([tokens[at] for at in missing.tolist()])
+        return matrix, np.arange(len(tokens)), found
+
+    def _from_subwords(self, words: Sequence[str]) -> tuple[Floats, Flags]:
         """The mean of each word's n-gram vectors, and whether it had any that the model knows."""
         assert self.info.subwords
         spellings = [word.encode() if len(word) <= _LONGEST_GUESSED_WORD else b"" for word in words]
@@ -75,22 +121,34 @@ class Space:
         vectors = Bags(rows, offsets).sum(self.extras["subword_vectors"], weights)
         return vectors, has_direction(vectors)
 
-    def directions(self, words: Sequence[str]) -> Floats:
-        """The words' unit vectors. Raises if one has none."""
+    def directions(self, words: Sequence[str]) -> Lookup:
+        """Look up words that must all have a vector, and scale those to length 1."""
         lookup = self.lookup(words)
         for at in np.flatnonzero(~has_direction(lookup.vectors)).tolist():
             raise self.unusable_word(words[at], lookup.found[at])
-        return unit_rows(lookup.vectors)
+        return lookup._replace(vectors=unit_rows(lookup.vectors))
 
     def unusable_word(self, word: str, found: bool, suggest: bool = True) -> NearwordError:
         if found:
             return BadInput(
                 f"The vector of {quoted(word)} is zero, so it is near to nothing. Use another word.", "zero_vector"
             )
-        close = self.vocabulary.close_spellings(self.pipeline.spelling(word)) if suggest else []
-        remedy = (
-            f"Did you mean {', '.join(map(quoted, close))}?"
-            if close
-            else "List the vocabulary, or train with a lower `min_count` or with `subwords`."
-        )
-        return NotFound(f"{quoted(word)} is not in the vocabulary. {remedy}", "unknown_word", suggestions=close)
+        tokens = self._tokens_for(word, UNKNOWN)
+        unknown = [token for token, found in zip(tokens, self.token_vectors(tokens)[2], strict=True) if not found]
+        problem = f"{quoted(word)} is not in the vocabulary"
+        if len(tokens) > 1:
+            problem += f", nor is its part {quoted(unknown[0])}"
+        close = self._suggestions(word, tokens, unknown[0]) if suggest else []
+        remedy = f"Did you mean {', '.join(map(quoted, close))}?" if close else self.remedy_for_unknown
+        return NotFound(f"{problem}. {remedy}", "unknown_word", unknown=unknown, suggestions=close)
+
+    def _suggestions(self, word: str, tokens: list[str], unknown: str) -> list[str]:
+        holds_ids = self.holds_items or (self.info.foreign_words and self.info.tokenizer.name == "whitespace")
+
+        def close_to(spelling: str) -> list[str]:
+            return unknown_words.suggestions(self.vocabulary, spelling, holds_ids, self.info.foreign_words)
+
+        whole = close_to(word if self.holds_items else self.pipeline.spelling(word))
+        if whole or len(tokens) == 1:
+            return whole
+        return [" ".join(close if token == unknown else token for token in tokens) for close in close_to(unknown)]

@@ -1,11 +1,12 @@
 """Whole texts as vectors."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from app import limits
-from app.arrays import Array, Floats, Ints, batches
+from app.arrays import Array, Flags, Floats, Ints, batches
 from app.embeddings.model import Model
 from app.embeddings.space import Space
 from app.embeddings.vocabulary import UNKNOWN
@@ -18,6 +19,7 @@ from app.specs.queries import Pooling
 class Embedded(NamedTuple):
     vectors: Floats  # zero for a text with no known word
     coverage: Array  # the share of each text's tokens that had a vector
+    unknown: list[list[str]]  # the others
     tokens: int
 
 
@@ -38,6 +40,14 @@ def token_bags(space: Space, texts: list[str]) -> tuple[list[str], Bags]:
     return list(numbers)[1:], Bags.split(stream, stream < 0)
 
 
+def words_left_out(words: list[str], bags: Bags, found: Flags) -> tuple[Array, list[list[str]]]:
+    """Give each text's share of tokens that were found, and its other words, once each."""
+    missed = bags.where(~found[bags.rows])
+    spelt = list(map(words.__getitem__, missed.rows.tolist()))
+    unknown = [list(dict.fromkeys(spelt[start:stop])) for start, stop in pairwise(missed.offsets.tolist())]
+    return (bags.lengths - missed.lengths) / np.maximum(1, bags.lengths), unknown
+
+
 def word_shares(space: Space, rows: Ints) -> Array:
     """Each word's share of the corpus. Without counts, Zipf's law guesses it from the rank."""
     if space.info.total_count:
@@ -51,12 +61,9 @@ def embed(model: Model, space: Space, texts: list[str], pooling: Pooling | None 
     """By default a bilingual model composes as it was trained to, and the others use SIF."""
     check_answer_size(len(texts), model.manifest.dim)
     words, bags = token_bags(space, texts)
-    rows = space.vocabulary.rows(words)
-    matrix, found, positions = space.vectors, rows != UNKNOWN, rows
-    if space.info.subwords and not found.all():
+    if space.info.subwords:
         check_answer_size(len(words), model.manifest.dim)
-        matrix, _, found = space.lookup(words)
-        positions = np.arange(len(words))
+    matrix, positions, found = space.token_vectors(words)
     known = bags.where(found[bags.rows])
     vectors_of = Bags(positions[known.rows], known.offsets)
     if pooling is None and model.traits.composition == "bigram":
@@ -67,19 +74,34 @@ def embed(model: Model, space: Space, texts: list[str], pooling: Pooling | None 
     elif pooling == "mean":
         vectors = vectors_of.mean(matrix)
     else:
-        weights = sif_weights(word_shares(space, rows))[known.rows]
+        weights = _word_weights(space, words)[known.rows]
         totals = np.bincount(known.owners(), weights, known.size)
         vectors = vectors_of.sum(matrix, weights / known.spread(totals))
-    return Embedded(vectors, known.lengths / np.maximum(1, bags.lengths), len(bags.rows))
+    return Embedded(vectors, *words_left_out(words, bags, found), len(bags.rows))
 
 
-def window_scores(model: Model, texts: list[str]) -> tuple[Bags, Floats, Array]:
-    """Each text's known words, the score of the window around each, and each text's coverage."""
+def _word_weights(space: Space, words: list[str]) -> Array:
+    rows = space.vocabulary.rows(words)
+    weights = sif_weights(word_shares(space, rows))
+    if space.info.subwords:
+        weights[rows == UNKNOWN] *= space.info.subwords.guess_weight
+    return weights
+
+
+class WindowScores(NamedTuple):
+    known: Bags  # each text's known words, as rows
+    scores: Floats  # of the window around each
+    coverage: Array
+    unknown: list[list[str]]
+
+
+def window_scores(model: Model, texts: list[str]) -> WindowScores:
     if "hidden_weights" not in model.heads:
         raise BadInput(f"{model.ref} does not score windows. Use a model of type cw.", "wrong_model_type")
     space, reach = model.space(), model.manifest.spec["window"]
     words, bags = token_bags(space, texts)
-    rows = space.vocabulary.rows(words)[bags.rows]
+    word_rows = space.vocabulary.rows(words)
+    rows = word_rows[bags.rows]
     known = Bags(rows, bags.offsets).where(rows != UNKNOWN)
     starts, stops = known.spread(known.offsets[:-1]), known.spread(known.offsets[1:])
     network = [model.heads[name] for name in ("hidden_weights", "hidden_bias", "output_weights")]
@@ -87,4 +109,4 @@ def window_scores(model: Model, texts: list[str]) -> tuple[Bags, Floats, Array]:
     for part in batches(len(scores), (1 << 20) // len(network[0])):
         windows = window_rows(known.rows, np.arange(part.start, part.stop), starts[part], stops[part], reach)
         scores[part] = score_windows(space.vectors, windows, *network)
-    return known, scores, known.lengths / np.maximum(1, bags.lengths)
+    return WindowScores(known, scores, *words_left_out(words, bags, word_rows != UNKNOWN))

@@ -1,14 +1,16 @@
 """Words and their rows, in files that are mapped and shared rather than loaded."""
 
 import mmap
+import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
-from app.arrays import Array, Ints, map_array
+from app.arrays import Array, Flags, Ints, map_array
 from app.text.hashing import find_hashes, hash_word, hash_words
 
 UNKNOWN = -1
@@ -65,6 +67,16 @@ class Vocabulary:
         """`row` for many words. It trusts the 64-bit hash, which errs once in 10^12 lookups."""
         at = find_hashes(self._hashes, hash_words(words))
         return np.where(at >= 0, self._hash_rows[at], at)
+
+    def knows(self, words: Sequence[str]) -> Flags:
+        return np.asarray(find_hashes(self._hashes, hash_words(words)) >= 0)
+
+    def containing(self, word: str, count: int) -> list[str]:
+        """The commonest entries in which the word stands between separators."""
+        spelling = re.escape(word[:100].encode())
+        matches = re.finditer(b"%b(?<=[\xff/:_|-]%b)(?=[\xff/_| ])" % (spelling, spelling), self._text)
+        rows = (bisect_right(self._mark_at, found.start()) - 1 for found in matches)
+        return self.words(list(islice(rows, count))) if word else []
 
     def with_prefix(self, prefix: str, start: int = 0) -> Iterator[int]:
         """Rows from `start` on whose words begin with the prefix."""

@@ -30,6 +30,7 @@ class Extras:
     """What a reader finds besides words and vectors."""
 
     escaped_words: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
     ngrams: Ngrams | None = None
     ngram_vectors: Floats | None = None
 

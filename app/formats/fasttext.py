@@ -58,7 +58,7 @@ def read(file: File, extras: Extras, scratch: Path) -> Iterator[Batch]:
         raise malformed(
             file.name,
             "is a supervised or quantised fastText model",
-            "Import its .vec file, or train a `classifier` on the same data.",
+            "Import its .vec file, which `member` picks from an archive, or train a `classifier` on the same data.",
         )
     check_dim(file.name, dim)
     if not (0 < words <= size and buckets >= 0 and longest <= _LONGEST_NGRAM):

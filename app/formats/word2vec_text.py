@@ -16,7 +16,7 @@ from app.errors import quoted
 from app.formats.base import Batch, blocks, check_count, check_dim, first_unusable, malformed, number_lines
 from app.readers.containers import File
 from app.readers.decoding import text_blocks, whole_lines
-from app.readers.delimited import parse_number
+from app.readers.table import parse_number
 
 _HEADER = re.compile(r"\s*([0-9]{1,18})[ \t]+([0-9]{1,18})[ \t]*(\n|$)")
 _FRACTION = re.compile(r"\s*-?[0-9]\.[0-9]+(e[-+]?[0-9]+)?\s")

@@ -62,9 +62,13 @@ def pooling_weights(features: Bags, importance: Array) -> Array:
     return scaled
 
 
-def label_probabilities(pooled: Array, weights: Array, bias: Array, multi_label: bool) -> Array:
-    scores = pooled @ weights.T
+def label_scores(pooled: Array, weights: Array, bias: Array) -> Array:
+    scores: Array = pooled @ weights.T
     scores += bias
+    return scores
+
+
+def label_probabilities(scores: Array, multi_label: bool) -> Array:
     return sigmoid(scores) if multi_label else softmax(scores)
 
 

@@ -16,12 +16,13 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import IO, Any
 
 from app import limits
 from app.errors import BadInput, TooLarge, quoted
 from app.readers.source import Report, Source
+from app.readers.workbooks import SheetAsCsv
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -51,6 +52,7 @@ class File:
     head: bytes  # the first bytes, which `stream` also gives
     stream: IO[bytes]
     source: Source
+    report: Report
     in_archive: bool = False
     is_whole_source: bool = False
 
@@ -121,8 +123,10 @@ class _Unpacker:
         self.stored_size = max(1, source.path.stat().st_size)
         self.limit = size_limit(source)
         self.sizes = [0] * (_MAX_LAYERS + 1)
+        self.found_member = False
+        self.passed_over: list[str] = []
 
-    def unpack(self, inner: IO[bytes], name: str, layer: int, in_archive: bool) -> Iterator[File]:
+    def _open(self, inner: IO[bytes], name: str, layer: int, in_archive: bool) -> File:
         if layer > _MAX_LAYERS:
             raise BadInput(f"{quoted(name)} is packed too many times over. Unpack it first.")
 
@@ -132,26 +136,47 @@ class _Unpacker:
             self.report.share_read = self.stored.tell() / self.stored_size
 
         raw = _Stream(inner, name, count)
-        file = File(name, raw.head, io.BufferedReader(raw), self.source, in_archive, layer == 0)
+        return File(name, raw.head, io.BufferedReader(raw), self.source, self.report, in_archive, layer == 0)
+
+    def unpack(self, inner: IO[bytes], name: str, layer: int, in_archive: bool) -> Iterator[File]:
+        file = self._open(inner, name, layer, in_archive)
         for magic, decompress in _DECOMPRESSORS.items():
             if re.match(magic, file.head):
                 name = _COMPRESSED_SUFFIX.sub("", name)
                 yield from self.unpack(decompress(file.stream), name, layer + 1, in_archive)
                 return
         if file.head.startswith((b"PK\3\4", b"PK\5\6")):
-            members = self._zip_members(file)
+            yield from self._unpack_zip(file, layer)
         elif file.head[257:263] in (b"ustar\0", b"ustar "):
-            members = self._tar_members(file)
-        else:
+            yield from self._unpack_members(self._tar_members(file), layer)
+        elif in_archive or not self.source.member:
             yield file
-            return
-        for number, (member_name, member) in enumerate(members, 1):
+
+    def _unpack_members(self, members: Iterator[tuple[str, IO[bytes] | None]], layer: int) -> Iterator[File]:
+        chooses = bool(self.source.member) and not self.found_member  # it names a file of the outermost archive
+        for number, (name, member) in enumerate(members, 1):
             self._check_members(number)
-            member_name = member_name.encode(errors="replace").decode()
-            if member is None or _CLUTTER.search(member_name):
+            name = name.encode(errors="replace").decode()
+            if member is None or _CLUTTER.search(name):
                 self.report.drop("hidden files and links")
+            elif chooses and not self._is_chosen(name):
+                self.passed_over.append(name)
             else:
-                yield from self.unpack(member, member_name, layer + 1, True)
+                yield from self.unpack(member, name, layer + 1, True)
+
+    def _is_chosen(self, name: str) -> bool:
+        """Whether `member` is the file's path, or the end of it."""
+        wanted = (self.source.member or "").removeprefix("./")
+        if not f"/{name}".endswith(f"/{wanted}"):
+            return False
+        if self.found_member:
+            raise BadInput(
+                f"{quoted(self.source.name)} has several files named {quoted(wanted)}. "
+                f"Set `member` to the whole path of one, such as {quoted(name)}.",
+                "several_files",
+            )
+        self.found_member = True
+        return True
 
     def _check_members(self, count: int) -> None:
         if count > limits.ARCHIVE_MEMBERS:
@@ -160,17 +185,35 @@ class _Unpacker:
                 "Join them into fewer files, with a document on each line."
             )
 
-    def _zip_members(self, file: File) -> Iterator[tuple[str, IO[bytes] | None]]:
-        with file.seekable() as data, reporting_damage(file.name):
-            # Opening an archive loads its whole directory, so ask for the count first.
-            end = zipfile._EndRecData(data)  # type: ignore[attr-defined]
-            self._check_members(end[zipfile._ECD_ENTRIES_TOTAL] if end else 0)  # type: ignore[attr-defined]
-            archive = zipfile.ZipFile(data)
-            if {"[Content_Types].xml", "META-INF/manifest.xml"} & set(archive.namelist()):
-                raise BadInput(
-                    f"{quoted(file.name)} is an office document. Save it as CSV or plain text.", "unsupported_format"
-                )
+    def _unpack_zip(self, file: File, layer: int) -> Iterator[File]:
+        with file.seekable() as data:
+            with reporting_damage(file.name):
+                # Opening an archive loads its whole directory, so ask for the count first.
+                end = zipfile._EndRecData(data)  # type: ignore[attr-defined]
+                self._check_members(end[zipfile._ECD_ENTRIES_TOTAL] if end else 0)  # type: ignore[attr-defined]
+                archive = zipfile.ZipFile(data)
             check_size(self.source, sum(info.file_size for info in archive.infolist()), self.limit)
+            names = set(archive.namelist())
+            if "xl/workbook.xml" in names:
+                yield self._sheet(data, file, layer)
+            elif {"[Content_Types].xml", "META-INF/manifest.xml"} & names:
+                raise BadInput(
+                    f"{quoted(file.name)} is an office document. Save it as CSV, .xlsx or plain text.",
+                    "unsupported_format",
+                )
+            else:
+                yield from self._unpack_members(self._zip_members(archive, file.name), layer)
+
+    def _sheet(self, workbook: IO[bytes], file: File, layer: int) -> File:
+        wanted = None if self.found_member else self.source.member
+        self.found_member = True
+        self.report.format = self.report.format or "xlsx"
+        text = io.BufferedReader(SheetAsCsv(workbook, file.name, wanted))
+        as_csv = replace(self.source, format="csv", delimiter=",", encoding=None)
+        return replace(self._open(text, file.name, layer + 1, file.in_archive), source=as_csv)
+
+    def _zip_members(self, archive: zipfile.ZipFile, name: str) -> Iterator[tuple[str, IO[bytes] | None]]:
+        with reporting_damage(name):
             for info in sorted(archive.infolist(), key=lambda info: info.filename):
                 if not info.is_dir():
                     is_link = info.external_attr >> 28 == 0o12
@@ -189,4 +232,11 @@ class _Unpacker:
 def files(source: Source, report: Report) -> Iterator[File]:
     """The dataset's files in order. Each must be read before the next is asked for."""
     with source.path.open("rb") as stored:
-        yield from _Unpacker(source, report, stored).unpack(stored, source.name, 0, False)
+        unpacker = _Unpacker(source, report, stored)
+        yield from unpacker.unpack(stored, source.name, 0, False)
+    if source.member and not unpacker.found_member:
+        others = unpacker.passed_over[:50]
+        remedy = f"Set `member` to one of: {', '.join(map(quoted, others))}." if others else "Leave out `member`."
+        raise BadInput(
+            f"{quoted(source.name)} holds no file {quoted(source.member)}. {remedy}", "no_member", members=others
+        )

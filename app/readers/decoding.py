@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import re
 from collections.abc import Iterator
 
 import webencodings
@@ -11,6 +12,7 @@ from app.errors import BadInput, TooLarge, quoted
 from app.readers.containers import File
 
 BLOCK_BYTES = 1 << 20
+_CONTROL = re.compile(r"(?<!\0\0)\0|[\x01-\x08\x0e-\x1a\x7f]")  # a run of zeros counts as two
 
 
 def check_encoding(name: str) -> None:
@@ -38,13 +40,18 @@ def head_text(file: File) -> str:
 
 
 def is_binary(file: File) -> bool:
-    return "\0" in head_text(file) or file.head.startswith(b"%PDF-")
+    """Whether the file is something other than text. A stray zero byte does not make it so."""
+    head = head_text(file)
+    if "\0" not in head:
+        return file.head.startswith(b"%PDF-")
+    signs = len(_CONTROL.findall(head)) + 3 * head.count("\ufffd")
+    return signs > max(2, len(head) / 10) or not head.strip("\0") or file.head.startswith(b"%PDF-")
 
 
 def text_blocks(file: File) -> Iterator[str]:
     """The file's text in pieces of bounded size, with every line ending as \\n."""
     if is_binary(file):
-        raise _binary(file, head_text(file), 1)
+        raise _binary(file)
     decoder = _decoder(file, "strict")
     newlines = io.IncrementalNewlineDecoder(None, translate=True)
     line = 1
@@ -56,7 +63,8 @@ def text_blocks(file: File) -> Iterator[str]:
             before = error.object[: error.start].decode(decoder.encoding.name, "replace")
             raise _undecodable(file, line + newlines.decode(before, True).count("\n"), error) from None
         if "\0" in text:
-            raise _binary(file, text, line)
+            file.report.drop("NUL bytes", text.count("\0"))
+            text = text.replace("\0", "")
         line += text.count("\n")
         yield text
         if not data:
@@ -102,12 +110,9 @@ def _undecodable(file: File, line: int, error: UnicodeError) -> BadInput:
     )
 
 
-def _binary(file: File, text: str, first_line: int) -> BadInput:
-    before, zero, _ = text.partition("\0")
-    line = first_line + before.count("\n")
-    place = f" (line {line:,} has a zero byte)" if zero else ""
+def _binary(file: File) -> BadInput:
     return BadInput(
-        f"{quoted(file.name)} is a binary file, not text{place}. Upload text, a table or an "
+        f"{quoted(file.name)} is a binary file, not text. Upload text, a table (CSV, .xlsx, JSON or Parquet) or an "
         "archive of them. For UTF-16 without a byte-order mark, set `encoding` to utf-16-le.",
         "binary_file",
     )

@@ -1,111 +1,136 @@
 """Texts with their labels: fastText's __label__ lines, or a table."""
 
-import re
-import unicodedata
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import chain, islice
 
-from app import limits
 from app.errors import BadInput, quoted
+from app.readers import fasttext_lines
+from app.readers.containers import File
 from app.readers.decoding import lines
-from app.readers.delimited import SAMPLE_LINES
 from app.readers.documents import TEXT_NAMES, text_positions
-from app.readers.recognition import readable_files
-from app.readers.source import LabelOptions, Report, Source
-from app.readers.tables import LIST_SEPARATOR, Table, delimited_table, list_items, read_table
+from app.readers.label_cells import Labels, UnclearLabels, cell_reader, is_flag
+from app.readers.label_names import name_labels
+from app.readers.recognition import readable_files, refuse_vectors
+from app.readers.source import Format, LabelOptions, Report, Source
+from app.readers.table import SAMPLE_LINES, Table
+from app.readers.tables import RECORD_FORMATS, delimited_table, read_table
 
-_PREFIX = "__label__"
-_LABEL = re.compile(rf"(?<!\S){_PREFIX}(\S+)")
-_FASTTEXT_LINE = re.compile(rf"({_PREFIX}[^\s,;]+ +)++")
-_NUMBERS = re.compile(r"\s*\[[\d\s,]+\]\s*")  # one label, such as a range or a one-hot row
+_PLAINEST_NAMES = ("label", "labels")
 _LABEL_NAMES = (
-    "label",
-    "labels",
-    "class",
-    "category",
-    "categories",
-    "tag",
-    "tags",
-    "target",
-    "sentiment",
-    "intent",
-    "topic",
+    *_PLAINEST_NAMES,
+    *("class", "category", "categories", "cats", "tag", "tags", "target", "sentiment", "intent", "topic"),
 )
-_FORMS = "Start each line with __label__NAME, or upload CSV, TSV or JSON Lines with a text column and a label column."
+_FORMS = "Start each line with __label__NAME, or upload CSV, Excel or JSON with a text column and a label column."
 
 Example = tuple[str, list[str]]
 
 
-def labelled_texts(source: Source, options: LabelOptions, report: Report) -> Iterator[Example]:
-    names = [
-        "text",
-        *(options.text_columns or TEXT_NAMES),
-        *([options.label_column] if options.label_column else _LABEL_NAMES),
-    ]
+def labelled_texts(source: Source, options: LabelOptions, report: Report, known: Collection[str] = ()) -> list[Example]:
+    """Read a whole file. `known` are the labels of a model."""
+    texts, written = zip(*labelled_rows(source, options, report), strict=True)
+    return list(zip(texts, name_labels(written, options, source.name, known).labels, strict=True))
+
+
+def labelled_rows(source: Source, options: LabelOptions, report: Report) -> Iterator[tuple[str, tuple[str, ...]]]:
+    """Yield each text with its labels as they were written, which `name_labels` then settles."""
+    has_labels = False
     for file, format in readable_files(source, report):
-        if format in ("jsonl", "parquet"):
-            table = read_table(file, format, report, names)
-            examples = (
-                map(_from_line, table.lines()) if len(table.columns) == 1 else _from_table(table, options, report)
-            )
-        else:
-            rows = lines(file)
-            sample = list(islice(rows, SAMPLE_LINES))
-            rows = chain(sample, rows)
-            # A table may hold such labels too, with a delimiter straight after them.
-            marked = any(map(_LABEL.search, sample))
-            if marked and (format == "text" or all(map(_FASTTEXT_LINE.match, filter(str.strip, sample)))):
-                examples = map(_from_line, rows)
-            else:
-                table = delimited_table(rows, file.name, report, names, expect_header=True)
-                if format == "text" and not (table.find(names) or any("\t" in line for line in sample)):
-                    table.columns = table.columns[:1]  # commas in plain text are only commas
-                examples = _from_table(table, options, report)
-        for text, labels in examples:
-            if long := next((label for label in labels if len(label) > limits.TOKEN_CHARACTERS), None):
-                raise BadInput(
-                    f"{quoted(file.name)} has a label as long as a text: {quoted(long)}. Check `label_column`.",
-                    "no_labels",
-                )
-            if labels:
-                report.rows += 1
-                yield text, list(dict.fromkeys(unicodedata.normalize("NFC", label) for label in labels))
-            else:
+        for text, labels in _file_rows(file, format, options):
+            if labels is None:
                 report.drop("rows with no label" if text.strip() else "empty rows")
-    if not report.rows:
+            else:
+                report.rows += 1
+                has_labels = has_labels or bool(labels)
+                yield text, labels
+    if not has_labels:
         raise BadInput(f"{quoted(source.name)} has no labels. {_FORMS}", "no_labels")
 
 
-def _from_line(line: str) -> Example:
-    parts = _LABEL.split(line.lstrip("\ufeff"))
-    return " ".join(parts[::2]), [label.rstrip(",") or label for label in parts[1::2]]
+def _file_rows(file: File, format: Format, options: LabelOptions) -> Iterator[tuple[str, Labels]]:
+    label_names = [part for name in options.label_columns for part in {name, *name.split(",")}]
+    names = ["text", *(options.text_columns or TEXT_NAMES), *(label_names or _LABEL_NAMES)]
+    if format in RECORD_FORMATS:
+        return _from_table(read_table(file, format, names), options, file.report)
+    if format == "text" and not file.source.format:
+        refuse_vectors(file)
+    rows = lines(file)
+    sample = list(islice(rows, SAMPLE_LINES))
+    rows = chain(sample, rows)
+    if _are_fasttext_lines(sample, format):
+        return _from_lines(rows, options)
+    table = delimited_table(rows, file, names)
+    file.report.columns = file.report.columns or table.columns
+    if format == "text" and not (table.find(names) or any("\t" in line for line in sample)):
+        return iter([])  # commas in plain text are only commas
+    return _from_table(table, options, file.report)
 
 
-def _from_table(table: Table, options: LabelOptions, report: Report) -> Iterator[Example]:
-    if len(table.columns) < 2:
+def _are_fasttext_lines(sample: list[str], format: Format) -> bool:
+    filled = list(filter(str.strip, sample))
+    if format == "text":
+        return any(map(fasttext_lines.LABEL.search, filled))
+    return 2 * sum(map(fasttext_lines.starts_with_labels, filled)) > len(filled)
+
+
+def _from_lines(rows: Iterator[str], options: LabelOptions) -> Iterator[tuple[str, Labels]]:
+    sample = list(islice(rows, SAMPLE_LINES))
+    text_is_glued = options.separator is None and fasttext_lines.has_glued_text(sample)
+    for line in chain(sample, rows):
+        text, labels = fasttext_lines.split_line(line, text_is_glued)
+        yield text, labels or None
+
+
+def _from_table(table: Table, options: LabelOptions, report: Report) -> Iterator[tuple[str, Labels]]:
+    if len(table.columns) + len(table.objects) < 2:
+        yield from _from_lines(table.lines(), options)
         return
-    label = _label_position(table, options)
-    positions = text_positions(table, options.text_columns, [label])
-    if label in positions:
-        raise table.unclear(f"has its labels in {quoted(table.columns[label])}, which is also text", "text_column")
-    report.text_columns = [table.columns[at] for at in positions]
-    for _, (written, *texts) in table.select([label, *positions]):
-        items = [written] if _NUMBERS.fullmatch(written) else list_items(written)
-        labels = [part for item in items for part in item.split(options.separator or LIST_SEPARATOR)]
-        if labels and labels[0].lstrip().startswith(_PREFIX):
-            labels = _LABEL.findall(" ".join(labels))
-        yield " ".join(texts), [label.strip() for label in labels if label.strip()]
+    labels = _label_positions(table, options)
+    not_text = [*labels, *_nested_in(table, labels)]
+    texts = text_positions(table, options.text_columns, not_text)
+    if both := set(not_text) & set(texts):
+        raise table.unclear(f"has its labels in {quoted(table.columns[min(both)])}, which is also text", "text_column")
+    report.text_columns = [table.columns[at] for at in texts]
+    read_labels = cell_reader(table, labels)
+    for line, cells in table.select([*labels, *texts]):
+        try:
+            yield " ".join(cells[len(labels) :]), read_labels(cells[: len(labels)])
+        except UnclearLabels as error:
+            raise BadInput(
+                f"{quoted(table.name)}, row {line:,}, has {error}. Correct it, or check `label_column`.",
+                "unclear_labels",
+                columns=table.columns[:1000],
+            ) from None
 
 
-def _label_position(table: Table, options: LabelOptions) -> int:
-    if options.label_column:
-        return table.position(options.label_column, "label_column")
-    named = table.find(["label", "labels"]) or table.find(_LABEL_NAMES)
+def _nested_in(table: Table, positions: list[int]) -> list[int]:
+    """The columns inside whichever of these positions are objects."""
+    prefixes = tuple(f"{table.objects[at - len(table.columns)]}." for at in positions if at >= len(table.columns))
+    return [at for at, column in enumerate(table.columns) if column.startswith(prefixes)]
+
+
+def _label_positions(table: Table, options: LabelOptions) -> list[int]:
+    if names := list(options.label_columns):
+        if len(names) == 1 and (objects := table.find_objects(names)):
+            return objects[:1]
+        if len(names) == 1 and not table.find(names):
+            names = [name.strip() for name in names[0].split(",")]
+        return list(dict.fromkeys(table.position(name, "label_column") for name in names))
+    named = _named(table, _PLAINEST_NAMES) or _named(table, _LABEL_NAMES) or table.find_nested(_PLAINEST_NAMES)
     if len(named) > 1:
         named = [at for at in named if at not in table.find(options.text_columns)]
     if not named:
-        texts = text_positions(table, options.text_columns)
+        texts = text_positions(table, options.text_columns, has_labels=True)
         named = [at for at in range(len(table.columns)) if at not in texts and table.values(at)]
-    if len(named) != 1:
-        raise table.unclear("has no one obvious column of labels", "label_column")
-    return named[0]
+    if len(named) == 1:
+        return named
+    flags = [at for at in range(len(table.columns)) if table.values(at) and all(map(is_flag, table.values(at)))]
+    if len(flags) > 1:
+        listed = ", ".join(quoted(table.columns[at]) for at in flags[:50])
+        raise table.unclear(
+            f"has several columns of flags, which may each be a label: {listed}", "label_column", "a list"
+        )
+    raise table.unclear("has no one obvious column of labels", "label_column")
+
+
+def _named(table: Table, names: Collection[str]) -> list[int]:
+    return table.find(names) + table.find_objects(names)

@@ -6,10 +6,10 @@ from itertools import chain, islice
 
 from app.errors import BadInput, quoted
 from app.readers.decoding import lines
-from app.readers.delimited import SAMPLE_LINES, parse_number
 from app.readers.recognition import readable_files
 from app.readers.source import Report, Source
-from app.readers.tables import Table, delimited_table, read_table
+from app.readers.table import SAMPLE_LINES, Table, parse_number
+from app.readers.tables import RECORD_FORMATS, delimited_table, read_table
 
 _WORD_NAMES = ("word1", "word2", "w1", "w2", "term1", "term2", "item1", "item2", "source", "target", "src", "tgt")
 _SCORE_NAMES = ("score", "similarity", "sim", "relatedness", "rating", "gold", "mean", "human(mean)", "simlex999")
@@ -19,22 +19,43 @@ _DELIMITED = re.compile(r";|,\D|\D,")
 def word_tables(source: Source, report: Report, names: Collection[str], width: int) -> Iterator[Table]:
     """Like any table, but spaces may separate the cells and # starts a comment."""
     for file, format in readable_files(source, report):
-        table = read_table(file, format, report, names) if format in ("jsonl", "parquet") else None
+        table = read_table(file, format, names) if format in RECORD_FORMATS else None
         if table and len(table.columns) > 1:
             yield table
             continue
-        rows = _spaces_to_tabs(map(_uncommented, table.lines() if table else lines(file)), width)
-        yield delimited_table(rows, file.name, report, names, expect_header=False)
+        rows: Iterator[str] = map(_uncommented, table.lines() if table else lines(file))
+        if not file.source.delimiter and file.source.format not in ("csv", "tsv"):
+            rows = _spaces_to_tabs(rows, width, report)
+        yield delimited_table(rows, file, names, expect_header=False)
 
 
-def _spaces_to_tabs(rows: Iterator[str], width: int) -> Iterator[str]:
-    """If most lines are `width` cells with only white space between them."""
+def _spaces_to_tabs(rows: Iterator[str], width: int, report: Report) -> Iterator[str]:
+    """Put tabs between the cells, if most lines are `width` cells with only white space between them.
+
+    A dictionary's two words may be followed by a score.
+    """
     sample = list(islice(rows, SAMPLE_LINES))
+    is_dictionary = width == 2
+    if is_dictionary and 2 * sum(map(_ends_in_score, sample)) > sum(map(bool, sample)):
+        width = 3
     spaced = [at for at, line in enumerate(sample) if len(line.split()) == width and not _DELIMITED.search(line)]
-    is_spaced = 2 * len(spaced) > sum(map(bool, sample))
+    if 2 * len(spaced) <= sum(map(bool, sample)):
+        yield from chain(sample, rows)
+        return
     for at, line in enumerate(chain(sample, rows)):
-        has_spaced_cells = "\t" in line.strip() and len(line.split()) != width  # such as "new york"
-        yield "\t".join(line.split()) if is_spaced and at >= spaced[0] and not has_spaced_cells else line
+        cells = line.split()
+        if (at < spaced[0] and not is_dictionary) or ("\t" in line.strip() and len(cells) != width):  # a title
+            yield line
+        elif is_dictionary and len(cells) > width:
+            report.drop("lines with more than two words")
+            yield ""
+        else:
+            yield "\t".join(cells)
+
+
+def _ends_in_score(line: str) -> bool:
+    cells = line.split()
+    return len(cells) == 3 and parse_number(cells[2]) is not None
 
 
 def _uncommented(line: str) -> str:
@@ -91,9 +112,10 @@ def analogy_questions(source: Source, report: Report) -> dict[str, list[list[str
     sections: dict[str, list[list[str]]] = {}
     for file, format in readable_files(source, report):
         section = ""
-        rows = read_table(file, format, report, ()).lines() if format in ("jsonl", "parquet") else lines(file)
+        delimiter = re.compile(re.escape(file.source.delimiter or "") or r"[\t;,]")
+        rows = read_table(file, format, ()).lines() if format in RECORD_FORMATS else lines(file)
         for number, line in enumerate(map(_uncommented, rows), 1):
-            cells = re.split(r"[\t;,]", line) if re.search(r"[\t;,]", line) else []
+            cells = delimiter.split(line) if delimiter.search(line) else []
             words = [word for cell in cells if (word := cell.strip().strip('"'))]
             words = words if len(words) == 4 else " ".join(words).split() if cells else line.split()
             if words and words[0].startswith(":"):

@@ -4,11 +4,10 @@ from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
 from app.errors import BadInput, quoted
-from app.readers.delimited import column_key, parse_number
 from app.readers.documents import documents
 from app.readers.pairs import word_tables
 from app.readers.source import Report, Source
-from app.readers.tables import Table
+from app.readers.table import Table, column_key, parse_number
 
 _SIDE_NAMES = ("source", "target", "src", "tgt", "word", "translation")
 _LANGUAGE_CODES = {
@@ -25,7 +24,7 @@ _COMMON_WORDS = {"it", "es", "por", "en", "de"}  # "it, es" is a row of an Engli
 def aligned_files(first: Source, second: Source, columns: Sequence[str], report: Report) -> Iterator[tuple[str, str]]:
     """Row n of one with row n of the other."""
     counts = [0, 0]
-    sides = [documents(source, columns[at : at + 1], report) for at, source in enumerate((first, second))]
+    sides = [_side(source, columns[at : at + 1], report) for at, source in enumerate((first, second))]
     for number, pair in enumerate(zip_longest(*sides), 1):
         for side, text in enumerate(pair):
             # Blank lines at the end of one file are not rows that the other lacks.
@@ -39,6 +38,15 @@ def aligned_files(first: Source, second: Source, columns: Sequence[str], report:
             "Line n of one must translate line n of the other.",
             "unequal_files",
         )
+
+
+def _side(source: Source, columns: Sequence[str], report: Report) -> Iterator[str]:
+    try:
+        yield from documents(source, columns, report)
+    except BadInput as error:
+        if error.code == "unclear_column":
+            error.args = (f"{error} With two files, `text_column` takes a column for each, in their order.",)
+        raise
 
 
 def table_pairs(
@@ -56,13 +64,13 @@ def _language_columns(table: Table, languages: Sequence[str], columns: Sequence[
     if len(columns) == 2:
         return [table.position(name, "text_column") for name in columns]
     wordy = [at for at in range(len(table.columns)) if any(parse_number(v) is None for v in table.values(at))]
-    wanted, headers = list(map(_code, languages)), list(map(_code, table.columns))
+    wanted, headers = list(map(_code, languages)), [_code(column.rpartition(".")[2]) for column in table.columns]
     named = [headers.index(code) if headers.count(code) == 1 else None for code in wanted]
     unnamed = (at for at in wordy if at not in named)
     # Where the header names languages, their order is not guessed.
     contradicts = named == [None, None] and any(header in _LANGUAGE_CODES for header in headers)
     if None in named and (contradicts or len({*wordy, *named} - {None}) != 2):
-        raise table.unclear(f"has no obvious pair of columns for {' and '.join(languages)}", "text_column")
+        raise table.unclear(f"has no obvious pair of columns for {' and '.join(languages)}", "text_column", "two")
     return [next(unnamed) if at is None else at for at in named]
 
 

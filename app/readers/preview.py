@@ -5,9 +5,12 @@ from itertools import islice
 from app.readers.documents import document_blocks
 from app.readers.sessions import session_rows
 from app.readers.source import Report, SessionColumns, Source
-from app.text.tokenizer import Tokenizer, last_safe_cut, tokenize
+from app.text.blocks import last_safe_cut
+from app.text.rules import ITEM_IDS
+from app.text.tokenizer import Tokenizer
 
 _SHOWN_CHARACTERS = 1000
+_READ_CHARACTERS = 100_000  # of a document, most of which may be markup
 _MAX_BLOCKS = 200
 
 
@@ -18,11 +21,14 @@ def first_documents(
     shown: list[tuple[str, list[str]]] = []
     start = ""  # of the document that the last block left open
 
+    def beginning(text: str) -> str:
+        if len(text) <= _SHOWN_CHARACTERS:
+            return text
+        return text[: last_safe_cut(text[:_SHOWN_CHARACTERS], tokenizer, long_run=0) or _SHOWN_CHARACTERS]
+
     def show(text: str) -> None:
-        if len(text) > _SHOWN_CHARACTERS:
-            text = text[: last_safe_cut(text[:_SHOWN_CHARACTERS], tokenizer) or _SHOWN_CHARACTERS]
-        if tokens := tokenize(text, tokenizer):
-            shown.append((text, tokens))
+        if tokens := tokenizer.split(beginning(tokenizer.without_markup(text[:_READ_CHARACTERS]))):
+            shown.append((beginning(text), tokens))
 
     for block in islice(document_blocks(source, text_columns, report), _MAX_BLOCKS):
         *whole, rest = (start + block).split("\n")
@@ -30,11 +36,12 @@ def first_documents(
             show(text)
             if len(shown) == count:
                 return shown
-        start = rest[: _SHOWN_CHARACTERS + 1]
+        start = rest[:_READ_CHARACTERS]
     show(start)
     return shown
 
 
 def first_events(source: Source, columns: SessionColumns, count: int, report: Report) -> list[tuple[str, list[str]]]:
     """Each row's session, item and time, and the item as its one token."""
-    return [(" | ".join(cells), [cells[1]]) for cells, _ in islice(session_rows(source, columns, report), count)]
+    rows = islice(session_rows(source, columns, report), count)
+    return [(" | ".join(cells), [ITEM_IDS.normalize(cells[1])]) for cells, _ in rows]

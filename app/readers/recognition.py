@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 
 from app.errors import BadInput, quoted
-from app.readers.containers import File, files
+from app.readers.containers import HEAD_BYTES, File, files
 from app.readers.decoding import head_text, is_binary
 from app.readers.source import Format, Report, Source
+from app.readers.table import parse_number
 
 _BY_SUFFIX: dict[str, Format] = {
     "csv": "csv",
@@ -14,40 +15,122 @@ _BY_SUFFIX: dict[str, Format] = {
     "tab": "tsv",
     "jsonl": "jsonl",
     "ndjson": "jsonl",
-    "json": "jsonl",
+    "json": "json",
 }
-_JSON_RECORDS = re.compile(r'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:')
+_JSON = re.compile(r'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:|\s*(\[\s*){1,2}"(?:[^"\\\n]|\\.)*+"\s*[,\]]')
+_ARRAY_OF_OBJECTS = re.compile(r"\s*\[\s*\{")
+_LINE_END = re.compile(r"[\r\n]+")
 _WEB_PAGE = re.compile(r"\s*(<\?xml[^>]*>\s*)?<(!doctype html|html)", re.IGNORECASE)
-# Spreadsheets save tab-separated tables as .txt.
+_WIKI_DUMP = re.compile(r"\s*(<\?xml[^>]*>\s*)?<mediawiki\b")
+_XML = re.compile(r"\s*<\?xml\b")
+# Spreadsheets save tab-separated tables as .txt, and an upload need not have a name.
 _TAB_HEADER = re.compile(r'(?=.*\t)(.*\t)?[ "]*text[ "]*(\t|\r|\n)', re.IGNORECASE)
+_CSV_HEADER = re.compile(r'(?=.*[,;])("?[\w.-]*"?[,;])*"?text"?([,;]"?[\w.-]*"?)*[\r\n]', re.IGNORECASE)
+_VECTOR_HEADER = re.compile(rb"(?:\xef\xbb\xbf)? *[0-9]{1,18} +([0-9]{1,4}) *[\r\n]")
+_BETWEEN_FIELDS = re.compile(r"(?<=\S),? +|[\t;]")
+_FRACTION = re.compile(r"\d[.,]\d")
+_FASTTEXT_MODEL = b"\xba\x16\x4f\x2f"
 
 
-def refuse_web_page(file: File) -> None:
+def refuse_web_page(file: File, otherwise: str = "") -> None:
     if _WEB_PAGE.match(head_text(file)):
         raise BadInput(
-            f"{quoted(file.name)} is a web page, perhaps from a download that failed. Fetch the "
-            "file again. To train on the markup itself, upload it with `format` set to text.",
+            f"{quoted(file.name)} is a web page, perhaps from a download that failed. Fetch the file again.{otherwise}",
             "web_page",
         )
 
 
+def _refuse_markup(file: File) -> None:
+    """Refuse documents whose words are mostly not their text."""
+    refuse_web_page(file, " To train on its text, upload it with `format` set to text and `document` set to file.")
+    if _WIKI_DUMP.match(head_text(file)):
+        raise BadInput(
+            f"{quoted(file.name)} is a wiki dump, full of templates and links. Get its text with WikiExtractor "
+            "(python -m wikiextractor.WikiExtractor DUMP -o FOLDER), and upload that folder.",
+            "unsupported_format",
+        )
+    if _XML.match(head_text(file)):
+        raise BadInput(
+            f"{quoted(file.name)} is XML, in which text and metadata look alike. Save its text as a table or, "
+            "to train on all that stands between its tags, upload it with `format` set to text.",
+            "unsupported_format",
+        )
+
+
+def refuse_vectors(file: File) -> None:
+    if _holds_vectors(file):
+        raise BadInput(
+            f"{quoted(file.name)} holds word vectors, not text. Load them with a job of type `import` "
+            "(`nearword import`, or `import_vectors` in Python). If it is text after all, upload it with "
+            "`format` set to text.",
+            "vector_file",
+        )
+
+
+def _holds_vectors(file: File) -> bool:
+    header = _VECTOR_HEADER.match(file.head)
+    if is_binary(file):
+        return bool(header) or file.head.startswith((_FASTTEXT_MODEL, b"\x93NUMPY"))
+    rows = list(map(_fields, _first_lines(file, 20)))
+    rows = rows[1:] if header or len(rows) > 2 else rows
+    dims = [_trailing_numbers(row) for row in rows]
+    if header:
+        return bool(dims) and 2 * dims.count(int(header[1])) > len(dims)
+    # Rows of whole numbers may be ids.
+    has_fractions = any(_FRACTION.search(field) for row in rows for field in row[1:])
+    return has_fractions and dims[0] > 1 and 4 * dims.count(dims[0]) > 3 * len(dims)
+
+
+def _fields(line: str) -> list[str]:
+    """Split at spaces, tabs or semicolons or, where there are none, at commas. So decimal commas stay."""
+    return _BETWEEN_FIELDS.split(line.strip(" \t")) if _BETWEEN_FIELDS.search(line) else line.split(",")
+
+
+def _trailing_numbers(fields: list[str]) -> int:
+    """Count the numbers that follow a word. Zero if more than two words come first."""
+    words = max((at for at, field in enumerate(fields) if parse_number(field) is None), default=0) + 1
+    return len(fields) - words if words <= 2 else 0
+
+
+def _first_lines(file: File, count: int) -> list[str]:
+    """Lines that are whole, unless there is only the start of one."""
+    *whole, rest = _LINE_END.split(head_text(file).strip(), count)
+    is_whole = len(whole) < count and len(file.head) < HEAD_BYTES
+    return [*whole, rest] if is_whole or not whole else whole
+
+
+def _json_format(file: File, head: str) -> Format:
+    first, *others = _LINE_END.split(head.strip(), 1)
+    if _ARRAY_OF_OBJECTS.match(head) or (others and not first.rstrip().endswith(("}", "]", '"'))):
+        return "json"
+    return "jsonl" if others or _BY_SUFFIX.get(file.suffix) == "jsonl" else "json"
+
+
 def format_of(file: File) -> Format:
+    if file.source.format == "xlsx":
+        raise BadInput(f"{quoted(file.name)} is not an Excel workbook. Leave out `format`.", "unsupported_format")
     if file.source.format:
         return file.source.format
     if file.head.startswith(b"PAR1") and b"\0" in file.head:
         return "parquet"
-    refuse_web_page(file)
+    if file.source.delimiter:
+        return "csv"
+    _refuse_markup(file)
     head = head_text(file)
-    if _JSON_RECORDS.match(head):
-        return "jsonl"
-    return _BY_SUFFIX.get(file.suffix) or ("tsv" if _TAB_HEADER.match(head[:1000]) else "text")
+    by_suffix = _BY_SUFFIX.get(file.suffix)
+    if by_suffix in ("json", "jsonl") or (_JSON.match(head) and not (by_suffix and head.lstrip()[:2] in ('["', "[["))):
+        return _json_format(file, head)
+    return by_suffix or (
+        "tsv" if _TAB_HEADER.match(head[:1000]) else "csv" if _CSV_HEADER.match(head[:1000]) else "text"
+    )
 
 
 def readable_files(source: Source, report: Report) -> Iterator[tuple[File, Format]]:
     """The dataset's files, less the pictures and such that an archive of texts often holds."""
     for file in files(source, report):
         format = format_of(file)
-        if file.in_archive and format != "parquet" and file.suffix not in ("txt", *_BY_SUFFIX) and is_binary(file):
+        is_expected = format == "parquet" or source.member or file.suffix in ("txt", *_BY_SUFFIX)
+        if file.in_archive and not is_expected and is_binary(file):
             report.drop("binary files")
         else:
             report.format = report.format or format

@@ -13,10 +13,13 @@ from app import limits
 from app.arrays import Array, Ints
 from app.errors import BadInput, quoted
 from app.readers.recognition import readable_files
+from app.readers.separators import likely_separator
 from app.readers.source import Report, SessionColumns, Source
-from app.readers.tables import list_items, read_table
+from app.readers.table import list_items
+from app.readers.tables import read_table
 from app.readers.times import time_ranks
 from app.text.hashing import combine_hashes, hash_words
+from app.text.tokenizer import Tokenizer
 
 
 @dataclass
@@ -40,11 +43,14 @@ def session_rows(source: Source, columns: SessionColumns, report: Report) -> Ite
     if columns.time:
         options["time_column"] = columns.time
     for file, format in readable_files(source, report):
-        table = read_table(file, format, report, options.values())
+        table = read_table(file, format, options.values(), may_be_spaced=True)
         positions = [table.position(name, option) for option, name in options.items()]
         for _, cells in table.select(positions):
             session, items, *time = (cell.strip() for cell in cells)
-            for place, item in enumerate(map(str.strip, list_items(items) or [""])):
+            listed = list_items(items)
+            if columns.item_separator:
+                listed = [part for item in listed for part in item.split(columns.item_separator) if part.strip()]
+            for place, item in enumerate(map(str.strip, listed or [""])):
                 if not all(row := [session, item, *time]):
                     report.drop("rows with no session, item or time" if any(row) else "empty rows")
                 elif len(item) > limits.TOKEN_CHARACTERS:
@@ -53,8 +59,11 @@ def session_rows(source: Source, columns: SessionColumns, report: Report) -> Ite
                     yield row, place
 
 
-def read_sessions(source: Source, columns: SessionColumns, report: Report) -> Sessions:
-    """With a time column, the order of the rows in the file makes no difference to the result."""
+def read_sessions(source: Source, columns: SessionColumns, tokenizer: Tokenizer, report: Report) -> Sessions:
+    """Read sessions, with their ids spelt as the tokenizer has them.
+
+    With a time column, the order of the rows in the file makes no difference to the result.
+    """
     numberings = [defaultdict[str, int](count().__next__) for _ in range(3 if columns.time else 2)]
     codes, places = array("i"), array("i")
     for cells, place in session_rows(source, columns, report):
@@ -63,19 +72,42 @@ def read_sessions(source: Source, columns: SessionColumns, report: Report) -> Se
     if not codes:
         raise BadInput(f"{quoted(source.name)} has no complete row. Check the columns.", "no_text")
     rows = np.frombuffer(codes, np.int32).reshape(-1, len(numberings))
-    session_names, items = list(numberings[0]), list(numberings[1])
-    session = _sorted_ranks(session_names)[rows[:, 0]]
+    if columns.item_separator is None:
+        _refuse_unsplit_baskets(list(numberings[1]), source.name)
+    session_names, session_ranks = _sorted_ids(list(numberings[0]), tokenizer)
+    items, item_ranks = _sorted_ids(list(numberings[1]), tokenizer)
+    session = session_ranks[rows[:, 0]]
+    item = item_ranks[rows[:, 1]]
     keys: list[Array] = [session]
-    fingerprints = combine_hashes(hash_words(session_names)[rows[:, 0]], hash_words(items)[rows[:, 1]])
+    fingerprints = combine_hashes(hash_words(session_names)[session], hash_words(items)[item])
     if columns.time:
         # Ties are shuffled: exports often list them by id, which a model would learn as an order.
         keys = [fingerprints, np.asarray(places), time_ranks(list(numberings[2]), source.name)[rows[:, 2]], session]
     report.rows += len(rows)
     order = np.lexsort(keys)
-    return Sessions(sorted(items), _sorted_ranks(items)[rows[order, 1]], np.bincount(session), fingerprints[order])
+    return Sessions(items, item[order], np.bincount(session), fingerprints[order])
 
 
-def _sorted_ranks(names: list[str]) -> Ints:
-    ranks = np.empty(len(names), np.int32)
-    ranks[sorted(range(len(names)), key=names.__getitem__)] = np.arange(len(names))
-    return ranks
+def _sorted_ids(written: list[str], tokenizer: Tokenizer) -> tuple[list[str], Ints]:
+    """Return the distinct ids in order, and the place among them of each that was written."""
+    spelt = list(map(tokenizer.normalize, written))
+    ranks = {name: rank for rank, name in enumerate(sorted(set(spelt)))}
+    return list(ranks), np.array([ranks[name] for name in spelt], np.int32)
+
+
+def _refuse_unsplit_baskets(items: list[str], name: str) -> None:
+    """Ids may hold any mark, so cells that look like lists are never split unasked."""
+    found = likely_separator(items)
+    if not found:
+        return
+    are_spaced_ids = found.mark == " " and all(map(_has_digit, found.example.split()))  # and not a title's words
+    if found.is_certain or found.lengths_vary or are_spaced_ids:
+        raise BadInput(
+            f"{quoted(name)} has items such as {quoted(found.example)}, which look like lists. Set `item_separator` "
+            f"to {found.mark!r} to split them, or to an empty string to keep them whole.",
+            "unclear_items",
+        )
+
+
+def _has_digit(text: str) -> bool:
+    return any(map(str.isdigit, text))

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Literal
 
 from app.errors import BadInput
+from app.text.tokenizer import TokenizerName
 
-Format = Literal["text", "csv", "tsv", "jsonl", "parquet"]
+Format = Literal["text", "csv", "tsv", "json", "jsonl", "parquet", "xlsx"]
 Document = Literal["line", "paragraph", "file"]
 
 
@@ -20,9 +21,17 @@ class Source:
     encoding: str | None = None
     document: Document = "line"
     max_bytes: int = 1 << 40  # after decompression
+    delimiter: str | None = None
+    member: str | None = None  # one file of an archive, or one sheet of a workbook
+    tokenizer: TokenizerName | None = None  # for jobs that name none
 
     def inside(self, folder: Path) -> "Source":
         return replace(self, path=folder / self.path)
+
+    def options(self) -> str:
+        """Describe how it is read, so that two uploads of the same bytes can be compared."""
+        rarer = [repr(value) for value in (self.delimiter, self.member) if value]
+        return " ".join([f"{self.format} {self.encoding} {self.document}", *rarer])
 
 
 @dataclass(frozen=True)
@@ -30,13 +39,15 @@ class SessionColumns:
     session: str
     item: str
     time: str | None
+    item_separator: str | None = None  # an empty one says that cells are never lists
 
 
 @dataclass(frozen=True)
 class LabelOptions:
     text_columns: Sequence[str] = ()
-    label_column: str | None = None
-    separator: str | None = None
+    label_columns: Sequence[str] = ()
+    separator: str | None = None  # an empty one says that cells are never lists
+    exact: bool = False
 
 
 @dataclass
@@ -60,7 +71,7 @@ class Report:
             left_out = ", ".join(f"{count:,} {reason}" for reason, count in self.dropped.items())
             raise BadInput(
                 f"The dataset has no words{f' (left out: {left_out})' if left_out else ''}. "
-                "Look at its preview, and check `text_column` and `tokenizer`.",
+                "Look at its preview and, if it is a table, check `text_column`.",
                 "no_text",
             )
 

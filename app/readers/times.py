@@ -19,7 +19,7 @@ _DATES = (
 )
 _CLOCKS = (
     *(" %H:%M:%S", " %H:%M", "", " %I:%M:%S %p", " %I:%M %p", " %H:%M:%S.%f"),
-    *(" %H:%M:%S %z", " %H:%M:%S.%f %z", ":%H:%M:%S %z"),
+    *(" %H:%M:%S %z", " %H:%M:%S.%f %z", ":%H:%M:%S %z", ":%H:%M:%S"),
 )
 _GAP = re.compile(r"[\s,@]+")
 _UTC = re.compile(r" (UTC|GMT)$")
@@ -44,7 +44,7 @@ def _iso(text: str) -> datetime:
 
 def _spelt(date: str) -> Parser:
     def parse(text: str) -> datetime:
-        text = _GAP.sub(" ", _UTC.sub("", text))
+        text = _GAP.sub(" ", _UTC.sub("", text.strip("[]")))  # a web server's log has brackets
         for clock in _CLOCKS:  # spreadsheets leave out midnight
             try:
                 return _with_zone(datetime.strptime(text, date + clock))

@@ -58,6 +58,7 @@ Choices = Annotated[list[bool | int | float | str], Field(min_length=1, max_leng
 _NOT_TUNABLE = frozenset(
     {"type", "model", "promote", "dataset", "datasets", "init_from", "validation_dataset"}
     | {"holdout_last", "text_column", "freeze", "session_column", "item_column", "time_column"}
+    | {"item_separator", "label_column", "label_separator", "exact_labels"}
 )
 
 
@@ -114,6 +115,7 @@ class TuneSpec(JobSpec):
             of_items = isinstance(self.spec, Word2VecSpec) and self.spec.session_column
             usual = _SESSION_SPACE if of_items else _USUAL_SPACES[self.spec.type]
             given = self.spec.model_fields_set | ({"dim"} if getattr(self.spec, "init_from", None) else set())
+            given |= self._unused_fields()
             self.space = {
                 name: values
                 for name, values in usual.items()
@@ -124,6 +126,8 @@ class TuneSpec(JobSpec):
         for name, values in self.space.items():
             if name in _NOT_TUNABLE or name not in type(self.spec).model_fields:
                 raise ValueError(f"`space` has {name!r}, which a {self.spec.type} spec cannot tune")
+            if name in self._unused_fields() and "loss" not in self.space:
+                raise ValueError(f"`space` has {name!r}, which only the negative `loss` uses: leave it out")
             if isinstance(values, Range):
                 self._checked(name, values.low)
                 self._checked(name, values.high)
@@ -134,6 +138,10 @@ class TuneSpec(JobSpec):
                 raise ValueError("tuning for `next_item` needs `holdout_last` in `spec`")
             self._checked("holdout_last", 2 * held_out)  # as trials have it
         return self
+
+    def _unused_fields(self) -> set[str]:
+        draws_negatives = not isinstance(self.spec, Word2VecSpec) or self.spec.loss == "negative"
+        return set() if draws_negatives else {"negative", "ns_exponent"}
 
     def _checked(self, name: str, value: Any) -> Any:
         """As a trial's spec will have it."""

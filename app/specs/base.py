@@ -1,17 +1,22 @@
 """What job specs share. A spec is the one definition of each parameter, default and bound."""
 
+import re
 from collections.abc import Callable
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo, model_validator
+from pydantic_core import PydanticCustomError
 
 from app import limits
+from app.field_names import unknown_field
 from app.readers.source import SessionColumns
-from app.text.tokenizer import Tokenizer
+from app.text.rules import ITEM_IDS, new_tokenizer
+from app.text.tokenizer import Tokenizer, TokenizerName
 
 NAME_PATTERN = r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}"
 PATTERN_MEANINGS: dict[str, str] = {}  # for error messages
 DEFAULT_DIM = 100
+_LANGUAGE_CODE = re.compile(r"[A-Za-z]{2}([-_][A-Za-z0-9]+)*")
 InputKind = Literal["dataset", "model"]
 Pin = Callable[[InputKind, str], str]
 
@@ -21,10 +26,13 @@ class Strict(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _few_fields(cls, fields: Any) -> Any:
-        """Each unknown field would cost an error of its own."""
-        if isinstance(fields, dict) and len(fields) > 100:
-            raise ValueError(f"an object with {len(fields):,} fields is not expected here")
+    def _only_known_fields(cls, fields: Any) -> Any:
+        """Refuse the first unknown field, and name the one that was probably meant."""
+        for name in fields if isinstance(fields, dict) else ():
+            if name not in cls.__pydantic_fields__:
+                raise PydanticCustomError(
+                    "unknown_field", "{said}", {"said": unknown_field(name, cls.__pydantic_fields__)}
+                )
         return fields
 
 
@@ -48,6 +56,7 @@ Column = Annotated[str, Field(min_length=1, max_length=1000, pattern=r"^[^\x00]*
 Columns = Annotated[
     list[Column], Field(max_length=100), BeforeValidator(_listed, json_schema_input_type=Column | list[Column])
 ]
+Separator = Annotated[str, Field(pattern=r"^[^\x00]{0,10}$")]
 ModelName = Annotated[str, _like(f"^{NAME_PATTERN}$", "up to 64 letters, digits, dots, dashes and underscores")]
 Language = Annotated[str, _like(r"^[A-Za-z][A-Za-z0-9_-]{0,31}$", "a short name, such as en or pt-BR")]
 DatasetId = Annotated[str, _like(r"^[\w-]{1,64}$", "the id that uploading the file gave"), _input("dataset")]
@@ -80,9 +89,26 @@ class ModelSpec(JobSpec):
     """Default: every core that the worker may use."""
 
 
-class TextFields(Strict):
-    tokenizer: Tokenizer | None = None
+class TokenizerFields(Strict):
+    tokenizer: TokenizerName | None = None
     """`words` (the default, unless `init_from` has another), `cased` or `whitespace`."""
+    language: Language | None = None
+    """The text's ISO 639-1 code, such as tr, for its casing rules. It also picks one of `init_from`'s two languages."""
+    keep_markup: bool | None = None
+    """Read HTML tags, entities and terminal codes as text. Default: no, unless `init_from` does."""
+
+    @model_validator(mode="after")
+    def _language_is_a_code(self) -> Self:
+        # The two languages of `init_from` may have any names.
+        if self.language and not _LANGUAGE_CODE.fullmatch(self.language) and not getattr(self, "init_from", None):
+            raise ValueError("`language` takes a two-letter ISO 639-1 code, such as en or tr")
+        return self
+
+    def new_tokenizer(self, default: TokenizerName | None = None) -> Tokenizer:
+        return new_tokenizer(self.tokenizer or default or "words", self.language, bool(self.keep_markup))
+
+
+class TextFields(TokenizerFields):
     text_column: Columns = []
     """For a table: the column, or the columns to join. Default: the obvious one."""
 
@@ -93,6 +119,8 @@ class CorpusFields(TextFields):
     session_column: Column | None = None
     """With `item_column`, read the table as item sessions."""
     item_column: Column | None = None
+    item_separator: Separator | None = None
+    """What stands between several items in one cell. An empty string says that no cell is a list."""
     time_column: Column | None = None
     """Orders each session. Default: the order of the rows."""
     holdout_last: int = Field(0, ge=0, le=10_000)
@@ -100,10 +128,10 @@ class CorpusFields(TextFields):
 
     @model_validator(mode="after")
     def _sessions_are_whole(self) -> Self:
-        if self.session_column or self.item_column or self.time_column or self.holdout_last:
+        if self.session_column or self.item_column or self.time_column or self.holdout_last or self.item_separator:
             if not (self.session_column and self.item_column):
                 raise ValueError(
-                    "`time_column` and `holdout_last` are for a table of item sessions, "
+                    "`time_column`, `item_separator` and `holdout_last` are for a table of item sessions, "
                     "which needs both `session_column` and `item_column`"
                 )
             if self.text_column or self.tokenizer not in (None, "whitespace"):
@@ -114,7 +142,10 @@ class CorpusFields(TextFields):
     def session_columns(self) -> SessionColumns | None:
         if not (self.session_column and self.item_column):
             return None
-        return SessionColumns(self.session_column, self.item_column, self.time_column)
+        return SessionColumns(self.session_column, self.item_column, self.time_column, self.item_separator)
+
+    def new_tokenizer(self, default: TokenizerName | None = None) -> Tokenizer:
+        return ITEM_IDS if self.session_column else super().new_tokenizer(default)
 
 
 class CorpusSpec(CorpusFields, ModelSpec):

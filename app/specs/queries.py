@@ -10,11 +10,19 @@ from app.specs.base import Language, Strict
 # Without fail_fast, a long list of numbers would cost an error for each, on the event loop.
 Words = Annotated[list[str], Field(max_length=limits.BATCH, fail_fast=True)]
 WordList = Annotated[list[str], Field(max_length=limits.WORD_LIST, fail_fast=True)]
-Terms = Annotated[list[str], Field(max_length=1000, fail_fast=True)]
+Weight = Annotated[float, Field(ge=-1e6, le=1e6)]
+Terms = (
+    Annotated[list[str], Field(max_length=1000, fail_fast=True)]
+    | Annotated[dict[str, Weight], Field(max_length=1000, fail_fast=True)]
+)
 K = Annotated[int, Field(ge=1, le=limits.K)]
 Count = Annotated[int, Field(ge=0, le=2**62)]
 Pooling = Literal["sif", "mean"]
 DEFAULT_K = 10
+
+
+def weights_of(terms: Terms | None) -> list[float]:
+    return list(terms.values()) if isinstance(terms, dict) else [1.0] * len(terms or ())
 
 
 class NeighborQuery(Strict):
@@ -24,6 +32,7 @@ class NeighborQuery(Strict):
     text: str | None = None
     vector: Annotated[list[float], Field(fail_fast=True)] | None = None
     positive: Terms | None = None
+    """Words, or an object of words and their weights."""
     negative: Terms | None = None
     method: Literal["3cosadd", "3cosmul", "add", "mul"] = "3cosadd"
     """How `positive` and `negative` combine. `add` and `mul` are short for the other two."""
@@ -36,6 +45,9 @@ class NeighborQuery(Strict):
         if given.count(None) != 3:
             raise ValueError("give exactly one of `word`, `text`, `vector`, or `positive` and `negative`")
         return self
+
+    def signed_weights(self) -> list[float]:
+        return [*weights_of(self.positive), *(-weight for weight in weights_of(self.negative))]
 
 
 class SearchOptions(Strict):

@@ -1,33 +1,39 @@
 """Models learned from labels, translations or other models, and imported ones."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
 from app.readers.source import LabelOptions
 from app.specs.base import (
     Column,
+    Columns,
     DatasetId,
     Language,
     MinCount,
     ModelRef,
     ModelSpec,
     ParentFields,
+    Separator,
     SgdFields,
     Strict,
     TextFields,
+    TokenizerFields,
 )
-from app.text.tokenizer import Tokenizer
+from app.text.tokenizer import TokenizerName
 
 
 class LabelFields(Strict):
-    label_column: Column | None = None
-    """For a table: the column of labels. Default: the obvious one."""
-    label_separator: str | None = Field(None, pattern=r"^[^\x00]{1,10}$")
-    """What stands between several labels in one cell."""
+    label_column: Column | Annotated[list[Column], Field(max_length=10_000)] | None = None
+    """For a table: the column of labels, or the columns that each flag a label. Default: the obvious one."""
+    label_separator: Separator | None = None
+    """What stands between several labels in one cell; an empty string for nothing. Default: the obvious mark."""
+    exact_labels: bool = False
+    """Keep apart labels that differ only in case, in spacing, or as 1 and 1.0 do."""
 
     def label_options(self, text_columns: list[str]) -> LabelOptions:
-        return LabelOptions(text_columns, self.label_column, self.label_separator)
+        columns = [self.label_column] if isinstance(self.label_column, str) else self.label_column or []
+        return LabelOptions(text_columns, columns, self.label_separator, self.exact_labels)
 
 
 class ClassifierSpec(ParentFields, SgdFields, LabelFields, TextFields, ModelSpec):
@@ -36,13 +42,16 @@ class ClassifierSpec(ParentFields, SgdFields, LabelFields, TextFields, ModelSpec
     type: Literal["classifier"]
     dataset: DatasetId
     validation_dataset: DatasetId | None = None
-    """Picks the stopping point. Default: a part of `dataset` is held out."""
+    """Picks the stopping point, and calibrates the probabilities. Default: parts of `dataset` are held out."""
     word_ngrams: int | None = Field(None, ge=1, le=5)
     """The longest run of words with its own vector. Default: 2, or 1 with `freeze`."""
     min_count: MinCount = 1
     """Words and n-grams seen fewer times are left out."""
-    language: Language | None = None
-    """The language of the texts, when `init_from` has two."""
+
+
+def _check_two_columns(columns: list[str]) -> None:
+    if len(columns) not in (0, 2):
+        raise ValueError("`text_column` needs a column for each language, in their order")
 
 
 class BilingualSpec(SgdFields, TextFields, ModelSpec):
@@ -58,8 +67,9 @@ class BilingualSpec(SgdFields, TextFields, ModelSpec):
 
     @model_validator(mode="after")
     def _one_column_each(self) -> Self:
-        if len(self.text_column) not in (0, 2):
-            raise ValueError("`text_column` needs a column for each language, in their order")
+        if self.language:
+            raise ValueError("the keys of `datasets` are the languages: leave out `language`")
+        _check_two_columns(self.text_column)
         return self
 
 
@@ -70,14 +80,21 @@ class AlignSpec(ModelSpec):
     models: dict[Language, ModelRef] = Field(min_length=2, max_length=2)
     dictionary: DatasetId | None = None
     """Word pairs, in the order of `models`. Default: the words that both models have."""
+    text_column: Columns = Field([])
+    """The dictionary's two columns, in the order of `models`. Default: the obvious ones."""
+
+    @model_validator(mode="after")
+    def _one_column_each(self) -> Self:
+        _check_two_columns(self.text_column)
+        return self
 
 
-class ImportSpec(ModelSpec):
-    """Vectors from word2vec, GloVe, fastText or NumPy."""
+class ImportSpec(TokenizerFields, ModelSpec):
+    """Vectors from word2vec, GloVe, fastText, NumPy or a table."""
 
     type: Literal["import"]
     dataset: DatasetId
     limit: int | None = Field(None, ge=1, le=2**31 - 1)
     """Keep only the first words of the file."""
-    tokenizer: Tokenizer | None = None
+    tokenizer: TokenizerName | None = None
     """For the texts of queries. Default: `whitespace` for ids, `cased` if the words have capitals, or `words`."""

@@ -15,6 +15,7 @@ class Ngrams:
     shortest: int = 3
     longest: int = 6
     buckets: int = 2_000_000
+    guess_weight: float = 1.0  # of an unseen word in a text's vector, beside a known word that is as rare
 
     def of(self, words: Sequence[bytes]) -> tuple[Ints, Ints]:
         """(buckets, offsets): word i has buckets[offsets[i]:offsets[i + 1]]."""

@@ -1,71 +1,103 @@
-"""Text to tokens. Training and queries run this same code, named in each model's manifest.
+"""Text to tokens, by rules that each model stores in its manifest. rules.py makes those of new models.
 
-No token ever spans ASCII white space, and what stands between two such spaces is tokenised without
-regard to its surroundings. The corpus encoder relies on both to tokenise each distinct piece once.
+Once markup is gone, no token spans ASCII white space, and what stands between two such spaces is tokenised
+without regard to its surroundings. The corpus encoder relies on both to tokenise each distinct piece once.
 """
 
 import re
 import unicodedata
 from collections.abc import Callable
-from typing import Literal
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
 
 import regex
 
-Tokenizer = Literal["words", "cased", "whitespace"]
+from app.text.markup import strip_markup
 
-# Scripts written without spaces between words. ICU splits them by dictionary.
-_UNSPACED = (
-    r"[[\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
-    r"&&[\p{L}\p{M}\p{Nl}]&&[\u0e00-\U0010ffff]]"
-)
-_UNSPACED_RUN = regex.compile(rf"((?:{_UNSPACED}\p{{M}}*)+)", regex.VERSION1)
+TokenizerName = Literal["words", "cased", "whitespace"]
+
+# A quick first cut, since a search by script is slow. It covers every script that ICU has a dictionary for.
 _MAYBE_UNSPACED = re.compile("([\u0e00-\u109f\u1780-\u17ff\u2e80-\uabff\uf900-\U0003ffff][^\0-\x7f]*)")
-
-# Soft hyphens, direction marks and variation selectors change how a word looks, not which it is.
-_INVISIBLE = re.compile("[\xad\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufe00-\ufe0f\ufeff\U000e0100-\U000e01ef]")
-
-# What may stand inside a word: don't, new_york, Persian and Indic joiners, 1.5mm, 10,000.
-_WORD = r"{letters}(?:(?:['_\u200c\u200d]|[.,](?<=\d.)(?=\d)){letters})*|\n"
-_WORD_OR_BREAK = regex.compile(_WORD.format(letters=r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]*"))
-_ASCII_WORD_OR_BREAK = re.compile(_WORD.format(letters="[a-zA-Z0-9]+"))  # twice as fast
-_PIECE_OR_BREAK = re.compile(r"\S+|\n")
-_LAST_SPACE = regex.compile(r"(?r)\s")
-_LAST_SEPARATOR = regex.compile(r"(?r)[\s\p{Ps}\p{Pe}\p{Pd};!?/|、。，！？；]|,(?=\p{L})")
+PIECE_OR_BREAK = re.compile(r"\S+|\n")
 
 
-def normalize(text: str, tokenizer: Tokenizer) -> str:
-    """The spelling that the tokenizer gives to words, before it splits them."""
-    if tokenizer == "whitespace":
+@dataclass(frozen=True)
+class Step:
+    """One change of spelling. `replace` and `NFKC` change only what `pattern` matches."""
+
+    action: Literal["lowercase", "NFC", "NFKC", "replace"]
+    pattern: str = ""
+    replacement: str = ""
+    changes_ascii: bool = False  # most steps cannot, and are skipped for ASCII text
+
+    @cached_property
+    def _compiled(self) -> re.Pattern[str]:
+        return re.compile(self.pattern)
+
+    def apply(self, text: str) -> str:
+        if self.action == "lowercase":
+            return text.lower()
+        if self.action == "NFC":
+            return unicodedata.normalize("NFC", text)
+        if self.action == "NFKC":
+            return self._compiled.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text)
+        return self._compiled.sub(self.replacement, text)
+
+
+@dataclass(frozen=True)
+class Tokenizer:
+    """Strips markup, normalises the spelling, splits unspaced scripts, and finds the tokens."""
+
+    name: TokenizerName
+    language: str | None = None
+    strips_markup: bool = False
+    steps: tuple[Step, ...] = ()
+    unspaced: str | None = None  # a run of text that ICU splits by dictionary
+    pattern: str | None = None  # a token or a line break; without one, whatever stands between spaces
+    ascii_pattern: str | None = None  # the same for ASCII text, where `re` is twice as fast as `regex`
+    keeps_known_pieces: bool = False  # see Pipeline
+
+    @cached_property
+    def _ascii_token(self) -> re.Pattern[str]:
+        return re.compile(self.ascii_pattern or "")
+
+    @cached_property
+    def _token(self) -> Any:
+        return regex.compile(self.pattern)
+
+    @cached_property
+    def _unspaced_run(self) -> Any:
+        return regex.compile(self.unspaced, regex.VERSION1)
+
+    def without_markup(self, text: str) -> str:
+        return strip_markup(text) if self.strips_markup else text
+
+    def normalize(self, text: str) -> str:
+        """Give the text the spelling that its words have in a vocabulary."""
+        for step in self.steps:
+            if step.changes_ascii or not text.isascii():
+                text = step.apply(text)
         return text
-    if tokenizer == "words":
-        text = text.lower()
-    if text.isascii():
-        return text
-    # Lower-casing Turkish İ leaves a dot that nobody types in a query.
-    text = _INVISIBLE.sub("", text).replace("’", "'").replace("i\u0307", "i")
-    return unicodedata.normalize("NFC", text)
 
+    def split(self, text: str) -> list[str]:
+        """Tokenise text that has no markup. Each line break is kept, as a token of its own."""
+        text = self.normalize(text)
+        if not self.pattern:
+            return PIECE_OR_BREAK.findall(text)
+        if text.isascii():
+            return self._ascii_token.findall(text)
+        if self.unspaced:
+            text = _change_matches(_MAYBE_UNSPACED, text, self._with_spaces)
+        # By default it gives up the GIL around every match, which costs more than the match.
+        return self._token.findall(text, concurrent=False)  # type: ignore[no-any-return]
 
-def tokens_and_breaks(text: str, tokenizer: Tokenizer) -> list[str]:
-    """The text's tokens, with each line break kept as a token of its own."""
-    if tokenizer == "whitespace":
-        return _PIECE_OR_BREAK.findall(text)
-    text = normalize(text, tokenizer)
-    if text.isascii():
-        return _ASCII_WORD_OR_BREAK.findall(text)
-    text = _change_matches(_MAYBE_UNSPACED, text, lambda likely: _change_matches(_UNSPACED_RUN, likely, _segment))
-    # By default it gives up the GIL around every match, which costs more than the match.
-    return _WORD_OR_BREAK.findall(text, concurrent=False)  # type: ignore[no-any-return]
+    def _with_spaces(self, text: str) -> str:
+        return _change_matches(self._unspaced_run, text, _segment)
 
-
-def tokenize(text: str, tokenizer: Tokenizer) -> list[str]:
-    return tokens_and_breaks(text.replace("\n", " "), tokenizer)
-
-
-def last_safe_cut(text: str, tokenizer: Tokenizer) -> int:
-    """The last place where the text can be cut without changing its tokens, or 0."""
-    found = (_LAST_SPACE if tokenizer == "whitespace" else _LAST_SEPARATOR).search(text)
-    return found.end() if found else 0
+    def tokenize(self, text: str) -> list[str]:
+        """Tokenise one document."""
+        return self.split(self.without_markup(text.replace("\n", " ")))
 
 
 def _change_matches(pattern: re.Pattern[str], text: str, change: Callable[[str], str]) -> str:

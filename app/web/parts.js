@@ -75,7 +75,17 @@ export function ranking(pairs, linkTo) {
   return pairs.length ? h("ol.ranking", pairs.map(item)) : h("p.quiet", "Nothing was found.");
 }
 
-export const neighborRanking = (neighbors, linkTo) => ranking(neighbors.map(({ word, score }) => [word, score]), linkTo);
+/** Which words of a query the model left out, or did not take as they stand. */
+export function vocabularyNotes({ unknown = [], parts = {} }) {
+  const notes = Object.entries(parts).map(([word, tokens]) => `“${word}” was answered from “${tokens.join("”, “")}”.`);
+  if (unknown.length) notes.push(`Unknown words were left out: “${unknown.join("”, “")}”.`);
+  return notes.map((note) => h("p.quiet", note));
+}
+
+export function neighborRanking(result, linkTo) {
+  const pairs = result.neighbors.map(({ word, score }) => [word, score]);
+  return h(".stack", vocabularyNotes(result), ranking(pairs, linkTo));
+}
 
 export const unknownWord = (linkTo) => (error) =>
   error.suggestions?.length

@@ -11,9 +11,10 @@ from nearword.errors import (
     NotFound,
     ServerUnavailable,
     UnknownWord,
+    VocabularyWarning,
 )
 from nearword.model import Model
-from nearword.records import Dataset, Job, Label, ModelInfo, Neighbor, Prediction
+from nearword.records import Dataset, Embedded, Job, Label, ModelInfo, Neighbor, Neighbors, Prediction
 
 __all__ = [
     "AccessDenied",
@@ -22,6 +23,7 @@ __all__ = [
     "Client",
     "Conflict",
     "Dataset",
+    "Embedded",
     "InvalidRequest",
     "Job",
     "JobFailed",
@@ -30,8 +32,10 @@ __all__ = [
     "ModelInfo",
     "NearwordError",
     "Neighbor",
+    "Neighbors",
     "NotFound",
     "Prediction",
     "ServerUnavailable",
     "UnknownWord",
+    "VocabularyWarning",
 ]

@@ -2,14 +2,14 @@
 
 import json
 import os
-import re
 import time
 import uuid
 from collections.abc import Iterator, Mapping
 from itertools import islice
 from typing import Any, Self
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
+from nearword.datasets import is_dataset_id, with_dataset_ids
 from nearword.errors import InvalidRequest, JobFailed, ServerUnavailable
 from nearword.model import Model
 from nearword.progress import Bar
@@ -19,9 +19,6 @@ from nearword.uploads import Data, Pieces, as_upload
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 _RECONNECT_SECONDS = 120  # a job outlives a restart of the server, so waiting for it does too
-_DATASET_ID = re.compile(r"ds_[0-9a-f]{21}")
-_DATASET_FIELDS = ("dataset", "validation_dataset", "target_dataset", "dictionary")
-_READING_FIELDS = ("format", "encoding", "document")
 
 
 def _path(kind: str, item: Dataset | Job | str) -> str:
@@ -63,6 +60,8 @@ class Client:
         `type` defaults to skipgram, or to bilingual for data such as {"en": ..., "de": ...}.
         """
         if isinstance(data, Mapping):
+            if len(data) != 2 or type not in (None, "bilingual"):
+                raise InvalidRequest("A dict gives the data of two languages. For a table, give a list of rows.")
             return self._model_from(type=type or "bilingual", model=model, datasets=data, **spec)
         return self._model_from(type=type or "skipgram", model=model, dataset=data, **spec)
 
@@ -88,46 +87,34 @@ class Client:
     def submit(self, /, *, idempotency_key: str | None = None, **spec: Any) -> Job:
         """Start a job. Wherever the spec takes a dataset, it also takes data to upload."""
         headers = {"Idempotency-Key": idempotency_key or uuid.uuid4().hex}
-        body = self._with_uploads(spec, {}, None if idempotency_key else {})
+        body = self._with_uploads(spec, can_upload=not idempotency_key)
         return Job.parse(self.transport.post("/v1/jobs", body, headers).json())
 
     def run(self, /, **spec: Any) -> dict[str, Any]:
         """Submit a job, wait for it, and return its result."""
         return self.wait(self.submit(**spec)).result or {}
 
-    def _with_uploads(
-        self, spec: Mapping[str, Any], reading: dict[str, Any], uploaded: dict[Any, Dataset] | None
-    ) -> dict[str, Any]:
-        fields = dict(spec)
-        reading = reading | {name: fields.pop(name) for name in _READING_FIELDS if name in fields}
+    def _with_uploads(self, spec: Mapping[str, Any], can_upload: bool) -> dict[str, Any]:
+        """Upload the spec's data, once the server has found no fault with the rest of it."""
+        readings: list[dict[str, Any]] = []
+        uploaded: dict[Any, Dataset] = {}
 
-        # Evaluations, dictionaries and labelled texts are tables. Anything else is a corpus.
-        cells = "task" in fields or fields.get("type") in ("align", "classifier")
+        def stand_in(data: Data, reading: dict[str, Any], cells: bool) -> str:
+            readings.append(reading)
+            return "unsent"
 
-        def dataset_id(data: Data) -> str:
-            if isinstance(data, str) and self.is_dataset_id(data):
-                return data
-            if not isinstance(data, Dataset):
-                if uploaded is None:  # a second upload would make it another spec
-                    raise InvalidRequest("With `idempotency_key`, upload the data first and pass the dataset.")
-                same = os.fspath(data) if isinstance(data, str | os.PathLike) else id(data)
-                data = uploaded[same] = uploaded.get(same) or self.upload(data, cells=cells, **reading)
-            if data.tokenizer and not cells and self._takes_any_tokenizer(fields.get("init_from")):
-                fields.setdefault("tokenizer", data.tokenizer)
-            return data.id
+        def upload(data: Data, reading: dict[str, Any], cells: bool) -> str:
+            same = os.fspath(data) if isinstance(data, str | os.PathLike) else id(data)
+            uploaded[same] = uploaded.get(same) or self.upload(data, cells=cells, **reading)
+            return uploaded[same].id
 
-        for name, value in list(fields.items()):
-            if name in _DATASET_FIELDS and value is not None:
-                fields[name] = dataset_id(value)
-            elif name == "datasets":
-                fields[name] = {language: dataset_id(data) for language, data in value.items()}
-            elif name in ("spec", "objective"):
-                fields[name] = self._with_uploads(value, reading, uploaded)
-        return fields
-
-    def _takes_any_tokenizer(self, parent: Model | str | None) -> bool:
-        """A model that was trained here passes its own on."""
-        return not parent or self.model(getattr(parent, "ref", str(parent))).info().type == "import"
+        without_data = with_dataset_ids(spec, stand_in)
+        if not readings:
+            return without_data
+        if not can_upload:  # a second upload would make it another spec
+            raise InvalidRequest("With `idempotency_key`, upload the data first and pass the dataset.")
+        self.transport.post(f"/v1/jobs/check?{urlencode(given(readings[0]))}", without_data)
+        return with_dataset_ids(spec, upload)
 
     def events(self, job: Job | str) -> Iterator[Job]:
         """The job, each time that it changes, until it ends."""
@@ -177,6 +164,9 @@ class Client:
         format: str | None = None,
         encoding: str | None = None,
         document: str | None = None,
+        delimiter: str | None = None,
+        member: str | None = None,
+        tokenizer: str | None = None,
         cells: bool = False,
     ) -> Dataset:
         """With `cells`, rows that are lists are those of a table, such as (text, label), and not tokens."""
@@ -186,6 +176,9 @@ class Client:
                 "format": format or upload.format,
                 "encoding": encoding,
                 "document": document,
+                "delimiter": delimiter,
+                "member": member,
+                "tokenizer": tokenizer or upload.tokenizer,
             }
             response = self.transport.request(
                 "POST",
@@ -195,19 +188,18 @@ class Client:
                 content=Pieces(upload, bar),
                 headers={"Content-Length": str(upload.size)},
             )
-        return Dataset.parse(response.json() | {"tokenizer": upload.tokenizer})
+        return Dataset.parse(response.json())
 
     @staticmethod
     def is_dataset_id(text: str) -> bool:
         """Any other string is taken for a path."""
-        return bool(_DATASET_ID.fullmatch(text))
+        return is_dataset_id(text)
 
     def datasets(self) -> list[Dataset]:
         return list(map(Dataset.parse, self.transport.pages("/v1/datasets")))
 
     def preview(self, /, dataset: Dataset | str, **options: Any) -> dict[str, Any]:
         """How a job would read the first rows, given fields such as `text_column` and `tokenizer`."""
-        options.setdefault("tokenizer", getattr(dataset, "tokenizer", None))
         return dict(self.transport.get(_path("datasets", dataset) + "/preview", **options))
 
     def delete_dataset(self, dataset: Dataset | str) -> None:

@@ -1,6 +1,9 @@
 """What the client raises."""
 
+import warnings
 from typing import Any
+
+_SHOWN = 10
 
 
 class NearwordError(Exception):
@@ -52,3 +55,27 @@ def from_answer(error: dict[str, Any], status: int = 422) -> NearwordError:
     elif status in (502, 503, 504):
         kind = ServerUnavailable
     return kind(error["message"], error["code"], error)
+
+
+class VocabularyWarning(UserWarning):
+    """An answer that is only numbers left out unknown words, or took a word's parts for it."""
+
+    def __init__(self, message: str, unknown: list[str], parts: dict[str, list[str]]) -> None:
+        super().__init__(message)
+        self.unknown = unknown
+        self.parts = parts
+
+
+def vocabulary_note(unknown: list[str], parts: dict[str, list[str]]) -> str:
+    """Say which words an answer did not take as they stand. Empty if it took all."""
+    notes = [f"{word!r} was answered from {', '.join(map(repr, own))}." for word, own in list(parts.items())[:_SHOWN]]
+    if unknown:
+        more = f" and {len(unknown) - _SHOWN:,} more" if len(unknown) > _SHOWN else ""
+        notes.append(f"Unknown words were left out: {', '.join(map(repr, unknown[:_SHOWN]))}{more}.")
+    return " ".join(notes)
+
+
+def warn_of_vocabulary(unknown: list[str], parts: dict[str, list[str]]) -> None:
+    if note := vocabulary_note(unknown, parts):
+        # warnings.warn would remember every distinct message, for as long as the program runs.
+        warnings.warn_explicit(VocabularyWarning(note, unknown, parts), VocabularyWarning, "nearword", 0)

@@ -1,10 +1,11 @@
 """Queries on one model."""
 
 import io
+import json
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from importlib import import_module
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 from urllib.parse import quote
@@ -12,35 +13,46 @@ from urllib.parse import quote
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from nearword.errors import InvalidRequest, NearwordError, UnknownWord, from_answer
-from nearword.records import Label, ModelInfo, Neighbor, Prediction
+from nearword.errors import InvalidRequest, NearwordError, UnknownWord, from_answer, warn_of_vocabulary
+from nearword.records import Embedded, ModelInfo, Neighbors, Prediction
 from nearword.transport import given
 from nearword.uploads import Data
-from nearword.values import as_text, as_texts, listed
+from nearword.values import as_terms, as_text, as_texts, column_names, listed
 
 if TYPE_CHECKING:
     from nearword.client import Client
 
 Matrix = NDArray[np.float32]
+Terms = Iterable[str | tuple[str, float]] | Mapping[str, float]
 Missing = Literal["raise", "nan"]
 _WORDS_PER_REQUEST = 20_000  # within the server's limits at any dimension
 _TEXTS_PER_REQUEST = 5_000
 _NEIGHBORS_PER_REQUEST = 200_000
-_WORD_LISTS = ("words", "positive", "negative", "allow", "deny")
+_AS_WORDS: dict[str, Callable[[Any], Any]] = {
+    "word": as_text,
+    **dict.fromkeys(["words", "allow", "deny"], as_texts),
+    **dict.fromkeys(["positive", "negative"], as_terms),
+}
 _FORMATS = {".bin": "word2vec-binary", ".npz": "npz", ".zip": "projector", ".csv": "neighbors"}
 _COMPRESSORS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
 
 
 def _with_words(fields: Mapping[str, Any]) -> dict[str, Any]:
     """Ids may be given as numbers."""
-    return {
-        name: as_texts(value) if name in _WORD_LISTS else as_text(value) if name == "word" else value
-        for name, value in given(dict(fields)).items()
-    }
+    return {name: _AS_WORDS[name](value) if name in _AS_WORDS else value for name, value in given(dict(fields)).items()}
 
 
-def _neighbors(found: list[dict[str, Any]]) -> list[Neighbor]:
-    return [Neighbor(item["word"], item["score"]) for item in found]
+def _arrays(archive: bytes) -> dict[str, Any]:
+    answer = dict(np.load(io.BytesIO(archive)))
+    return answer | {name: json.loads(answer[name].item()) for name in ("unknown", "parts") if name in answer}
+
+
+def _warn_of_parts(*answers: dict[str, Any]) -> None:
+    warn_of_vocabulary([], {word: parts for answer in answers for word, parts in answer.get("parts", {}).items()})
+
+
+def _warn_of_unknown(of_each_text: Iterable[list[str]]) -> None:
+    warn_of_vocabulary(list(dict.fromkeys(chain.from_iterable(of_each_text))), {})
 
 
 class Model:
@@ -54,7 +66,14 @@ class Model:
         return f"Model({self.ref!r})"
 
     def _post(self, route: str, **fields: Any) -> Any:
-        return self._transport.post(f"{self._path}/{route}", _with_words(fields)).json()
+        answer = self._transport.post(f"{self._path}/{route}", _with_words(fields)).json()
+        _warn_of_parts(answer)
+        return answer
+
+    def _get(self, route: str, **fields: Any) -> Any:
+        answer = self._transport.get(f"{self._path}/{route}", **_with_words(fields))
+        _warn_of_parts(answer)
+        return answer
 
     def _in_parts(
         self, route: str, field: str, items: list[Any], size: int, binary: bool, options: dict[str, Any]
@@ -72,8 +91,9 @@ class Model:
                     raise
                 size = len(part) // 2  # long texts, or wide vectors
                 continue
-            answers.append(dict(np.load(io.BytesIO(response.content))) if binary else response.json())
+            answers.append(_arrays(response.content) if binary else response.json())
             path, start = f"/v1/models/{answers[0]['model']}", start + size
+        _warn_of_parts(*answers)
         return answers
 
     # The version
@@ -154,19 +174,19 @@ class Model:
     def neighbors(
         self,
         /,
-        word: str | int | Iterable[str] | None = None,
+        word: str | int | Terms | None = None,
         k: int = 10,
         *,
         text: str | None = None,
         vector: ArrayLike | None = None,
-        positive: Iterable[str] | None = None,
-        negative: Iterable[str] | None = None,
+        positive: Terms | None = None,
+        negative: Terms | None = None,
         method: str | None = None,
         **options: Any,
-    ) -> list[Neighbor]:
+    ) -> Neighbors:
         """The words nearest to a word, a text, a vector, or `positive` words less `negative` ones.
 
-        A list in place of the word is `positive`, as in gensim.
+        A list in place of the word is `positive`, as in gensim. A dict gives each word a weight.
         Options: `allow`, `deny`, `min_count`, `min_score`, `exact`, `language`, `to`.
         """
         if isinstance(word, np.ndarray) and word.dtype.kind == "f" and vector is None:
@@ -177,7 +197,7 @@ class Model:
             {"word": word, "text": text, "vector": vector, "positive": positive, "negative": negative, "method": method}
         )
         if list(query) == ["word"] and not given(options):
-            return _neighbors(self._transport.get(f"{self._path}/neighbors", word=as_text(word), k=k)["neighbors"])
+            return Neighbors(self._transport.get(f"{self._path}/neighbors", word=as_text(word), k=k))
         [found] = self.neighbors_batch([query], k, **options)
         if isinstance(found, NearwordError):
             raise found
@@ -185,18 +205,19 @@ class Model:
 
     def neighbors_batch(
         self, /, queries: Iterable[str | Mapping[str, Any]], k: int = 10, **options: Any
-    ) -> list[list[Neighbor] | NearwordError]:
+    ) -> list[Neighbors | NearwordError]:
         """Each query is a word, or a dict of `neighbors` arguments. One that fails gives its error."""
+        queries = queries if column_names(queries) is None else as_texts(queries)
         items = [_with_words(q) if isinstance(q, Mapping) else {"word": as_text(q)} for q in listed(queries)]
         size = min(_WORDS_PER_REQUEST, _NEIGHBORS_PER_REQUEST // max(1, min(k, 1000)))
         parts = self._in_parts("neighbors", "queries", items, size, False, {"k": k, **options})
         results = (result for part in parts for result in part["results"])
-        return [from_answer(r["error"]) if "error" in r else _neighbors(r["neighbors"]) for r in results]
+        return [from_answer(r["error"]) if "error" in r else Neighbors(r) for r in results]
 
     def odd_one_out(self, /, words: Iterable[str], **options: Any) -> str:
         return str(self._post("odd-one-out", words=words, **options)["word"])
 
-    def axis(self, /, positive: Iterable[str], negative: Iterable[str], words: Iterable[str], **options: Any) -> Matrix:
+    def axis(self, /, positive: Terms, negative: Terms, words: Iterable[str], **options: Any) -> Matrix:
         """How far each word leans to `positive` (up to 1) or to `negative`. NaN if it is unknown."""
         return np.array(
             self._post("axis", positive=positive, negative=negative, words=words, **options)["scores"], np.float32
@@ -204,12 +225,12 @@ class Model:
 
     def contexts(self, word: str, k: int = 10) -> dict[str, float]:
         """The likeliest words near this one, with their probabilities."""
-        found = self._transport.get(f"{self._path}/contexts", word=as_text(word), k=k)["contexts"]
+        found = self._get("contexts", word=word, k=k)["contexts"]
         return {item["word"]: item["probability"] for item in found}
 
     def map(self, /, word: str | None = None, limit: int = 1000, **options: Any) -> tuple[list[str], Matrix]:
         """The commonest words, or a word's neighbourhood, with places on a plane."""
-        answer = self._transport.get(f"{self._path}/map", word=word, limit=limit, **options)
+        answer = self._get("map", word=word, limit=limit, **options)
         return answer["words"], np.array([answer["x"], answer["y"]], np.float32).T
 
     # Texts
@@ -219,21 +240,26 @@ class Model:
         return [tokens for part in parts for tokens in part["tokens"]]
 
     def embed(self, /, texts: Iterable[str], missing: Missing = "raise", **options: Any) -> Matrix:
-        """A row for each text. With `missing="nan"`, a text with no known word gets a row of NaN."""
+        """A row for each text. With `missing="nan"`, a text with no known word gets a row of NaN.
+
+        A `VocabularyWarning` lists the unknown words. `embed_with_coverage` returns them instead.
+        """
         texts = as_texts(texts)
-        vectors, coverage = self.embed_with_coverage(texts, **options)
+        vectors, coverage = embedded = self.embed_with_coverage(texts, **options)
         if missing == "raise" and not coverage.all():
             at = int(coverage.argmin())
             message = f"Text {at}, {texts[at][:80]!r}, has no word that {self.ref} knows."
             raise InvalidRequest(f'{message} Leave it out, or pass missing="nan".', "no_known_word")
+        _warn_of_unknown(embedded.unknown)
         return vectors
 
-    def embed_with_coverage(self, /, texts: Iterable[str], **options: Any) -> tuple[Matrix, Matrix]:
-        """The vectors, and the share of each text's tokens that the model knows."""
+    def embed_with_coverage(self, /, texts: Iterable[str], **options: Any) -> Embedded:
+        """The vectors, the share of each text's tokens that the model knows, and its other words."""
         parts = self._in_parts("embed", "texts", as_texts(texts), _TEXTS_PER_REQUEST, True, options)
-        return np.concatenate([p["vectors"] for p in parts]), np.concatenate(
-            [p["coverage"] for p in parts], dtype=np.float32
-        )
+        vectors = np.concatenate([part["vectors"] for part in parts])
+        embedded = Embedded(vectors, np.concatenate([part["coverage"] for part in parts], dtype=np.float32))
+        embedded.unknown = [words for part in parts for words in part["unknown"]]
+        return embedded
 
     def predict(
         self, /, texts: Iterable[str], k: int | None = None, threshold: float | None = None, **options: Any
@@ -241,13 +267,11 @@ class Model:
         """A classifier's likeliest label for each text, its k likeliest, or all that reach `threshold`."""
         options = {"k": k, "threshold": threshold, **options}
         parts = self._in_parts("predict", "texts", as_texts(texts), _TEXTS_PER_REQUEST, False, options)
-        return [
-            Prediction([Label(item["label"], item["probability"]) for item in result["labels"]], result["coverage"])
-            for part in parts
-            for result in part["results"]
-        ]
+        return [Prediction.parse(result) for part in parts for result in part["results"]]
 
     def score(self, texts: Iterable[str]) -> Matrix:
         """How plausible a Collobert & Weston model finds each text. NaN if it knows no word."""
         parts = self._in_parts("score", "texts", as_texts(texts), _TEXTS_PER_REQUEST, False, {})
-        return np.array([result["score"] for part in parts for result in part["results"]], np.float32)
+        results = [result for part in parts for result in part["results"]]
+        _warn_of_unknown(result["unknown"] for result in results)
+        return np.array([result["score"] for result in results], np.float32)

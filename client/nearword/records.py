@@ -1,7 +1,13 @@
 """What the client returns."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Any, Literal, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearword.errors import vocabulary_note
 
 
 class Neighbor(NamedTuple):
@@ -9,14 +15,52 @@ class Neighbor(NamedTuple):
     score: float
 
 
+class Neighbors(list[Neighbor]):
+    """The nearest words, with what the model made of the query."""
+
+    def __init__(self, answer: dict[str, Any]) -> None:
+        super().__init__([Neighbor(item["word"], item["score"]) for item in answer["neighbors"]])
+        self.unknown: list[str] = answer.get("unknown", [])  # a text's words that were left out
+        self.parts: dict[str, list[str]] = answer.get("parts", {})  # words that were answered from other tokens
+
+    def __repr__(self) -> str:
+        return f"{super().__repr__()} {vocabulary_note(self.unknown, self.parts)}".rstrip()
+
+
 class Label(NamedTuple):
     label: str
     probability: float
 
 
-class Prediction(NamedTuple):
+class _LabelsAndCoverage(NamedTuple):
     labels: list[Label]  # empty for a text with no known word
     coverage: float
+
+
+class Prediction(_LabelsAndCoverage):
+    """Unpacks as (labels, coverage)."""
+
+    unknown: Sequence[str] = ()  # the text's words that the model lacks
+
+    @classmethod
+    def parse(cls, answer: dict[str, Any]) -> Self:
+        prediction = cls([Label(item["label"], item["probability"]) for item in answer["labels"]], answer["coverage"])
+        prediction.unknown = answer["unknown"]
+        return prediction
+
+    def __repr__(self) -> str:
+        return f"{super().__repr__()[:-1]}, unknown={self.unknown!r})"
+
+
+class _VectorsAndCoverage(NamedTuple):
+    vectors: NDArray[np.float32]
+    coverage: NDArray[np.float32]
+
+
+class Embedded(_VectorsAndCoverage):
+    """Unpacks as (vectors, coverage)."""
+
+    unknown: Sequence[list[str]] = ()  # each text's words that were left out
 
 
 @dataclass(frozen=True)
@@ -34,7 +78,7 @@ class Dataset(_Record):
     bytes: int
     sha256: str
     created_at: str
-    tokenizer: str | None = None  # what keeps uploaded lists of tokens as they are
+    tokenizer: str | None = None  # for jobs that name none; `whitespace` keeps lists of tokens as they are
 
 
 @dataclass(frozen=True)

@@ -15,9 +15,11 @@ from typing import IO, Any
 
 import numpy as np
 
+from nearword.datasets import is_dataset_id
 from nearword.errors import InvalidRequest
 from nearword.progress import Bar
-from nearword.values import as_text, as_texts, plain
+from nearword.records import Dataset
+from nearword.values import as_text, as_texts, column_names, plain
 
 Data = str | os.PathLike[str] | bytes | IO[Any] | Iterable[Any] | Any
 """A file, a folder, a list of Paths, bytes, strings, lists of tokens, dicts, a pandas, polars or Arrow table,
@@ -74,8 +76,8 @@ def as_upload(data: Data, cells: bool = False) -> Iterator[Upload]:
             spool.write(data)
         elif callable(getattr(data, "read", None)):
             _write_open_file(data, upload)
-        elif hasattr(data, "index_to_key"):
-            _write_keyed_vectors(data, upload)
+        elif hasattr(data, "index_to_key") or hasattr(type(data), "build_vocab"):
+            _write_keyed_vectors(getattr(data, "wv", data), upload)
         else:
             _write_rows(_rows(data), cells, upload)
         spool.flush()
@@ -126,6 +128,8 @@ def _rows(data: Any) -> Iterator[Any]:
     elif hasattr(data, "iloc"):  # pandas
         for start in range(0, len(data), _FRAME_ROWS):
             part = data.iloc[start : start + _FRAME_ROWS]
+            if part.ndim == 2 and (any(part.index.names) or part.index.inferred_type == "string"):
+                part = part.reset_index(allow_duplicates=True)  # its index is data, such as words or session ids
             part = part.astype(object).where(part.notna(), None)
             yield from part.to_dict("records") if part.ndim == 2 else part
     elif isinstance(data, Mapping):
@@ -139,17 +143,35 @@ def _write_rows(rows: Iterator[Any], cells: bool, upload: Upload) -> None:
     rows = chain(head, rows)
     if head and isinstance(head[0], os.PathLike):
         _write_archive(rows, "files", upload)
+    elif any(
+        isinstance(row, Dataset) or is_dataset_id(row) or column_names(row) or hasattr(row, "read") for row in head
+    ):
+        raise InvalidRequest(
+            "A list holds rows, not datasets, tables or open files. Give just one of those, "
+            "or a list of Path objects, which is read as one dataset."
+        )
     elif head and all(isinstance(row, str) and os.path.isfile(row) for row in head):
         # They are not opened: a text that happens to name a file must never send that file.
         raise InvalidRequest(f"{head[0]!r} names a file, but strings in a list are texts. Give a list of Path objects.")
     else:
         upload.name, upload.format = "records.jsonl", "jsonl"
-        encode = json.JSONEncoder(default=str).encode
+        encode = json.JSONEncoder(default=_as_cell).encode
         for number, row in enumerate(rows):
             upload.file.write(encode(_record(row, number, cells, upload)).encode() + b"\n")
 
 
+def _as_cell(value: Any) -> Any:
+    """Spell a value that JSON has no type for."""
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    if isinstance(value, set | frozenset):
+        return sorted(value, key=str)
+    return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
+
+
 def _record(row: Any, number: int, cells: bool, upload: Upload) -> dict[str, Any]:
+    if hasattr(row, "_asdict"):  # a named tuple, as itertuples and database drivers give
+        row = row._asdict()
     if isinstance(row, Mapping):
         return {str(name): plain(value) for name, value in row.items()}
     if isinstance(row, str | bytes) or not isinstance(row, Iterable):

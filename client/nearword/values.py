@@ -1,8 +1,11 @@
 """Python's and NumPy's values as the text and JSON that the server takes."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from numbers import Number
 from typing import Any
+
+from nearword.errors import InvalidRequest
 
 
 def plain(value: Any) -> Any:
@@ -18,19 +21,62 @@ def as_text(value: Any) -> str:
     value = plain(value)
     if isinstance(value, bytes):
         return value.decode()
-    if isinstance(value, Iterable):
+    if value is None or (not isinstance(value, Iterable) and str(value) in ("nan", "<NA>", "NaT")):
+        return ""
+    if isinstance(value, Iterable) or not (isinstance(value, Number) or has_own_str(value)):
         raise TypeError(f"Give a string or a number here, not a {type(value).__name__}: {str(value)[:60]}")
-    return "" if value is None or str(value) in ("nan", "<NA>") else str(value)
+    return str(value)
+
+
+def has_own_str(value: Any) -> bool:
+    """Without one, str() gives an object's repr, which is not its text."""
+    return any("__str__" in vars(kind) for kind in type(value).__mro__[:-1])
+
+
+def column_names(values: Any) -> list[Any] | None:
+    """The columns of a pandas, polars or Arrow table. None for anything else."""
+    for attribute in ("column_names", "columns"):
+        if hasattr(type(values), attribute):  # a series also has its index's entries as attributes
+            return list(getattr(values, attribute))
+    return None
 
 
 def listed(values: Iterable[Any]) -> list[Any]:
-    if isinstance(values, str):
+    """The values as a list. A table gives its rows."""
+    if isinstance(values, str | bytes):
         raise TypeError(f"Give a list, such as [{values[:40]!r}]: a string would be read as its letters")
-    return list(values.tolist() if hasattr(values, "tolist") else values)
+    if (names := column_names(values)) is not None:
+        table: Any = values
+        return list(zip(*(listed(table[name]) for name in names), strict=True))
+    if isinstance(values, Mapping) and any(isinstance(value, str | list) for value in values.values()):
+        raise TypeError("Give a list: a dict would be read as its keys. Pass its .values() or its .keys()")
+    for method in ("tolist", "to_pylist"):
+        if hasattr(values, method):
+            return list(getattr(values, method)())
+    return list(values)
 
 
 def as_texts(values: Iterable[Any]) -> list[str]:
+    """Words, ids or texts. Of a table, they are its only column or the one called text."""
+    if (names := column_names(values)) is not None:
+        chosen = names if len(names) == 1 else [name for name in names if str(name).lower() == "text"]
+        if len(chosen) != 1:
+            listing = ", ".join(map(repr, names[:50]))
+            raise InvalidRequest(f"Give one column of the table, as table[name]. It has {listing}.", "unclear_column")
+        values = values[chosen[0]]  # type: ignore[index]
     return list(map(as_text, listed(values)))
+
+
+def as_terms(values: Iterable[Any]) -> list[str] | dict[str, float]:
+    """Words, or words with their weights: a dict, or gensim's list in which some are (word, weight)."""
+    terms = list(values.items()) if isinstance(values, Mapping) else values
+    if not isinstance(terms, list | tuple) or not any(isinstance(term, tuple | list) for term in terms):
+        return as_texts(terms)
+    weights: dict[str, float] = {}
+    for term in terms:
+        word, weight = term if isinstance(term, tuple | list) else (term, 1)
+        weights[as_text(word)] = weights.get(as_text(word), 0) + float(weight)
+    return weights
 
 
 def _encodable(value: Any) -> Any:

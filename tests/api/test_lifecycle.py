@@ -140,7 +140,7 @@ def test_a_job_on_bad_input_fails_with_the_remedy(client, content, spec, code, r
         ("POST", "/v1/models/topics/vectors", b'{"words": ["\\ud800"]}', 422, "JSON"),
         ("POST", "/v1/models/topics/vectors", {"words": [""] * 100_001}, 422, "100000"),
         ("POST", "/v1/models/topics/vectors", {"words": [7] * 100_000}, 422, "`words.0`"),
-        ("POST", "/v1/models/topics/vectors", dict.fromkeys(range(50_000)), 422, "50,000 fields"),
+        ("POST", "/v1/models/topics/vectors", dict.fromkeys(range(50_000)), 422, "'0' is not a field"),
         ("POST", "/v1/models/topics/vectors", b"[" + b"1," * 200_000, 422, "not valid JSON"),
         ("POST", "/v1/models/topics/predict", {"texts": ["a"]}, 422, "classifier"),
         ("PUT", "/v1/jobs", None, 405, "/docs"),

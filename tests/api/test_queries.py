@@ -89,6 +89,18 @@ def test_queries_agree_with_gensim(model, theirs):
     )
 
 
+def test_weights_count_as_in_gensim(model, theirs):
+    weighted = {"positive": [("w1", 100), "w2", ("w3", 0.1)], "negative": [("w4", 30)]}
+    expected = theirs.most_similar([("w1", 100), "w2", ("w3", 0.1), ("w4", -30)])
+    same(model.neighbors(**weighted, exact=True), expected)
+    same(model.neighbors({"w1": 100, "w2": 1, "w3": 0.1, "w4": -30}, exact=True), expected)
+    twice = model.neighbors(positive={"w1": 2, "w2": 1}, method="3cosmul")
+    assert [word for word, _ in twice] == [word for word, _ in theirs.most_similar_cosmul(["w1", "w1", "w2"])]
+    assert_allclose(
+        model.axis({"w1": 3, "w2": 1}, ["w3"], ["w4"]), model.axis(["w1"] * 3 + ["w2"], ["w3"], ["w4"]), atol=1e-5
+    )
+
+
 def test_filters_apply_inside_the_search(model, theirs):
     ranked = theirs.most_similar("w5", topn=SIZE)
     nearest = [word for word, _ in ranked[:200]]

@@ -6,14 +6,15 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from app.inference.classifier import label_probabilities, pooling_weights
+from app.inference.classifier import label_probabilities, label_scores, pooling_weights
 from app.inference.pooling import Bags, adjacent_pairs, sum_tanh_pairs
 from app.inference.window_scorer import NO_WORD, score_windows
 from app.specs.word_models import CollobertWestonSpec
 from tests.objectives.differences import finite_differences
+from workers.corpus.labelled import Labelled
 from workers.kernels.rows import padded_copy
 from workers.objectives import bilingual
-from workers.objectives.classifier import Classifier, Labelled
+from workers.objectives.classifier import Classifier
 from workers.objectives.collobert_weston import CollobertWeston
 
 DIM = 3
@@ -83,7 +84,7 @@ def test_classifier(multi_label):
 
     def loss():
         chances = label_probabilities(
-            TEXTS.sum(vectors, pooling_weights(TEXTS, importance)), weights, bias, multi_label
+            label_scores(TEXTS.sum(vectors, pooling_weights(TEXTS, importance)), weights, bias), multi_label
         )
         return -np.log(chances[is_true]).sum() - multi_label * np.log(1 - chances[~is_true]).sum()
 

@@ -52,7 +52,7 @@ def test_several_labels_are_predicted_together(workshop, source):
     pairs = zip(topic_lines(600, 3), topic_lines(600, 3, seed=1), strict=True)
     table = "text,tags\n" + "".join(f"{a} {b},{topic_of(a)}|{topic_of(b)}\n" for a, b in pairs)
     model = workshop.run(type="classifier", dataset=source(table, "tags.csv"), label_separator="|")
-    labels, chances, _ = predict(model, ["t1w0 t1w1 t1w2 t6w0 t6w1 t6w2"], 3)
+    labels, chances, *_ = predict(model, ["t1w0 t1w1 t1w2 t6w0 t6w1 t6w2"], 3)
     assert {model.traits.labels[label] for label in labels[0, :2]} == {"t1", "t6"}
     assert chances[0, 1] > 0.5 > chances[0, 2]
 

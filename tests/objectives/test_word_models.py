@@ -1,10 +1,12 @@
 """Whole training jobs, on corpora with planted structure."""
 
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pytest
 from gensim.models.fasttext import ft_ngram_hashes
+from gensim.test.utils import datapath
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import chisquare
 
@@ -117,7 +119,7 @@ def test_the_reported_softmax_loss_is_j(workshop):
 @pytest.mark.parametrize("loss", LOSSES)
 def test_predicted_contexts_are_probabilities_of_the_right_words(workshop, loss):
     model = workshop.run(type="skipgram", dataset=corpus_for({"loss": loss}), loss=loss)
-    chances = context_probabilities(model, "t2w0")
+    chances, _ = context_probabilities(model, "t2w0")
     assert chances.sum() == pytest.approx(1)
     assert chances[[topic_of(word) == "t2" for word in contents(model)[0]]].sum() > 0.9
 
@@ -196,7 +198,7 @@ def test_a_model_too_large_for_memory_is_refused(workshop, monkeypatch):
 
 def test_a_window_scorer_prefers_real_windows(workshop):
     model = workshop.run(type="cw", dataset=CORPUS, dim=16, epochs=8)
-    _, scores, _ = window_scores(model, ["t1w0 t1w1 t1w2 t1w3 t1w4", "t1w0 t1w1 t5w2 t1w3 t1w4"])
+    _, scores, *_ = window_scores(model, ["t1w0 t1w1 t1w2 t1w3 t1w4", "t1w0 t1w1 t5w2 t1w3 t1w4"])
     assert scores[2] > scores[7] + 0.5
 
 
@@ -210,7 +212,7 @@ def test_ngrams_hash_as_fasttexts_do(shortest, longest):
 
 def test_subwords_place_an_unseen_word_with_its_likes(workshop):
     space = workshop.run(type="skipgram", dataset=CORPUS, subwords=True).space()
-    vectors, rows, found = space.lookup(["T3W77", "§§§", "ξξξξ"])
+    vectors, rows, found, _ = space.lookup(["T3W77", "§§§", "ξξξξ"])
     assert rows.tolist() == [-1] * 3 and found.tolist() == [True, False, False]
     assert topic_of(space.vocabulary.words([np.argmax(space.vectors @ vectors[0] / space.norms)])[0]) == "t3"
 
@@ -234,7 +236,7 @@ def test_continued_training_keeps_old_words_and_places_new_ones(workshop, spec):
 def test_a_parents_subwords_are_kept(workshop, freeze):
     parent = workshop.run(type="skipgram", dataset=CORPUS, dim=16, subwords=True)
     space = workshop.run(type="cbow", dataset=CORPUS, init_from=parent, freeze=freeze, epochs=1).space()
-    nearest = (space.vectors @ space.directions(["t3w11x"])[0] / space.norms).argmax()
+    nearest = (space.vectors @ space.directions(["t3w11x"]).vectors[0] / space.norms).argmax()
     assert topic_of(space.vocabulary.words([nearest])[0]) == "t3"
 
 
@@ -257,3 +259,22 @@ def test_a_corpus_of_a_few_words_is_not_subsampled_away(workshop, seed):
 @pytest.mark.parametrize("threads", [3, 32])
 def test_many_threads_stay_stable(workshop, spec, threads):
     assert purity(*contents(workshop.run(dataset=CORPUS, threads=threads, **spec))) > 0.95
+
+
+def test_subword_vectors_come_apart_on_a_small_corpus_as_plain_ones_do(workshop):
+    text = Path(datapath("lee_background.cor")).read_bytes()
+
+    def mean_cosine(**spec):
+        space = workshop.run(type="skipgram", dataset=text, threads=1, **spec).space()
+        return np.square((space.vectors / space.norms[:, None]).mean(axis=0)).sum()
+
+    assert mean_cosine(subwords=True) < mean_cosine() + 0.02
+
+
+def test_a_similarity_evaluation_gives_a_subword_models_guesses_their_own_figure(workshop):
+    model = workshop.run(type="skipgram", dataset=as_file(topic_lines(500)), subwords=True, dim=16, epochs=10)
+    known = b"t0w0 t0w1 9\nt0w0 t1w1 1\n"
+    evaluate = {"type": "evaluate", "model": model, "task": "similarity"}
+    report = workshop.run(**evaluate, dataset=known + b"t2w77 t2w1 0\nt2w77 t3w1 10\n")
+    assert (report["score"], report["coverage"]) == (workshop.run(**evaluate, dataset=known)["score"], 0.5)
+    assert report["with_subwords"]["coverage"] == 1 and report["with_subwords"]["score"] < 0.5 < report["score"]

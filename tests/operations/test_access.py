@@ -10,6 +10,7 @@ CHANGING = {
     ("POST", "/v1/datasets"),
     ("DELETE", "/v1/datasets/{id}"),
     ("POST", "/v1/jobs"),
+    ("POST", "/v1/jobs/check"),  # it changes nothing, but so a read-only key is refused before its upload
     ("POST", "/v1/jobs/{id}/cancel"),
     ("POST", "/v1/models/{ref}/promote"),
     ("DELETE", "/v1/models/{ref}"),

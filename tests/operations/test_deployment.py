@@ -44,6 +44,15 @@ def test_the_cache_drops_what_was_used_least_recently_but_never_its_last_entry(t
     assert [kept(300), kept(299), kept(0)] == [["a", "b", "c"], ["a", "c"], ["a"]]
 
 
+def without_new_fields(answer, old):
+    """A later release may add fields to an answer."""
+    if isinstance(old, dict):
+        return {name: without_new_fields(answer[name], value) for name, value in old.items()}
+    if isinstance(old, list):
+        return [without_new_fields(*pair) for pair in zip(answer, old, strict=True)]
+    return answer
+
+
 def close(value):
     if isinstance(value, dict):
         return {name: close(item) for name, item in value.items()}
@@ -61,7 +70,8 @@ def test_a_data_folder_from_a_released_format_opens_whole(tmp_path, archive):
     expected = json.loads((tmp_path / "answers.json").read_text())
     with Server(tmp_path, expected["key"]) as server:
         client = server.client
-        assert answers_of(client, expected["answers"]) == close(expected["answers"])
+        answers = answers_of(client, expected["answers"])
+        assert without_new_fields(answers, expected["answers"]) == close(expected["answers"])
         assert client.wait(expected["queued_job"]).result["model"] == "words@3"
         assert all(client.preview(dataset)["rows"] for dataset in client.datasets() if dataset.name.endswith(".txt"))
 

@@ -8,7 +8,10 @@ import json
 import lzma
 import tarfile
 import zipfile
+from datetime import datetime
 
+import openpyxl
+import pandas
 import pyarrow
 import pyarrow.parquet
 import pytest
@@ -19,14 +22,16 @@ from app.errors import NearwordError
 from app.readers.containers import zstd
 from app.readers.documents import documents
 from app.readers.source import Report
-from app.text.tokenizer import tokenize
+from app.text.rules import new_tokenizer
 
 LINES = ["Zoë rows to the mill, slowly.", 'She said "no"; twice over.', "The mill is shut in winter."]
 TEXT = "".join(f"{line}\n" for line in LINES)
 
 
 def read(source, columns=(), report=None):
-    return [tokens for text in documents(source, columns, report or Report()) if (tokens := tokenize(text, "words"))]
+    return [
+        tokens for text in documents(source, columns, report or Report()) if (tokens := new_tokenizer().tokenize(text))
+    ]
 
 
 def table(rows, **dialect):
@@ -59,7 +64,26 @@ def parquet(**columns):
     return data.getvalue()
 
 
+def workbook(**sheets):
+    book, data = openpyxl.Workbook(), io.BytesIO()
+    for title, rows in sheets.items():
+        sheet = book.create_sheet(title)
+        for row in rows:
+            sheet.append(row)
+    book.save(data)
+    return data.getvalue()
+
+
+def json_lines(records):
+    return "".join(json.dumps(record) + "\n" for record in records)
+
+
 NUMBERED = list(enumerate(LINES))
+RECORDS = [{"id": number, "text": line} for number, line in NUMBERED]
+FRAME = pandas.DataFrame(RECORDS)
+NESTED = [
+    {"id": n, "review": {"text": line, "by": {"name": "Ann", "about": "I row and I walk"}}} for n, line in NUMBERED
+]
 MEMBERS = {
     "../../1.txt": LINES[0].encode(),
     "2.txt.gz": gzip.compress("\n".join(LINES[1:]).encode()),
@@ -103,13 +127,32 @@ SAME = {
     "records": "".join(json.dumps({"id": n, "text": line}) + "\n\n" for n, line in [(9, None), *NUMBERED]),
     "a.parquet": parquet(id=[0, 1, 2, 3], text=[*LINES, None]),
     "tokens.parquet.gz": gzip.compress(parquet(tokens=[line.split() for line in LINES])),
+    "nul.txt": TEXT.replace("mill", "mi\0ll", 1) + "\0" * 500,
+    "labelled.txt": "".join(f"__label__a __label__b {line}\n" for line in LINES),
+    "csv-with-no-name": table([("id", "text"), *NUMBERED]),
+    "array.json": json.dumps(RECORDS, indent=1),
+    "array.jsonl": json.dumps(RECORDS),
+    "strings.json": json.dumps(LINES),
+    "indented-records.json": "".join(json.dumps(record, indent=1) for record in RECORDS),
+    "wrapped.json": json.dumps({"title": "My export of spring", "data": RECORDS}),
+    "lists.json": json.dumps(FRAME.to_dict("list")),
+    "series.json": FRAME["text"].to_json(),
+    **{f"{orient}.json": FRAME.to_json(orient=orient) for orient in ("columns", "index", "split", "table", "values")},
+    "named-rows.json": FRAME.set_axis(list("abc")).to_json(),
+    "nested.json": json_lines(NESTED),
+    "nested.parquet": parquet(review=[record["review"] for record in NESTED]),
+    "outer-text.jsonl": json_lines(record | {"quoted": {"text": "said by another one"}} for record in RECORDS),
+    "messages.jsonl": json_lines({"turns": [{"role": "user", "content": line}]} for line in LINES),
+    "sheet.xlsx": workbook(Data=[["Export"], [], [None, "id", "text"], *([None, *row] for row in NUMBERED)]),
+    "sheet.zip": zipped({"a.xlsx": workbook(Data=[["id", "text"], *NUMBERED])}),
+    "colons.csv": "".join(f"{number}::{line}\n" for number, line in NUMBERED),
     "table.zip": zipped({"a.csv": table([("id", "text"), *NUMBERED])}),
 }
 
 
 @pytest.mark.parametrize("name", SAME)
 def test_the_same_as_a_clean_file(source, name):
-    assert read(source(SAME[name], name)) == [tokenize(line, "words") for line in LINES]
+    assert read(source(SAME[name], name)) == [new_tokenizer().tokenize(line) for line in LINES]
 
 
 def test_a_first_row_is_never_lost_in_silence(source):
@@ -121,7 +164,7 @@ def test_a_first_row_is_never_lost_in_silence(source):
 
 def test_a_data_frames_numbered_header_names_its_columns(source):
     content = table([(0, 1), *(("good", line) for line in LINES)])
-    assert read(source(content, "a.csv"), ["1"]) == [tokenize(line, "words") for line in LINES]
+    assert read(source(content, "a.csv"), ["1"]) == [new_tokenizer().tokenize(line) for line in LINES]
 
 
 REFUSED = {
@@ -132,14 +175,25 @@ REFUSED = {
     "cut.zip": (zipped(MEMBERS)[:-30], "cut short"),
     "cut.tgz": (tarred(MEMBERS)[:-9], "cut short"),
     "cut.parquet": (SAME["a.parquet"][:-9], "Parquet"),
-    "book.xlsx": (zipped({"[Content_Types].xml": "<Types/>"}), "Save it as CSV"),
+    "letter.docx": (zipped({"[Content_Types].xml": "<Types/>"}), "Save it as CSV"),
     "download.txt": ("<!DOCTYPE html><p>Quota exceeded", "web page"),
     "two.csv": (table([("question", "answer"), LINES[:2], LINES[1:]]), "`text_column`.*'question', 'answer'"),
     "log.csv": ("agent,query\nMozilla (Mac like Gecko),red shoes\nMozilla (Mac like Gecko),hat\n", "'agent', 'query'"),
     "clicks.csv": ("user,item,time\n1,SKU-A,5\n1,SKU-B,6\n", "`session_column`"),
     "ragged.csv": ("id,text\n1,one two three\n2,four, five six\n3,seven eight nine\n", "line 3.*3 cells"),
     "open-quote.csv": ('id,text\n1,one two three\n2,"four five\n3,six\n', "line 3.*quote"),
-    "array.json": (json.dumps([{"text": line} for line in LINES], indent=1), "JSON Lines"),
+    "cut.json": (SAME["array.json"][:-2], "cut short"),
+    "bad.json": (SAME["array.json"].replace('"id": 1,', '"id": 1'), "line 8: expecting ','"),
+    "splits.json": (json.dumps({"train": RECORDS, "test": RECORDS}), "several lists: 'train', 'test'"),
+    "nested.jsonl": (json_lines({"a": {"x": line}, "b": {"y": line}} for line in LINES), "`text_column`.*'a.x', 'b.y'"),
+    "dump.xml": ("<mediawiki><page><text>A [[mill]]</text></page></mediawiki>", "wiki dump.*WikiExtractor"),
+    "feed.xml": ('<?xml version="1.0"?><item><id>a7</id></item>', "is XML"),
+    "glove.txt": ("the 0.418 0.24 -0.41\n, 0.013 0.23 -0.16\nof 0.7 0.5 -0.4\n", "`import`"),
+    "word2vec.txt": ("2 3\noak 1 0 0\nelm 0 1 0\n", "`import`"),
+    "word2vec.bin": (b"1 2\noak \0\0\x80?\0\0\0?\n", "`import`"),
+    "vectors.csv": (",0,1,2\noak,0.5,0.25,1.5\nelm,0.1,0.2,0.3\n", "`import`"),
+    "sheets.xlsx": (workbook(One=[["text"], LINES[:1]], Two=[["text"], LINES[1:2]]), "`member`.*'One', 'Two'"),
+    "broken.xlsx": (zipped({"xl/workbook.xml": "<w"}), "Excel workbook"),
     "nested.gz": (gzip.compress(gzip.compress(gzip.compress(gzip.compress(b"a")))), "too many times"),
 }
 
@@ -163,6 +217,65 @@ def test_options_settle_what_is_unclear(source):
         clean[2] + clean[1],
     ]
     assert read(source(SAME["comma.csv"], "upload", format="csv")) == clean
+
+
+@pytest.mark.parametrize("format", [None, "csv"])
+@pytest.mark.parametrize("row", ['{n},"{text}"', '"{text}"', "{n},{text}", '{n};"{text}"'])
+def test_a_mark_inside_the_text_never_splits_it(source, row, format):
+    texts = [f"warm bread number {word}; fresh rolls too" for word in ("one", "two", "six")]
+    content = "".join(row.format(n=n, text=text) + "\n" for n, text in enumerate(texts))
+    assert list(documents(source(content, "a.csv", format=format), [], Report())) == texts
+
+
+def test_a_stated_format_or_delimiter_wins(source):
+    def texts(content, **options):
+        return list(documents(source(content, "a.csv", **options), ["2"], Report()))
+
+    assert texts("1,a;b;c\n2,d;e;f\n", format="csv") == ["a;b;c", "d;e;f"]
+    assert texts("1\ta,b\n2\tc,d\n", format="tsv") == texts("1;a,b\n2;c,d\n", delimiter=";") == ["a,b", "c,d"]
+    assert texts('1 <|> a,b\n2 <|> "c <|> d"\n', delimiter=" <|> ") == ["a,b", "c <|> d"]
+    assert read(source("a 0.5 0.25\nb 0.1 0.2\n", format="text")) == [["a", "0.5", "0.25"], ["b", "0.1", "0.2"]]
+    assert len(read(source("10 20 30\n40 50 60\n70 80 90\n"))) == 3  # ids are not vectors
+
+
+@pytest.mark.parametrize("pack", [zipped, tarred])
+def test_member_picks_one_file(source, pack):
+    archive = pack({"set/train.txt": b"one", "set/test.txt.gz": gzip.compress(b"two"), "old/train.txt": b"three"})
+    assert read(source(archive, member="set/train.txt")) == [["one"]]
+    assert read(source(archive, member="test.txt.gz")) == [["two"]]
+    for member, message in [("train.txt", "whole path"), ("dev.txt", "one of: .*'set/train.txt'")]:
+        with pytest.raises(NearwordError, match=message):
+            read(source(archive, member=member))
+    with pytest.raises(NearwordError, match="Leave out `member`"):
+        read(source(TEXT, member="a.txt"))
+
+
+def test_a_workbooks_cells_are_read_as_excel_shows_them(source):
+    book, data = openpyxl.Workbook(), io.BytesIO()
+    for row in [["text"], [7], [2.0], [0.5], [True], [datetime(2024, 1, 2, 3, 4)], ["#N/A"], ["a_x000D_\nb"]]:
+        book.active.append(row)
+    book.active["A2"].number_format = "000"
+    book.save(data)
+    shown = ["007", "2", "0.5", "true", "2024-01-02T03:04:00", "", "a b"]
+    assert list(documents(source(data.getvalue()), [], Report())) == shown
+
+
+def test_what_is_not_text_is_counted(source):
+    for name, dropped in [("nul.txt", {"NUL bytes": 501}), ("labelled.txt", {"fastText labels": 6})]:
+        read(source(SAME[name], name), report=(report := Report()))
+        assert report.dropped == dropped
+
+
+def test_a_nested_key_is_named_by_its_path(source):
+    assert read(source(SAME["nested.json"]), ["review.by.name"]) == [["ann"]] * 3
+    with pytest.raises(NearwordError, match=r"no column 'review'.*'review\.text'"):
+        read(source(SAME["nested.json"]), ["review"])
+
+
+@given(size=st.integers(1, 30), name=st.sampled_from(["array.json", "columns.json", "indented-records.json"]))
+def test_json_is_read_across_blocks(source, monkeypatch, size, name):
+    monkeypatch.setattr("app.readers.decoding.BLOCK_BYTES", size)
+    assert list(documents(source(SAME[name], name), [], Report())) == LINES
 
 
 @given(size=st.integers(1, 12))

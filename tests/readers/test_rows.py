@@ -1,5 +1,6 @@
 """Sessions, labelled texts, word pairs and parallel files."""
 
+import itertools
 import random
 
 import pytest
@@ -10,12 +11,14 @@ from app.readers.pairs import analogy_questions, scored_pairs
 from app.readers.parallel import aligned_files, table_pairs
 from app.readers.sessions import read_sessions
 from app.readers.source import LabelOptions, Report, SessionColumns
+from app.text.rules import ITEM_IDS
 
 
 def sessions_of(source, rows):
     found = read_sessions(
         source("User ID;Item;When\n" + "\n".join(map(";".join, rows)), "a.csv"),
         SessionColumns("user_id", "item", "when"),
+        ITEM_IDS,
         Report(),
     )
     return [found.items[event] for event in found.events], found.lengths.tolist()
@@ -68,7 +71,7 @@ def test_the_order_of_rows_makes_no_difference_even_with_ties(source):
     ],
 )
 def test_sessions_by_column_number_or_as_lists(source, content, columns):
-    found = read_sessions(source(content, "a.csv"), SessionColumns(*columns, None), Report())
+    found = read_sessions(source(content, "a.csv"), SessionColumns(*columns, None), ITEM_IDS, Report())
     assert [found.items[event] for event in found.events] == ["2", "11", "1"]
 
 
@@ -208,3 +211,46 @@ def test_ids_are_not_taken_for_a_missing_text_column(source):
 def test_a_bad_first_row_under_a_header_is_not_taken_for_a_title(source):
     with pytest.raises(NearwordError, match="line 2"):
         scored_pairs(source("word1,word2,score\na,b,n/a\nc,d,1\ne,f,2\n"), None, Report())
+
+
+def items_of(source, content, columns="123", separator=None):
+    named = SessionColumns(columns[0], columns[1], columns[2:] or None, separator)
+    found = read_sessions(source(content, "log"), named, ITEM_IDS, Report())
+    return [found.items[event] for event in found.events], found.lengths.tolist()
+
+
+@pytest.mark.parametrize("delimiter", ["::", " ", "   ", "|"])
+@pytest.mark.parametrize("header", ["", "user,item,time\n"])
+def test_logs_with_other_delimiters(source, delimiter, header):
+    content = f"{header}1,120,20\n1,110,10\n2,130,10\n".replace(",", delimiter)
+    assert items_of(source, content) == (["110", "120", "130"], [2, 1])
+
+
+def test_two_spellings_of_an_id_are_one(source):
+    content = "1,101,1\n1.0,caf\xe9,2\n2,101.0,1\n2,cafe\u0301,2\n2,1.10,3\n"
+    assert items_of(source, content) == (["101", "caf\xe9", "101", "caf\xe9", "1.10"], [2, 3])
+
+
+@pytest.mark.parametrize("mark", ",;| ")
+def test_cells_that_look_like_baskets_are_never_taken_for_items_in_silence(source, mark):
+    baskets = [mark.join(items) for items in itertools.permutations(["i1", "i2", "i3"], 2)]
+    content = "".join(f'{number}\t"{basket}"\n' for number, basket in enumerate(baskets))
+    with pytest.raises(NearwordError, match="`item_separator`"):
+        items_of(source, content, "12")
+    assert set(items_of(source, content, "12", mark)[0]) == {"i1", "i2", "i3"}
+    assert items_of(source, content, "12", "")[0] == baskets
+
+
+def test_titles_with_commas_are_items(source):
+    titles = ["Matrix, The", "Mask, The", "Heat", "shirt|red", "shirt|blue"]
+    assert items_of(source, "".join(f"1\t{title}\n" for title in titles), "12")[0] == titles
+
+
+@pytest.mark.parametrize("score", ["", " 0.9"])
+def test_a_dictionarys_scores_and_longer_entries_shift_nothing(source, score):
+    content = "".join(f"{line}{score}\n" for line in ["ice cream Eis", "oak Eiche", "elm Ulme"])
+    assert list(filter(any, table_pairs(source(content), ["en", "de"], [], report := Report()))) == [
+        ("oak", "Eiche"),
+        ("elm", "Ulme"),
+    ]
+    assert report.dropped == {"lines with more than two words": 1}

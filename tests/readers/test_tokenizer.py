@@ -1,24 +1,30 @@
+import re
 import unicodedata
 from collections import Counter
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from app.embeddings.upgrades import format_1_tokenizer
 from app.errors import TooLarge
 from app.readers.source import Report
 from app.text.phrases import join_phrases
-from app.text.tokenizer import tokenize
+from app.text.pipeline import Pipeline
+from app.text.rules import new_tokenizer
 from tests.samples import as_file, topic_lines
 from workers.corpus.encoder import encode_text
 from workers.corpus.token_file import TokenFile
 
+WORDS = new_tokenizer()
 TRICKY = "aAzé'’_.,-1 \n\t\xa0\u2009\u0301\xadİΣςहि्ी学习。ฉันー😀"
+FRAGMENTS = [*"a1 \n.-+#@/:(),&;<>½ﷺ", "js", "com", "www.", "ab://", "<b>", "</b>", "<a b='", "&amp;", "<!--", "-->"]
 TEXTS = (
     st.text(TRICKY, max_size=60)
     | st.text(st.characters(exclude_categories=["Cs"]), max_size=30)
     | st.text("ab ", max_size=200)
+    | st.lists(st.sampled_from(FRAGMENTS), max_size=30).map("".join)
 )
 
 
@@ -33,18 +39,62 @@ TEXTS = (
         ("私は東京でコーヒー", "私 は 東京 で コーヒー"),
         ("ฉันชอบกินข้าว", "ฉัน ชอบ กิน ข้าว"),
         ("한국어 공부 می\u200cخواهم", "한국어 공부 می\u200cخواهم"),
+        # Ordinary punctuation
+        ("the end.Next,one;two... wait...what?! and/or -- a+b", "the end next one two wait what and or a b"),
+        ("well-known 10-year-old, 19th-century 1990-1995", "well known 10 year old 19th century 1990 1995"),
+        ("fish&chips © Java™ *bold* #1 2 @ 5", "fish chips java bold 1 2 5"),
+        # Names, ids and numbers
+        ("C++, C#, F♯; C. (c++17) C/C++ A+", "c++ c# f# c c++17 c c++ a+"),
+        (".NET, ASP.NET and Node.js. os.path.join a.tar.gz", ".net asp.net and node.js os.path.join a.tar.gz"),
+        ("AT&T's R&D, I/O, U.S. and U.S.A., J.K.Rowling", "at&t's r&d i/o u.s and u.s.a j.k rowling"),
+        ("AB-1234-X, COVID\u201119; v1.2.3-rc1 H.264 PS/2.", "ab-1234-x covid-19 v1.2.3-rc1 h.264 ps/2"),
+        ("3/4, ¾ or 1½ at 10:30 on 2024-01-15, .5 10²", "3/4 3/4 or 1 1/2 at 10:30 on 2024-01-15 .5 10²"),
+        ("#NLP, @Bob_x. <a.b+c@ex-ample.co.uk>!", "#nlp @bob_x a.b+c@ex-ample.co.uk"),
+        ("see https://a.org/B_(c). (www.x.se/?a=1&copy=2)", "see https://a.org/b_(c) www.x.se/?a=1&copy=2"),
+        ("bread😍😍😡 👍🏽 👨\u200d👩\u200d👧 🇩🇪🇫🇷 ❤\ufe0f :)", "bread 😍 😍 😡 👍🏽 👨\u200d👩\u200d👧 🇩🇪 🇫🇷 ❤ :)"),
+        # Other forms of the same letters
+        ("ＡＢＣ１２３ Ｃ＋＋ ｶﾞｲﾄﾞ ﬁrst Œuf 𝐁𝐨𝐥𝐝 2008，2009", "abc123 c++ ガイド first oeuf bold 2008 2009"),
+        ("كتـــاب ﻛﺘﺎﺏ", "كتاب كتاب"),
+        ('ארה"ב ארה״ב ה"ספר"', 'ארה"ב ארה"ב ה ספר'),
+        # Markup, and what only looks like it
+        ('<p class="a>b">one<BR/>two</p> <b>W</b>ord 10<sup>2</sup>', "one two word 10 2"),
+        ("a<script>var x</script>b <style>p {}</style><!-- c -->d", "a b d"),
+        ("don&#39;t caf&eacute;&nbsp;&amp;quot;x &lt;i&gt;y&lt;/i&gt; &nothing;", "don't café x y nothing"),
+        ('<doc id="1" title=""A" B"> <ref>x</ref> </doc>', "x"),
+        ("\x1b[1;32mgreen\x1b[0m \x1b[2Kok", "green ok"),
+        ("a < b, c > d; x<b and y>z; List<int> Set<Header>", "a b c d x b and y z list int set header"),
+        ("use the <script> tag", "use the script tag"),
     ],
 )
 def test_words(text, tokens):
-    assert tokenize(text, "words") == tokens.split(" ")
+    assert WORDS.tokenize(text) == tokens.split(" ")
 
 
+def test_options_settle_casing_and_markup():
+    assert new_tokenizer(language="tr-TR").tokenize("Işık İyi I\u0307yi KIZ") == ["ışık", "iyi", "iyi", "kız"]
+    assert new_tokenizer(language="de").tokenize("Ich") == ["ich"]
+    assert new_tokenizer(keep_markup=True).tokenize("a<br>b &amp;") == ["a", "br", "b", "amp"]
+    assert new_tokenizer("cased").tokenize("<b>Node.JS</b>, C++") == ["Node.JS", "C++"]
+
+
+@settings(max_examples=300)
 @given(TEXTS)
 def test_composed_and_decomposed_text_agree(text):
-    assert tokenize(unicodedata.normalize("NFD", text), "words") == tokenize(
-        unicodedata.normalize("NFC", text), "words"
-    )
-    assert tokenize(text, "whitespace") == text.split()
+    assert WORDS.tokenize(unicodedata.normalize("NFD", text)) == WORDS.tokenize(unicodedata.normalize("NFC", text))
+    assert new_tokenizer("whitespace").tokenize(text) == text.split()
+
+
+@settings(max_examples=300)
+@given(TEXTS.filter(str.isascii))
+def test_the_pattern_for_ascii_agrees_with_the_general_one(text):
+    assert WORDS.tokenize(f"{text} é") == [*WORDS.tokenize(text), "é"]
+
+
+@given(st.text("aZ9'_.,-+#@/<>&; ", max_size=60))
+def test_format_1s_rules_give_what_its_release_did(text):
+    released = re.findall(r"[a-z0-9]+(?:(?:['_]|(?<=\d)[.,](?=\d))[a-z0-9]+)*", text.lower())
+    assert format_1_tokenizer("words").tokenize(text) == released
+    assert format_1_tokenizer("words").tokenize(f"{text} ﬁ😍Ａ’s") == [*released, "ﬁ", "ａ's"]
 
 
 def decoded(folder):
@@ -56,12 +106,26 @@ def decoded(folder):
     return stream
 
 
-@given(text=TEXTS, size=st.integers(1, 40), tokenizer=st.sampled_from(["words", "cased", "whitespace"]))
+@settings(max_examples=200)
+@given(
+    text=TEXTS,
+    size=st.integers(1, 40),
+    tokenizer=st.sampled_from([*map(new_tokenizer, ["words", "cased", "whitespace"]), format_1_tokenizer("words")]),
+)
 def test_the_encoder_gives_the_tokens_that_queries_get_however_the_text_is_cut(tmp_path, text, size, tokenizer):
     text += "\n"
-    encode_text((text[at : at + size] for at in range(0, len(text), size)), tokenizer, tmp_path, Report())
-    lines = filter(None, (tokenize(line, tokenizer) for line in text.split("\n")))
+    encode_text((text[at : at + size] for at in range(0, len(text), size)), Pipeline(tokenizer), tmp_path, Report())
+    lines = filter(None, map(tokenizer.tokenize, text.split("\n")))
     assert decoded(tmp_path) == [token for line in lines for token in [*line, "\n"]]
+
+
+@pytest.mark.parametrize("unit", ['one <a href="x y">two</a> <script>a b</script> ', "一。three,", "ﷺ"])
+def test_a_line_of_any_length_is_cut_outside_its_tags_and_tokens(tmp_path, monkeypatch, unit):
+    monkeypatch.setattr("app.limits.UNBROKEN_CHARACTERS", 70_000)
+    times = 20_000 if len(unit) == 1 else 200_000 // len(unit)
+    text = unit * times + "\n"
+    encode_text((text[at : at + 997] for at in range(0, len(text), 997)), Pipeline(WORDS), tmp_path, Report())
+    assert decoded(tmp_path) == [*WORDS.tokenize(text), "\n"]
 
 
 def test_the_encoder_outgrows_its_tables_and_its_memory_of_pieces(tmp_path, monkeypatch):
@@ -70,7 +134,7 @@ def test_the_encoder_outgrows_its_tables_and_its_memory_of_pieces(tmp_path, monk
     report = Report()
     encode_text(
         [*(" ".join(words[at : at + 100]) + ", " for at in range(0, 30_000, 100)), "x" * 300, "\n"],
-        "words",
+        Pipeline(WORDS),
         tmp_path,
         report,
     )
@@ -80,7 +144,7 @@ def test_the_encoder_outgrows_its_tables_and_its_memory_of_pieces(tmp_path, monk
 
 def test_text_with_nothing_between_words_is_refused_early(tmp_path):
     with pytest.raises(TooLarge, match="nothing between words"):
-        encode_text(iter(lambda: "x" * 100_000, None), "words", tmp_path, Report())
+        encode_text(iter(lambda: "x" * 100_000, None), Pipeline(WORDS), tmp_path, Report())
 
 
 def test_phrases_are_joined_in_the_corpus_as_in_queries(workshop, monkeypatch):

@@ -4,6 +4,7 @@ import struct
 from pathlib import Path
 
 import numpy as np
+import pandas
 import pytest
 from gensim.models import KeyedVectors
 from gensim.models.fasttext import load_facebook_vectors
@@ -18,10 +19,11 @@ from app.errors import NearwordError
 from app.formats import npz, word2vec_binary, word2vec_text
 from app.formats.base import Batch, Extras
 from app.readers.source import Report
-from tests.readers.test_corpora import zipped
+from tests.readers.test_corpora import tarred, workbook, zipped
 from tests.samples import as_npz
 
 WORDS, VECTORS = ["oak", "Élan", "7"], [[1, 0.5], [-0.25, 2], [0, 1e-3]]
+FRAME = pandas.DataFrame(VECTORS, WORDS)
 ROWS = "oak 1 0.5\nÉlan -0.25 2\n7 0 1e-3\n"
 
 
@@ -49,6 +51,15 @@ SAME = {
     "binary": binary([word.encode() for word in WORDS]),
     "packed binary": gzip.compress(binary([word.encode() for word in WORDS], b"")),
     "npz": as_npz(WORDS, np.array(VECTORS)),
+    "data frame": FRAME.to_csv(),
+    "data frame with tabs": FRAME.rename_axis("word").to_csv(sep="\t"),
+    "data frame with decimal commas": FRAME.to_csv(sep=";", decimal=","),
+    "data frame with two indexes": FRAME.add_prefix("dim").reset_index(names="token").to_csv(),
+    "table with no header": FRAME.to_csv(header=False).replace(",", ", "),
+    "column of lists": pandas.DataFrame({"word": WORDS, "count": 9, "vector": VECTORS}).to_csv(index=False),
+    "json": pandas.DataFrame({"id": WORDS, "embedding": VECTORS}).to_json(orient="records"),
+    "parquet": FRAME.rename(columns=str).to_parquet(),
+    "workbook": workbook(Vectors=[[None, 0, 1], *([word, *row] for word, row in zip(WORDS, VECTORS, strict=True))]),
     "zip": zipped({"README": "notes", "vectors.txt": ROWS}),
 }
 
@@ -78,7 +89,7 @@ REFUSED = {
     "save_word2vec_format": pickle.dumps(KeyedVectors(2)),
     "not a plain array": as_npz(np.array(WORDS, object), np.array(VECTORS)),
     "3 words but 2 vectors": as_npz(WORDS, np.ones((2, 2))),
-    "holds both": zipped({"50d.txt": ROWS, "100d.txt": ROWS}),
+    "`member` set to one of: '100d.txt', '50d.txt'": zipped({"50d.txt": ROWS, "100d.txt": ROWS}),
     "has no vectors": "just some words\nand some more\n",
     "limit is 4,096": "1 999999999\n",
 }
@@ -111,6 +122,14 @@ def test_fasttext_models_give_fasttexts_own_vectors(workshop, name):
     # gensim gives </s> n-grams, which fastText does not.
     words = [*(word for word in theirs.index_to_key if word != "</s>"), "landlady", "хозяюшка", "naïveté", "x"]
     assert_allclose(space.lookup(words).vectors, [theirs[word] for word in words], atol=1e-5)
+
+
+@pytest.mark.parametrize("pack", [zipped, tarred])
+def test_of_fasttexts_two_files_the_one_with_subwords_is_imported(workshop, source, pack):
+    archive = pack({"m.vec": ROWS.encode(), "m.bin": Path(datapath("crime-and-punishment.bin")).read_bytes()})
+    assert workshop.run(type="import", dataset=archive).space().info.subwords
+    assert "Imported 'm.bin'" in workshop.outcome.result["notes"][0]
+    assert len(workshop.run(type="import", dataset=source(archive, member="m.vec")).space().vocabulary) == 3
 
 
 SPELLINGS = st.text(

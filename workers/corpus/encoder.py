@@ -13,9 +13,9 @@ import numpy as np
 
 from app import limits
 from app.arrays import Ints
-from app.errors import TooLarge, quoted
 from app.readers.source import Report
-from app.text.tokenizer import Tokenizer, last_safe_cut, tokens_and_breaks
+from app.text.blocks import plain_blocks
+from app.text.pipeline import Pipeline
 from workers.corpus.interning import LINE_BREAK, Interner, Pieces, grown
 from workers.corpus.token_file import TOKENS_NAME, WordList, write_summary
 from workers.kernels.compiler import kernel
@@ -24,6 +24,7 @@ from workers.machine import release_freed_memory
 # Pieces of unspaced text hardly ever repeat, so the memory of them is bounded.
 _MAX_PIECES = 1_200_000
 _MAX_PIECE_BYTES = 32 << 20
+_MAX_TOKENS_PER_BYTE = 2  # the three bytes of the ligature ﷺ become four words
 _BLOCKS_PER_RELEASE = 32
 _TOO_LONG = "\t"  # stands in for a token over the limit; no tokenizer gives it
 _TOO_LONG_ID = 1
@@ -32,8 +33,8 @@ Item = TypeVar("Item")
 
 
 class Encoder:
-    def __init__(self, tokenizer: Tokenizer) -> None:
-        self._tokenizer: Tokenizer = tokenizer
+    def __init__(self, pipeline: Pipeline) -> None:
+        self._pipeline = pipeline
         self.words = Interner()
         self.words.intern(Pieces.of(_TOO_LONG))
         self.counts = np.zeros(2, np.int64)
@@ -47,20 +48,20 @@ class Encoder:
         self._starts = np.array([0, 1], np.int32)
 
     def encode(self, text: Pieces) -> Ints:
-        """The text must end where a token does. Empty documents leave no trace but in `counts`."""
+        """The text must have no markup, and end where a token does. Empty documents leave no trace but in `counts`."""
         if self._pieces.size > _MAX_PIECES or len(self._pieces.text) > _MAX_PIECE_BYTES:
             self._forget_pieces()
         first_new = self._pieces.size
         pieces = self._pieces.intern(text)
         if self._pieces.size > first_new:
             self._learn(first_new)
-        tokens = np.empty(len(text.data), np.int32)
+        tokens = np.empty(_MAX_TOKENS_PER_BYTE * len(text.data), np.int32)
         count = _expand(pieces, self._starts, self._expansions, self.counts, self._last, tokens)
         self._last = int(tokens[count - 1]) if count else self._last
         return tokens[:count]
 
     def _learn(self, first_new: int) -> None:
-        tokens = tokens_and_breaks(self._pieces.text_since(first_new), self._tokenizer)
+        tokens = self._pipeline.split(self._pieces.text_since(first_new))
         if max(map(len, tokens)) > limits.TOKEN_CHARACTERS:
             tokens = [t if len(t) <= limits.TOKEN_CHARACTERS else _TOO_LONG for t in tokens]
         ids = self.words.intern(Pieces.of(" ".join(tokens)))
@@ -89,22 +90,6 @@ def _expand(pieces: Ints, starts: Ints, expansions: Ints, counts: Ints, last: in
     return count
 
 
-def whole_tokens(blocks: Iterable[str], tokenizer: Tokenizer) -> Iterator[str]:
-    """The same text, cut only between tokens."""
-    rest = ""
-    for block in blocks:
-        text = rest + block
-        cut = last_safe_cut(text, tokenizer)
-        rest = text[cut:]
-        if len(rest) > limits.UNBROKEN_CHARACTERS:
-            raise TooLarge(
-                f"The text runs for over {limits.UNBROKEN_CHARACTERS:,} characters with nothing "
-                f"between words, from {quoted(rest)}. Check that the file is text."
-            )
-        yield text[:cut]
-    yield rest
-
-
 def _ahead(items: Iterator[Item]) -> Iterator[Item]:
     """Make the next item on another thread while this one is used."""
     with ThreadPoolExecutor(1) as pool:
@@ -114,11 +99,11 @@ def _ahead(items: Iterator[Item]) -> Iterator[Item]:
             yield item
 
 
-def encode_text(blocks: Iterable[str], tokenizer: Tokenizer, folder: Path, report: Report) -> None:
-    encoder = Encoder(tokenizer)
+def encode_text(blocks: Iterable[str], pipeline: Pipeline, folder: Path, report: Report) -> None:
+    encoder = Encoder(pipeline)
     written = 0
     with (folder / TOKENS_NAME).open("wb") as file:
-        for number, text in enumerate(_ahead(map(Pieces.of, whole_tokens(blocks, tokenizer))), 1):
+        for number, text in enumerate(_ahead(map(Pieces.of, plain_blocks(blocks, pipeline.tokenizer))), 1):
             written += file.write(encoder.encode(text).data) // 4
             if number % _BLOCKS_PER_RELEASE == 0:
                 release_freed_memory()

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,34 +14,23 @@ from app.readers.sessions import Sessions, read_sessions
 from app.readers.source import Report
 from app.specs.base import CorpusFields, CorpusSpec
 from app.text.phrases import JOINER
-from app.text.pipeline import Pipeline
-from app.text.tokenizer import Tokenizer
 from workers.context import Job
 from workers.corpus import phrases
 from workers.corpus.corpus import Corpus, choose_vocabulary
 from workers.corpus.encoder import encode_text
 from workers.corpus.token_file import FINGERPRINTS_NAME, TOKENS_NAME, TokenFile, WordList, write_summary
+from workers.corpus.tokenizers import choose_pipeline
 
-_LAYOUT = 1  # raise it when reading or tokenising changes, to retire cached token files
+_LAYOUT = 2  # raise it when reading changes, to retire cached token files
 _READING_SHARE = 0.1  # of a job's progress
 
 
-def choose_tokenizer(job: Job, asked: Tokenizer | None, parent: Space | None = None) -> Tokenizer:
-    tokenizer = asked or (parent.info.tokenizer if parent else "words")
-    # Imported words may well be ids, or tokens that are to be taken as they are.
-    if parent and tokenizer != parent.info.tokenizer and not (parent.info.foreign_words and tokenizer == "whitespace"):
-        raise BadInput(
-            f"`tokenizer` is {tokenizer}, but `init_from` uses {parent.info.tokenizer}, so their "
-            "words would not match. Leave out `tokenizer`, or start from another model.",
-            "parent_mismatch",
-        )
-    job.choose(tokenizer=tokenizer)
-    return tokenizer
-
-
 def load_corpus(job: Job, spec: CorpusSpec, parent: Space | None = None) -> Corpus:
-    tokenizer = choose_tokenizer(job, spec.tokenizer, parent)
-    recipe: list[object] = [_LAYOUT, tokenizer, spec.model_dump(include=set(CorpusFields.model_fields) - {"tokenizer"})]
+    pipeline = choose_pipeline(job, spec, spec.dataset, parent)
+    tokenizer = pipeline.tokenizer
+    recipe: list[object] = [_LAYOUT, tokenizer, spec.model_dump(include=set(CorpusFields.model_fields))]
+    if tokenizer.keeps_known_pieces:  # the tokens then depend on the parent's words
+        recipe.append(sorted(job.order.model_keys.values()))
 
     def cached(build: Callable[[Path], None]) -> TokenFile:
         digest = hashlib.sha256(repr(recipe).encode()).hexdigest()[:24]
@@ -49,7 +39,7 @@ def load_corpus(job: Job, spec: CorpusSpec, parent: Space | None = None) -> Corp
     def encode(folder: Path) -> None:
         source, report = job.source(spec.dataset), Report()
         if columns := spec.session_columns():
-            _encode_sessions(read_sessions(source, columns, report), spec.holdout_last, folder, report)
+            _encode_sessions(read_sessions(source, columns, tokenizer, report), spec.holdout_last, folder, report)
             return
 
         def blocks() -> Iterator[str]:
@@ -57,11 +47,11 @@ def load_corpus(job: Job, spec: CorpusSpec, parent: Space | None = None) -> Corp
                 job.progress("reading", _READING_SHARE * report.share_read)
                 yield block
 
-        encode_text(blocks(), tokenizer, folder, report)
+        encode_text(blocks(), pipeline, folder, report)
 
     job.progress("reading", 0)
     file = plain = cached(encode)
-    inherited = parent.pipeline.phrases if parent else frozenset()
+    inherited = pipeline.phrases
     if spec.phrases or inherited:
 
         def join(folder: Path) -> None:
@@ -72,10 +62,10 @@ def load_corpus(job: Job, spec: CorpusSpec, parent: Space | None = None) -> Corp
 
         recipe += [spec.phrases, spec.min_count, sorted(inherited)]
         file = cached(join)
-    corpus = choose_vocabulary(file, Pipeline(tokenizer), spec.min_count, parent)
+    corpus = choose_vocabulary(file, pipeline, spec.min_count, parent)
     known = set(corpus.words) if file.phrases else set()
     kept = frozenset(pair for pair in file.phrases if JOINER.join(pair) in known)
-    corpus.pipeline = Pipeline(tokenizer, kept | inherited, bool(parent and parent.info.foreign_words))
+    corpus.pipeline = replace(pipeline, phrases=kept | inherited)
     job.details["read"] = file.report.summary()
     return corpus
 
@@ -86,7 +76,8 @@ def _encode_sessions(sessions: Sessions, holdout: int, folder: Path, report: Rep
     if sessions.lengths.max() < holdout + 2:
         raise BadInput(
             f"No session has two items to learn from: the longest has {sessions.lengths.max():,}, and "
-            f"`holdout_last` takes {holdout:,}. Check that, and `session_column`.",
+            f"`holdout_last` takes {holdout:,}. Check that and `session_column`. If a cell lists several items, "
+            "set `item_separator` to what stands between them.",
             "no_context",
         )
     ids = (sessions.events[kept] + 1).astype(np.int32)

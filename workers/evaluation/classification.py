@@ -2,6 +2,7 @@
 
 from collections import Counter
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,9 @@ from app.errors import BadInput, quoted
 from app.inference.classifier import text_fingerprints
 from app.readers.labelled import Example, labelled_texts
 from app.readers.source import LabelOptions, Report
+from app.specs.task_models import ClassifierSpec
 from app.text.hashing import find_hashes
+from workers.calibration import calibration_error
 from workers.evaluation.task import Task
 
 _THRESHOLDS = (0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
@@ -22,47 +25,61 @@ _LABELS_PER_TEXT = 20
 
 def _examples(task: Task, names: list[str]) -> list[Example]:
     """Read as the training data was, unless the job says otherwise or the file has other columns."""
-    spec, trained = task.spec, task.model.manifest.spec
-    separator = spec.label_separator or trained["label_separator"]
+    spec = task.spec
+    stated = spec.label_options(spec.text_column)
+    trained = ClassifierSpec.model_validate(task.model.manifest.spec)
+    inherited = trained.label_options(trained.text_column)
+    separator = inherited.separator if stated.separator is None else stated.separator
+    stated = replace(stated, separator=separator, exact=stated.exact or inherited.exact)
 
-    def read(text_columns: list[str], label_column: str | None) -> list[Example]:
+    def read(options: LabelOptions) -> list[Example]:
         task.report = Report()
-        examples = list(labelled_texts(task.source, LabelOptions(text_columns, label_column, separator), task.report))
-        if set(names).isdisjoint(label for _, labels in examples for label in labels):
+        examples = labelled_texts(task.source, options, task.report, names)
+        labels = [label for _, own in examples for label in own]
+        if set(names).isdisjoint(labels):
             raise BadInput(
-                f"{quoted(task.source.name)} has labels such as {quoted(examples[0][1][0])}, and none of the "
+                f"{quoted(task.source.name)} has labels such as {quoted(labels[0])}, and none of the "
                 f"model's, such as {quoted(names[0])}. Check `label_column` and `label_separator`.",
                 "no_coverage",
             )
         return examples
 
+    text_columns = stated.text_columns or inherited.text_columns
+    label_columns = stated.label_columns or inherited.label_columns
     with suppress(BadInput):
-        return read(spec.text_column or trained["text_column"], spec.label_column or trained["label_column"])
-    return read(spec.text_column, spec.label_column)
+        return read(replace(stated, text_columns=text_columns, label_columns=label_columns))
+    return read(stated)
 
 
 def score(task: Task) -> dict[str, Any]:
-    """`score` is how often the first label is right: accuracy, or P@1. No answer counts as wrong."""
+    """`score` is how often the first label is right: accuracy, or P@1. No answer counts as wrong.
+
+    A text that is marked as having no label is right if none is likelier than not.
+    """
     model, spec, names = task.model, task.spec, labels_of(task.model)
     examples = task.own(_examples(task, names), lambda example: example[0])
     if not examples:
         raise task.too_little(0, 0, "texts")
     texts, truth = [text for text, _ in examples], [labels for _, labels in examples]
-    best, chances, coverage = predict(model, texts, _LABELS_PER_TEXT if model.traits.multi_label else 1, spec.language)
+    best, chances, coverage, _ = predict(
+        model, texts, _LABELS_PER_TEXT if model.traits.multi_label else 1, spec.language
+    )
     answered = coverage > 0
     first = [
         names[label] if has_words else None for label, has_words in zip(best[:, 0].tolist(), answered, strict=True)
     ]
-    right = np.array([label in labels for label, labels in zip(first, truth, strict=True)])
-    # A text is given its first label, and any other that is likelier than not.
-    given = [
-        [names[label] for label in row[(chance >= 0.5) | (np.arange(len(row)) == 0)]] if has_words else []
-        for row, chance, has_words in zip(best, chances, answered, strict=True)
-    ]
+    first_is_right = np.array([label in labels for label, labels in zip(first, truth, strict=True)])
+    has_none = np.array([not labels for labels in truth])
+    right = first_is_right | (has_none & answered & (chances[:, 0] < 0.5))
+    # A text is given the labels that are likelier than not, and its first one unless some texts have none.
+    is_given = (chances >= 0.5) & answered[:, None]
+    is_given[:, 0] |= answered & ~has_none.any()
+    given = [[names[label] for label in row[chosen]] for row, chosen in zip(best, is_given, strict=True)]
     per_label = _per_label(given, truth)
     words, tokens = token_bags(space_of(model, spec.language), texts)
     fingerprints = text_fingerprints(words, tokens)
     seen = find_hashes(model.heads["trained_texts"], fingerprints)
+    has_commonest = np.mean([names[0] in labels for labels in truth])  # labels are commonest first
     curve = []
     for threshold in _THRESHOLDS:
         kept = answered & (chances[:, 0] >= threshold)
@@ -70,7 +87,7 @@ def score(task: Task) -> dict[str, Any]:
             {
                 "threshold": threshold,
                 "coverage": float(kept.mean()),
-                "precision": float(right[kept].mean()) if kept.any() else None,
+                "precision": float(first_is_right[kept].mean()) if kept.any() else None,
             }
         )
     return {
@@ -78,7 +95,8 @@ def score(task: Task) -> dict[str, Any]:
         "coverage": float(answered.mean()),
         "precision_at_1" if model.traits.multi_label else "accuracy": float(right.mean()),
         "macro_f1": float(np.mean([label["f1"] for label in per_label])),
-        "majority_baseline": float(np.mean([names[0] in labels for labels in truth])),  # labels are commonest first
+        "majority_baseline": float(max(has_commonest, has_none.mean())),
+        "calibration_error": calibration_error(chances[answered, 0], first_is_right[answered]),
         "texts": len(texts),
         "also_in_training": int((seen >= 0).sum()),
         "unknown_labels": sorted({label for labels in truth for label in labels} - set(names))[:100],

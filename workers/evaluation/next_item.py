@@ -24,8 +24,10 @@ def score(task: Task) -> dict[str, Any]:
             f"{task.model.ref} was not trained on item sessions. Train with `session_column`.", "wrong_model_type"
         )
     space = task.model.space()
-    columns = SessionColumns(trained["session_column"], trained["item_column"], trained["time_column"])
-    sessions = read_sessions(task.source, columns, task.report)
+    columns = SessionColumns(
+        trained["session_column"], trained["item_column"], trained["time_column"], trained.get("item_separator")
+    )
+    sessions = read_sessions(task.source, columns, space.info.tokenizer, task.report)
     hidden = trained["holdout_last"] or 1
     steps = sessions.steps_from_end()
     events = Bags(space.vocabulary.rows(sessions.items)[sessions.events], offsets_of(sessions.lengths))

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from app.arrays import Array, Flags, Ints, batches
+from app.arrays import Array, Flags, Floats, Ints, batches
 from app.embeddings.word_queries import cosines
 from app.readers.pairs import analogy_questions, scored_pairs
 from workers.evaluation.analogies import best_answers
@@ -42,27 +42,37 @@ def _ranks(values: Array) -> Array:
 
 
 def similarity(task: Task) -> dict[str, Any]:
+    """`score` leaves out pairs with an unknown word, so that it compares with any model's."""
     pairs = task.own(
         scored_pairs(task.source, task.spec.score_column, task.report), lambda pair: " ".join(sorted(pair[:2]))
     )
-    words, spelt = _Words(task), [word for pair in pairs for word in pair[:2]]
+    words = _Words(task)
+    spelt = [word for pair in pairs for word in pair[:2]]
+    judged = np.array([pair[2] for pair in pairs])
     rows = words.rows(spelt)
     vectors = words.space.vectors[rows] * (rows >= 0)[:, None]
+    result = _correlations(vectors, judged)
+    guessed = None
     if words.space.info.subwords:
         unknown = np.flatnonzero(rows < 0)
         vectors[unknown] = words.space.lookup([spelt[at] for at in unknown]).vectors
-    predicted, judged = cosines(vectors[::2], vectors[1::2]), np.array([pair[2] for pair in pairs])
+        guessed = result["with_subwords"] = _correlations(vectors, judged)
+    if result["score"] is None and (not guessed or guessed["score"] is None or task.part != "all"):
+        raise task.too_little(result["covered"], len(pairs), "pairs (a correlation needs two that differ)")
+    return {**result, "pairs": len(pairs)}
+
+
+def _correlations(vectors: Floats, judged: Array) -> dict[str, Any]:
+    """Correlate the judgements with the cosines of each two rows, where neither is zero."""
+    predicted = cosines(vectors[::2], vectors[1::2])
     covered = ~np.isnan(predicted)
-    predicted, judged = predicted[covered], judged[covered]
-    if min(len(set(predicted)), len(set(judged))) < 2:
-        raise task.too_little(len(predicted), len(pairs), "pairs (a correlation needs two that differ)")
-    return {
-        "score": round(float(np.corrcoef(_ranks(predicted), _ranks(judged))[0, 1]), 10),
-        "coverage": float(covered.mean()),
-        "pearson": float(np.corrcoef(predicted, judged)[0, 1]),
-        "pairs": len(pairs),
-        "covered": len(predicted),
-    }
+    predicted = predicted[covered]
+    judged = judged[covered]
+    figures = {"score": None, "coverage": len(predicted) / max(1, len(covered)), "pearson": None}
+    if min(len(set(predicted)), len(set(judged))) > 1:
+        figures["score"] = round(float(np.corrcoef(_ranks(predicted), _ranks(judged))[0, 1]), 10)
+        figures["pearson"] = float(np.corrcoef(predicted, judged)[0, 1])
+    return {**figures, "covered": len(predicted)}
 
 
 def analogy(task: Task) -> dict[str, Any]:

@@ -1,124 +1,189 @@
-"""The classifier job. Unless `epochs` is given, a first run finds how many to use, and a second uses all the data."""
+"""The classifier job. Runs on parts of the data find the epochs and the calibration; the last run uses all of it."""
 
 import math
-import unicodedata
-from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import asdict
 
 import numpy as np
 
-from app.arrays import Array, Flags, Floats
+from app.arrays import Flags, Floats, batches
 from app.embeddings.manifest import Traits
 from app.embeddings.model import Model
 from app.embeddings.space import Space
 from app.embeddings.texts import word_shares
-from app.errors import BadInput, quoted
-from app.inference.classifier import distinct_features, ngram_hashes, text_fingerprints
-from app.inference.pooling import Bags, offsets_of, sif_weights
-from app.readers.labelled import labelled_texts
-from app.readers.source import Report
+from app.inference.calibration import Calibration
+from app.inference.pooling import sif_weights
 from app.specs.task_models import ClassifierSpec
-from app.text.hashing import find_hashes
-from app.text.pipeline import Pipeline
+from workers import calibration
+from workers.calibration import HeldOut
 from workers.context import Job
-from workers.corpus.examples import Examples
-from workers.corpus.lexicon import Lexicon, choose_words
-from workers.corpus.loading import choose_tokenizer
+from workers.corpus.labelled import Labelled, LabelledCorpus, load_labelled
+from workers.corpus.lexicon import Lexicon
+from workers.corpus.tokenizers import choose_pipeline
 from workers.drafts import Draft, SpaceDraft
-from workers.jobs.parents import open_parent, pass_on_subwords
+from workers.jobs.parents import how_to_shrink, open_parent, pass_on_subwords
 from workers.kernels.rows import padded_width, random_rows
 from workers.machine import require_memory
 from workers.objectives import classifier
-from workers.objectives.classifier import Classifier, Labelled
+from workers.objectives.classifier import Classifier
 from workers.training import Schedule, train
 
 _MIN_EPOCHS, _MAX_EPOCHS = 12, 100
 _HELD_OUT_ONE_IN = 8
 _MAX_HELD_OUT = 20_000
 _MIN_HELD_OUT = 20  # with fewer, a stopping point would be chance
+_MIN_CALIBRATING_TEXTS = 500  # in `validation_dataset`, or folds of `dataset` are used instead
 _EPOCHS_FOR_FEW_TEXTS = 30
 _FROZEN_LENGTH, _MOVING_LENGTH = 6.0, 1.5  # of vectors that the default rate suits, by cross-validation
-_MAX_NGRAMS = 2_000_000
-
-
-@dataclass
-class _Prepared:
-    data: Labelled  # the training examples, then those of `validation_dataset`
-    rows: int  # how many are from `dataset`
-    training: Flags
-    fingerprints: Array
-    labels: list[str]
-    lexicon: Lexicon
-    ngrams: Array  # their hashes, ascending; their rows follow the words'
+_SCORES_AT_ONCE = 1 << 20
 
 
 def run(job: Job, spec: ClassifierSpec) -> Draft:
     parent = open_parent(job, spec)
-    origin = parent.space(spec.language) if parent else None
-    tokenizer = choose_tokenizer(job, spec.tokenizer, origin)
+    origin = parent.space(spec.language if len(parent.spaces) > 1 else None) if parent else None
+    pipeline = choose_pipeline(job, spec, spec.dataset, origin)
     rate = spec.learning_rate or classifier.DEFAULT_LEARNING_RATE
     job.choose(learning_rate=rate, word_ngrams=spec.word_ngrams or (1 if spec.freeze else 2))
-    pipeline = origin.pipeline if origin else Pipeline(tokenizer)
-    prepared = _prepare(job, spec, pipeline, origin)
-    multi_label = bool((prepared.data.labels.lengths[prepared.training] > 1).any())
     assert spec.dim and spec.word_ngrams
-    dim, words = spec.dim, len(prepared.lexicon.words)
-    size, both_languages = (words + len(prepared.ngrams), bool(origin and _keeps_both_languages(spec, origin)))
-    require_memory(
-        4 * size * padded_width(dim), f"A matrix of {size:,} words and n-grams", "Raise `min_count`, or lower `dim`."
-    )
+    both_languages = _keeps_both_languages(spec, origin)
+    # A word of our own would have no twin in the other language.
+    corpus = load_labelled(job, spec, pipeline, origin, adds_words=not both_languages)
+    runs = _Runs(job, spec, corpus, origin)
+    job.choose(epochs=spec.epochs or runs.find_epochs())
+    final, calibrated = runs.train_and_calibrate()
 
-    scale = _scale_of(origin, prepared.lexicon, spec.freeze) if origin else 1.0
-
-    def fresh(training: Flags, validation: Flags | None = None) -> Classifier:
-        vectors, frozen = random_rows(size, dim, 0.1 / dim, spec.seed), np.zeros(size, bool)
-        if origin:
-            vectors *= scale
-            prepared.lexicon.inherit(vectors, origin.vectors)
-            vectors /= scale
-            frozen[:words] = spec.freeze & (prepared.lexicon.parent_rows >= 0)
-        held_out = None if validation is None else prepared.data.take(np.flatnonzero(validation))
-        data = prepared.data.take(np.flatnonzero(training))
-        importance = classifier.feature_importance(data, words, size)
-        if origin and both_languages:
-            importance[:words] = _importance_by_frequency(origin)[prepared.lexicon.parent_rows]
-        return Classifier(
-            data, vectors, frozen, importance, dim, len(prepared.labels), multi_label, spec.seed, held_out
-        )
-
-    epochs, start = spec.epochs or _EPOCHS_FOR_FEW_TEXTS, 0.1
-    if not spec.epochs and (validation := _validation(prepared, spec)) is not None:
-        search, start = fresh(prepared.training & ~validation, validation), 0.5
-        train(job, search, Schedule(_MAX_EPOCHS, rate, spec.seed, (0.1, start), "validating"))
-        job.details["validation"] = {
-            "score": search.best[2].item(),
-            "texts": int(validation.sum()),
-            "history": job.history,
-        }
-        job.send(result=dict(job.details))  # a later attempt finds `epochs` chosen, and skips this run
-        epochs = max(_MIN_EPOCHS, round(1.5 * search.best[0]))  # the rate now falls to zero on the way
-        del search
-    job.choose(epochs=epochs)
-    final = fresh(prepared.training)
-    train(job, final, Schedule(epochs, rate, spec.seed, (start, 0.95)))
-    final.vectors *= scale
-    final.label_weights /= scale
-    space = SpaceDraft(prepared.lexicon.words, prepared.lexicon.total_counts, final.vectors[:words, :dim], pipeline)
+    final.vectors *= runs.scale
+    final.label_weights /= runs.scale
+    words = len(corpus.lexicon.words)
+    space = SpaceDraft(corpus.lexicon.words, corpus.lexicon.total_counts, final.vectors[:words, : spec.dim], pipeline)
     space.extras["importance"] = final.importance
     if origin:
         pass_on_subwords(job, origin, space, spec.freeze)
     heads = {
-        "ngram_hashes": prepared.ngrams,
-        "ngram_vectors": final.vectors[words:, :dim],
-        "label_weights": final.label_weights[:, :dim],
+        "ngram_hashes": corpus.ngrams,
+        "ngram_vectors": final.vectors[words:, : spec.dim],
+        "label_weights": final.label_weights[:, : spec.dim],
         "label_bias": final.label_bias,
-        "trained_texts": np.unique(prepared.fingerprints[prepared.training]),
+        "trained_texts": np.unique(corpus.fingerprints[corpus.training]),
     }
-    traits = Traits(labels=prepared.labels, multi_label=multi_label, word_ngrams=spec.word_ngrams)
+    traits = Traits(
+        labels=corpus.labels, multi_label=corpus.multi_label, word_ngrams=spec.word_ngrams, calibration=calibrated
+    )
     if parent and origin and both_languages:
-        return Draft(_both_languages(parent, origin, space, prepared.lexicon), heads, traits)
+        return Draft(_both_languages(parent, origin, space, corpus.lexicon), heads, traits)
     return Draft([space], heads, traits)
+
+
+class _Runs:
+    """Trains classifiers on one corpus. What a run finds is recorded in the job, so that a later attempt skips it."""
+
+    def __init__(self, job: Job, spec: ClassifierSpec, corpus: LabelledCorpus, origin: Space | None) -> None:
+        assert spec.dim and spec.learning_rate
+        self.job, self.spec, self.corpus, self.origin = job, spec, corpus, origin
+        self.dim = spec.dim
+        self.rate = spec.learning_rate
+        self.words = len(corpus.lexicon.words)
+        self.size = self.words + len(corpus.ngrams)
+        self.scale = _scale_of(origin, corpus.lexicon, spec.freeze) if origin else 1.0
+        self.inherited = np.flatnonzero(corpus.lexicon.parent_rows >= 0)
+        matrix = f"A matrix of {self.size:,} words and n-grams"
+        require_memory(4 * self.size * padded_width(self.dim), matrix, how_to_shrink(spec))
+
+    def _untrained(self, training: Flags, validation: Flags | None = None) -> Classifier:
+        lexicon = self.corpus.lexicon
+        vectors = random_rows(self.size, self.dim, 0.1 / self.dim, self.spec.seed)
+        frozen = np.zeros(self.size, bool)
+        if self.origin:
+            vectors *= self.scale
+            lexicon.inherit(vectors, self.origin.vectors)
+            vectors /= self.scale
+            frozen[self.inherited] = self.spec.freeze
+        data = self._examples(training)
+        importance = classifier.feature_importance(data, self.words, self.size)
+        if self.origin and _keeps_both_languages(self.spec, self.origin):
+            importance[: self.words] = _importance_by_frequency(self.origin)[lexicon.parent_rows]
+        held_out = None if validation is None else self._examples(validation)
+        labels = len(self.corpus.labels)
+        return Classifier(
+            data, vectors, frozen, importance, self.dim, labels, self.corpus.multi_label, self.spec.seed, held_out
+        )
+
+    def _examples(self, chosen: Flags) -> Labelled:
+        return self.corpus.data.take(np.flatnonzero(chosen))
+
+    def _trained(self, training: Flags, progress: tuple[float, float], name: str) -> Classifier:
+        assert self.spec.epochs
+        model = self._untrained(training)
+        train(self.job, model, Schedule(self.spec.epochs, self.rate, self.spec.seed, progress, name))
+        return model
+
+    def _record(self, name: str, findings: dict[str, object]) -> None:
+        self.job.details[name] = findings
+        self.job.send(result=dict(self.job.details))
+
+    def find_epochs(self) -> int:
+        """Train until the held-out texts gain no more."""
+        if (validation := self._validation()) is None:
+            return _EPOCHS_FOR_FEW_TEXTS
+        search = self._untrained(self.corpus.training & ~validation, validation)
+        train(self.job, search, Schedule(_MAX_EPOCHS, self.rate, self.spec.seed, (0.1, 0.3), "validating"))
+        best_epoch: float
+        best_epoch, _, score, _ = search.best.tolist()
+        self._record("validation", {"score": score, "texts": int(validation.sum()), "history": self.job.history})
+        return max(_MIN_EPOCHS, round(1.5 * best_epoch))  # the rate now falls to zero on the way
+
+    def _validation(self) -> Flags | None:
+        """Held-out texts are chosen by their fingerprints, so that copies of a text stay together."""
+        training = self.corpus.training
+        if self.spec.validation_dataset:
+            return self._in_validation_dataset()
+        one_in = max(_HELD_OUT_ONE_IN, len(training) // _MAX_HELD_OUT)
+        held_out: Flags = training & (self.corpus.fingerprints % np.uint64(one_in) == self.spec.seed % one_in)
+        return held_out if _MIN_HELD_OUT <= held_out.sum() <= training.sum() / 2 else None
+
+    def _in_validation_dataset(self) -> Flags:
+        return np.arange(len(self.corpus.training)) >= self.corpus.rows
+
+    def train_and_calibrate(self) -> tuple[Classifier, Calibration]:
+        corpus = self.corpus
+        is_new = ~np.isin(corpus.fingerprints, corpus.fingerprints[corpus.training])
+        unseen = self._in_validation_dataset() & is_new
+        uses_folds = unseen.sum() < _MIN_CALIBRATING_TEXTS
+        if uses_folds and "calibration" not in self.job.details:
+            self._calibrate(self._scores_of_folds())
+        final = self._trained(corpus.training, (0.7, 0.95), "training")
+        if not uses_folds:
+            self._calibrate(self._scores(final, unseen))
+        return final, Calibration(**self.job.details["calibration"]["parameters"])
+
+    def _scores_of_folds(self) -> list[HeldOut]:
+        """Score folds of the data, each by a model trained as the last will be, but without that fold."""
+        training = self.corpus.training
+        folds = np.full(len(training), -1)
+        labels = self._examples(training).labels
+        folds[training] = calibration.fold_numbers(self.corpus.fingerprints[training], labels, self.spec.seed)
+        sizes = np.bincount(folds[training])
+        needed = int(sizes.cumsum().searchsorted(calibration.ENOUGH_TEXTS)) + 1
+        count = min(len(sizes), needed) if len(sizes) > 1 else 0
+        scores = []
+        for fold in range(count):
+            progress = (0.3 + 0.4 * fold / count, 0.3 + 0.4 * (fold + 1) / count)
+            name = f"calibrating {fold + 1} of {count}"
+            scores += self._scores(self._trained(training & (folds != fold), progress, name), folds == fold)
+        return scores
+
+    def _scores(self, model: Classifier, chosen: Flags) -> list[HeldOut]:
+        """Score texts as a query would: by the features that the model's own training would have kept."""
+        is_known = np.bincount(model.data.features.rows, minlength=self.size) >= self.spec.min_count
+        is_known[self.inherited] = True
+        features, labels = self._examples(chosen)
+        features = features.where(is_known[features.rows])
+        answered = Labelled(features, labels).take(np.flatnonzero(features.where(features.rows < self.words).lengths))
+        parts = map(answered.take, batches(answered.labels.size, _SCORES_AT_ONCE // len(self.corpus.labels)))
+        return [HeldOut.of(model.scores(part.features), part.labels) for part in parts]
+
+    def _calibrate(self, scores: list[HeldOut]) -> None:
+        fitted = calibration.fit(scores, self.corpus.multi_label)
+        self._record("calibration", {"texts": sum(len(part.scores) for part in scores), "parameters": asdict(fitted)})
 
 
 def _scale_of(origin: Space, lexicon: Lexicon, frozen: bool) -> float:
@@ -130,8 +195,8 @@ def _scale_of(origin: Space, lexicon: Lexicon, frozen: bool) -> float:
     return 2.0 ** round(math.log2(length / (_FROZEN_LENGTH if frozen else _MOVING_LENGTH))) if length else 1.0
 
 
-def _keeps_both_languages(spec: ClassifierSpec, origin: Space) -> bool:
-    return spec.freeze and origin.info.language is not None
+def _keeps_both_languages(spec: ClassifierSpec, origin: Space | None) -> bool:
+    return spec.freeze and origin is not None and origin.info.language is not None
 
 
 def _both_languages(parent: Model, origin: Space, trained: SpaceDraft, lexicon: Lexicon) -> list[SpaceDraft]:
@@ -147,85 +212,3 @@ def _both_languages(parent: Model, origin: Space, trained: SpaceDraft, lexicon: 
 def _importance_by_frequency(space: Space) -> Floats:
     """The same in either language of a model, which the labelled texts' own frequencies are not."""
     return sif_weights(word_shares(space, np.arange(len(space.vocabulary)))).astype(np.float32)
-
-
-def _read(job: Job, spec: ClassifierSpec, dataset: str, examples: Examples) -> tuple[list[list[str]], Report]:
-    labels, report = [], Report()
-
-    def texts() -> Iterator[str]:
-        for text, own in labelled_texts(job.source(dataset), spec.label_options(spec.text_column), report):
-            labels.append(own)
-            yield text
-
-    examples.add(texts(), report)
-    report.require_words()
-    return labels, report
-
-
-def _prepare(job: Job, spec: ClassifierSpec, pipeline: Pipeline, origin: Space | None) -> _Prepared:
-    job.progress("reading", 0)
-    examples = Examples(pipeline)
-    labels, report = _read(job, spec, spec.dataset, examples)
-    names = _label_names(labels)
-    _note_lookalikes(job, names)
-    if spec.validation_dataset:
-        labels += _read(job, spec, spec.validation_dataset, examples)[0]
-    numbers = {name: number for number, name in enumerate(names)}
-    numbered = np.array([numbers.get(label, -1) for own in labels for label in own])
-    label_bags = Bags(numbered, offsets_of(np.array(list(map(len, labels))))).where(numbered >= 0)
-
-    tokens, words = examples.bags(), examples.words
-    from_training = np.arange(tokens.size) < report.rows
-    counts = np.bincount(tokens.rows[tokens.spread(from_training)], minlength=len(words))
-    both_languages = bool(origin and _keeps_both_languages(spec, origin))
-    # A word of our own would have no twin in the other language.
-    lexicon = choose_words(words, counts, 10**18 if both_languages else spec.min_count, origin)
-    runs = ngram_hashes(words, tokens, spec.word_ngrams or 1)
-    ngrams, seen = np.unique(runs.rows[runs.spread(from_training)], return_counts=True)
-    ngrams = ngrams[
-        np.sort(np.argsort(-seen, kind="stable")[: min(_MAX_NGRAMS, np.count_nonzero(seen >= spec.min_count))])
-    ]
-    found = find_hashes(ngrams, runs.rows)
-    features = distinct_features(
-        [
-            Bags(lexicon.rows[tokens.rows], tokens.offsets),
-            Bags(np.where(found < 0, -1, found + len(lexicon.words)), runs.offsets),
-        ]
-    )
-    training = from_training & (features.lengths > 0)
-    report.drop("rows with no known word", report.rows - training.sum())
-    job.details["read"] = report.summary()
-
-    return _Prepared(
-        Labelled(features, label_bags), report.rows, training, text_fingerprints(words, tokens), names, lexicon, ngrams
-    )
-
-
-def _label_names(labels: list[list[str]]) -> list[str]:
-    """Commonest first."""
-    names = [name for name, _ in Counter(label for own in labels for label in own).most_common()]
-    if len(names) == 1:
-        raise BadInput(
-            f"Every text has the label {quoted(names[0])}. A classifier needs two. Check `label_column`.", "no_labels"
-        )
-    if len(names) == len(labels) > 20:
-        raise BadInput("Every text has a label of its own, as ids do. Check `label_column`.", "no_labels")
-    return names
-
-
-def _note_lookalikes(job: Job, names: list[str]) -> None:
-    """Labels may be ids, so they are never merged."""
-    first_of: dict[str, str] = {}
-    for name in names:
-        plain = unicodedata.normalize("NFKC", name).casefold().removesuffix(".0").rstrip(".")
-        if (first := first_of.setdefault(plain, name)) != name:
-            job.details["notes"] = [f"The labels {quoted(first)} and {quoted(name)} were kept apart. Are they one?"]
-
-
-def _validation(prepared: _Prepared, spec: ClassifierSpec) -> Flags | None:
-    """Held-out texts are chosen by their fingerprints, so that copies of a text stay together."""
-    if spec.validation_dataset:
-        return np.arange(len(prepared.training)) >= prepared.rows
-    one_in = max(_HELD_OUT_ONE_IN, len(prepared.training) // _MAX_HELD_OUT)
-    held_out: Flags = prepared.training & (prepared.fingerprints % np.uint64(one_in) == spec.seed % one_in)
-    return held_out if _MIN_HELD_OUT <= held_out.sum() <= prepared.training.sum() / 2 else None

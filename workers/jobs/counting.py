@@ -60,5 +60,5 @@ def _choose_basis(job: Job, spec: CountSpec, corpus: Corpus) -> tuple[list[str],
     column_of = {word: column for column, word in enumerate(basis)}
     words = corpus.file.words.take(np.arange(len(corpus.rows)))
     if absent := sorted(column_of.keys() - set(words)):
-        job.details["notes"] = [f"{len(absent):,} basis word(s), such as {quoted(absent[0])}, never occur."]
+        job.note(f"{len(absent):,} basis word(s), such as {quoted(absent[0])}, never occur.")
     return basis, np.array([column_of.get(word, -1) for word in words])

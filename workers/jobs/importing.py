@@ -1,6 +1,8 @@
 """The import job: another program's vectors as a model."""
 
+import re
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,12 +14,13 @@ from app.formats.base import Extras, first_unusable, malformed
 from app.readers.source import Report
 from app.specs.task_models import ImportSpec
 from app.text.pipeline import Pipeline
-from app.text.tokenizer import Tokenizer, tokenize
+from app.text.tokenizer import TokenizerName
 from workers.context import Job
 from workers.drafts import Draft, SpaceDraft
 
 _SHOWN_WORDS = 20
 _SAMPLED_WORDS = 2000
+_COMPOUND = re.compile(r"\w[ /:|#.-]+\w")  # ids, such as sku-17 or /c/en/river
 _MAX_CAPITALS = 0.001  # a lower-cased vocabulary may still hold <UNK> and the like
 
 
@@ -35,12 +38,17 @@ def run(job: Job, spec: ImportSpec) -> Draft:
         "escaped_words": (extras.escaped_words, "were not whole UTF-8, and have their bad bytes escaped"),
         "zero_vectors": (zeros, "have a zero vector, and are nobody's neighbour"),
     }
-    job.details |= {"read": report.summary(), "parse_seconds": round(time.perf_counter() - started, 3), "notes": []}
+    job.details |= {
+        "read": report.summary(),
+        "parse_seconds": round(time.perf_counter() - started, 3),
+        "notes": extras.notes,
+    }
     for name, (found, meaning) in oddities.items():
         if found:
             job.details[name] = found[:_SHOWN_WORDS]
-            job.details["notes"].append(f"{len(found):,} word(s), such as {quoted(found[0])}, {meaning}.")
-    job.choose(tokenizer=(tokenizer := spec.tokenizer or _fitting_tokenizer(words)))
+            job.note(f"{len(found):,} word(s), such as {quoted(found[0])}, {meaning}.")
+    job.choose(tokenizer=spec.tokenizer or _fitting_tokenizer(words))
+    tokenizer = replace(spec.new_tokenizer(), keeps_known_pieces=True)
     space = SpaceDraft(words, counts, vectors, Pipeline(tokenizer, foreign_words=True))
     if extras.ngrams and extras.ngram_vectors is not None:
         space.subwords = extras.ngrams
@@ -51,9 +59,9 @@ def run(job: Job, spec: ImportSpec) -> Draft:
     return Draft([space])
 
 
-def _fitting_tokenizer(words: list[str]) -> Tokenizer:
+def _fitting_tokenizer(words: list[str]) -> TokenizerName:
     commonest = words[:_SAMPLED_WORDS]
-    if 2 * sum(len(tokenize(word, "cased")) > 1 for word in commonest) > len(commonest):  # ids, such as sku-17
+    if 2 * sum(bool(_COMPOUND.search(word)) for word in commonest) > len(commonest):
         return "whitespace"
     is_cased = sum(word != word.lower() and word[0] not in "<[" for word in words) > _MAX_CAPITALS * len(words)
     return "cased" if is_cased else "words"

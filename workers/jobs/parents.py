@@ -23,6 +23,11 @@ def open_parent(job: Job, spec: WindowSpec | ClassifierSpec) -> Model | None:
     return parent
 
 
+def how_to_shrink(spec: WindowSpec | ClassifierSpec) -> str:
+    """Advise on a model that is too large. A parent fixes the dimensions."""
+    return f"Raise `min_count`, or {'give `init_from` a smaller model' if spec.init_from else 'lower `dim`'}."
+
+
 def pass_on_subwords(job: Job, parent: Space, child: SpaceDraft, frozen: bool) -> None:
     """The parent's n-grams still fit its vectors if those have not moved."""
     if not parent.info.subwords or child.subwords:
@@ -31,5 +36,4 @@ def pass_on_subwords(job: Job, parent: Space, child: SpaceDraft, frozen: bool) -
         child.subwords = parent.info.subwords
         child.extras |= {name: array for name, array in parent.extras.items() if name.startswith("subword_")}
     else:
-        note = "Unlike `init_from`, this model has no subwords, so unseen words get no vectors."
-        job.details.setdefault("notes", []).append(note)
+        job.note("Unlike `init_from`, this model has no subwords, so unseen words get no vectors.")

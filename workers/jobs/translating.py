@@ -18,7 +18,7 @@ from app.text.pipeline import Pipeline
 from workers.context import Job
 from workers.corpus.examples import TEXTS_AT_ONCE, Examples
 from workers.corpus.lexicon import choose_words
-from workers.corpus.loading import choose_tokenizer
+from workers.corpus.tokenizers import choose_pipeline
 from workers.drafts import Draft, SpaceDraft
 from workers.machine import require_memory
 from workers.objectives import bilingual
@@ -34,8 +34,12 @@ def default_epochs(pairs: int) -> int:
 
 
 def run_bilingual(job: Job, spec: BilingualSpec) -> Draft:
-    pipeline, report = Pipeline(choose_tokenizer(job, spec.tokenizer)), Report()
-    examples = _read_pairs(job, spec, pipeline, report)
+    pipelines = [
+        choose_pipeline(job, spec.model_copy(update={"language": language}), dataset_id)
+        for language, dataset_id in spec.datasets.items()
+    ]
+    report = Report()
+    examples = _read_pairs(job, spec, pipelines, report)
     sides = [side.bags() for side in examples]
     whole = np.flatnonzero((sides[0].lengths > 0) & (sides[1].lengths > 0))
     report.rows = sides[0].size
@@ -66,19 +70,21 @@ def run_bilingual(job: Job, spec: BilingualSpec) -> Draft:
     train(job, objective, Schedule(epochs, rate, spec.seed))
     spaces = [
         SpaceDraft(lexicon.words, lexicon.counts, np.ascontiguousarray(vectors[:, :dim]), pipeline, language)
-        for lexicon, vectors, language in zip(lexicons, objective.vectors, spec.datasets, strict=True)
+        for lexicon, vectors, pipeline, language in zip(
+            lexicons, objective.vectors, pipelines, spec.datasets, strict=True
+        )
     ]
     return Draft(_with_hubness(spaces), traits=Traits(composition=spec.composition))
 
 
-def _read_pairs(job: Job, spec: BilingualSpec, pipeline: Pipeline, report: Report) -> list[Examples]:
+def _read_pairs(job: Job, spec: BilingualSpec, pipelines: list[Pipeline], report: Report) -> list[Examples]:
     job.progress("reading", 0)
     first, second = spec.datasets.values()
     if first == second:
         pairs = table_pairs(job.source(first), list(spec.datasets), spec.text_column, report)
     else:
         pairs = aligned_files(job.source(first), job.source(second), spec.text_column, report)
-    examples = [Examples(pipeline), Examples(pipeline)]
+    examples = list(map(Examples, pipelines))
     while batch := list(islice(pairs, TEXTS_AT_ONCE)):
         for side, texts in zip(examples, zip(*batch, strict=True), strict=True):
             side.add(texts, report)
@@ -111,7 +117,7 @@ def _anchors(job: Job, spec: AlignSpec, source: Space, target: Space) -> Ints:
     """Pairs of rows that should coincide."""
     if spec.dictionary:
         report = Report()
-        pairs = [pair for pair in table_pairs(job.source(spec.dictionary), list(spec.models), [], report) if any(pair)]
+        pairs = list(filter(any, table_pairs(job.source(spec.dictionary), list(spec.models), spec.text_column, report)))
         rows = np.column_stack([source.rows([a for a, _ in pairs]), target.rows([b for _, b in pairs])])
         report.rows = len(pairs)
         report.drop("pairs with an unknown word", (rows < 0).any(axis=1).sum())

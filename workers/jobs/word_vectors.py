@@ -6,7 +6,7 @@ from workers.context import Job
 from workers.corpus.corpus import Corpus
 from workers.corpus.loading import load_corpus
 from workers.drafts import Draft
-from workers.jobs.parents import open_parent, pass_on_subwords
+from workers.jobs.parents import how_to_shrink, open_parent, pass_on_subwords
 from workers.kernels.rows import padded_width
 from workers.kernels.windows import keep_chances
 from workers.machine import require_memory
@@ -43,7 +43,7 @@ def run(job: Job, spec: WindowSpec, objective_type: type[WordObjective]) -> Draf
         job.choose(subwords=bool(parent and parent.space().info.subwords))
     corpus = load_corpus(job, spec, parent.space() if parent else None)
     epochs, rate = (
-        default_epochs(objective_type.usual_epochs(spec), corpus.tokens),
+        default_epochs(objective_type.usual_epochs(spec, corpus.tokens), corpus.tokens),
         objective_type.default_learning_rate,
     )
     if parent:  # gently, or the new text would overwrite what the parent learned
@@ -57,22 +57,35 @@ def run(job: Job, spec: WindowSpec, objective_type: type[WordObjective]) -> Draf
     objective = objective_type(spec, corpus, parent)
     train(job, objective, Schedule(epochs, rate, spec.seed))
     if not any(epoch["loss"] for epoch in job.history):
-        raise BadInput(
-            "No known word has another in its document, so there is nothing to learn. Lower `min_count`, set "
-            "`sample` to 0, check `text_column`, or upload the file with `document` set to paragraph or file.",
-            "no_context",
-        )
+        raise _nothing_to_learn(spec, corpus)
     draft = objective.draft()
     if parent:
         pass_on_subwords(job, parent.space(), draft.spaces[0], spec.freeze)
     return draft
 
 
+def _nothing_to_learn(spec: WindowSpec, corpus: Corpus) -> BadInput:
+    if spec.session_column:
+        problem, remedies = "No known item has another in its session", ["Check `session_column`"]
+    elif corpus.file.report.text_columns:
+        problem, remedies = "No known word has another in its row", ["Check `text_column`"]
+    else:
+        problem, remedies = (
+            "No known word has another in its document",
+            ["Upload with `document` set to paragraph or file"],
+        )
+    if spec.min_count > 1:
+        remedies.append("lower `min_count`")
+    if spec.sample:
+        remedies.append("set `sample` to 0")
+    return BadInput(f"{problem}, so there is nothing to learn. {', or '.join(remedies)}.", "no_context")
+
+
 def _check_cost(job: Job, spec: WindowSpec, corpus: Corpus) -> None:
     assert spec.dim and spec.epochs
     words = len(corpus.words)
     size = f"{words:,} words in {spec.dim:,} dimensions"
-    require_memory(2 * 4 * words * padded_width(spec.dim), f"Training {size}", "Lower `dim`, or raise `min_count`.")
+    require_memory(2 * 4 * words * padded_width(spec.dim), f"Training {size}", how_to_shrink(spec))
     if getattr(spec, "loss", None) == "softmax":
         hours = 6 * words * spec.dim * corpus.tokens * spec.epochs / (_SOFTMAX_FLOPS_PER_CORE * job.threads * 3600)
         if hours > _SOFTMAX_MAX_HOURS:

@@ -5,6 +5,7 @@ cost more than training, so it is composed once for a stretch of text, trained a
 whole change is then handed to each of its parts, as fastText hands them each step.
 """
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -25,11 +26,15 @@ _WORDS_AT_ONCE = 20_000
 _LOOKAHEAD = 8
 _SETTLING_USES = 8
 _MAX_PUSHES = 1.5
+# A mean of some twenty random rows is short, and words share those rows. From as small a start as plain vectors get,
+# all words move off together in one direction, and a small corpus ends before they have come apart.
+_START_SCALE = 2.0
+_GUESS_WEIGHT = 0.5  # by rarity alone, the least certain vectors would weigh most in a text
 
 
 class SubwordInputs:
     def __init__(self, words: list[str], own_rows: Floats, dim: int, seed: int, parent: Space | None) -> None:
-        self._ngrams = (parent and parent.info.subwords) or Ngrams()
+        self._ngrams = (parent and parent.info.subwords) or Ngrams(guess_weight=_GUESS_WEIGHT)
         self._words, self._dim = len(words), dim
         parts = [self._ngrams.of([w.encode() for w in words[part]]) for part in batches(len(words), _WORDS_AT_ONCE)]
         buckets = np.concatenate([buckets for buckets, _ in parts])
@@ -42,8 +47,13 @@ class SubwordInputs:
         self._parts = Bags(np.insert(rows, offsets[:-1], np.arange(len(words))), offsets + np.arange(len(offsets)))
         self._lengths = self._parts.lengths
         size = len(words) + len(self._buckets)
-        require_memory(size * own_rows.strides[0], f"A matrix of {size:,} words and n-grams", "Lower `dim`.")
-        self.matrix = random_rows(size, dim, 1 / dim, seed + 1)
+        require_memory(
+            size * own_rows.strides[0],
+            f"A matrix of {size:,} words and n-grams",
+            "Raise `min_count`, or set `subwords` to false.",
+        )
+        # Beside a parent's vectors, which training moves only gently, a long start would stay as noise.
+        self.matrix = random_rows(size, dim, 1 / dim if parent else _START_SCALE / math.sqrt(dim), seed + 1)
         self.matrix[: len(words)] = own_rows
 
     def damp(self, uses_per_stretch: Array, threads: int) -> None:

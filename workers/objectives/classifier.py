@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.arrays import Array, Flags, Floats, batches
-from app.inference.classifier import label_probabilities, pooling_weights
+from app.arrays import Flags, Floats, batches
+from app.inference.classifier import label_probabilities, label_scores, pooling_weights
 from app.inference.pooling import Bags
+from workers.corpus.labelled import Labelled
 from workers.kernels.bags import FROZEN, adagrad, gather, one_each
 from workers.kernels.rows import padded_matrix, random_rows
 from workers.training import EpochShuffle, Objective, Step, Tally
@@ -28,14 +29,6 @@ _PATIENCE = 2
 _MIN_GAIN = 0.002
 
 
-class Labelled(NamedTuple):
-    features: Bags
-    labels: Bags
-
-    def take(self, chosen: Array | slice) -> "Labelled":
-        return Labelled(self.features.take(chosen), self.labels.take(chosen))
-
-
 class Gradients(NamedTuple):
     loss: float
     pooled: Floats
@@ -50,7 +43,7 @@ def feature_importance(data: Labelled, words: int, size: int) -> Floats:
     features, labels = (csr_array((np.ones(len(bags.rows), np.float32), *bags)) for bags in data)
     together = (features.T @ labels).tocoo()
     totals = np.bincount(together.row, together.data, size)
-    shares, usual = together.data / totals[together.row], labels.sum(axis=0) / labels.nnz
+    shares, usual = together.data / totals[together.row], labels.sum(axis=0) / max(1, labels.nnz)
     divergence = np.bincount(together.row, shares * np.log(shares / usual[together.col]), size).clip(0)
     rarity = 1 + np.log((1 + data.features.size) / (1 + np.bincount(data.features.rows, minlength=size)))
     # A feature that was seen only a few times says little about its labels yet.
@@ -98,8 +91,11 @@ class Classifier(Objective):
         gather(self.vectors, features, weights, pooled)
         return pooled, weights
 
+    def scores(self, features: Bags) -> Floats:
+        return label_scores(self.pool(features)[0], self.label_weights, self.label_bias)
+
     def gradients(self, pooled: Floats, labels: Bags) -> Gradients:
-        errors = label_probabilities(pooled, self.label_weights, self.label_bias, self.multi_label)
+        errors = label_probabilities(label_scores(pooled, self.label_weights, self.label_bias), self.multi_label)
         true = labels.owners(), labels.rows
         right = errors[true]
         loss = -np.log(right.clip(1e-30)).sum(dtype=np.float64)
@@ -131,12 +127,13 @@ class Classifier(Objective):
         right, merit = 0, 0.0
         for part in batches(self.validation.labels.size, 1024):
             features, labels = self.validation.take(part)
-            chances = label_probabilities(self.pool(features)[0], self.label_weights, self.label_bias, self.multi_label)
+            chances = label_probabilities(self.scores(features), self.multi_label)
             right += int((labels.rows == labels.spread(chances.argmax(axis=1))).sum())
             # A soft count of right answers: accuracy itself is too noisy to stop by.
             sharpened = np.square(np.square(chances / chances.max(axis=1, keepdims=True)))
             merit += float((sharpened[labels.owners(), labels.rows] / labels.spread(sharpened.sum(axis=1))).sum())
-        score, merit = right / self.validation.labels.size, merit / self.validation.labels.size
+        labelled = max(1, int(np.count_nonzero(self.validation.labels.lengths)))
+        score, merit = right / labelled, merit / labelled
         if merit > self.best[1] + _MIN_GAIN:
             self.best[:3] = epoch, merit, score
         self.best[3] = epoch

@@ -64,7 +64,7 @@ class CollobertWeston(WordObjective):
         self.state |= {"network": self.network, "history": self.history, "network_history": self.network_history}
 
     @classmethod
-    def usual_epochs(cls, spec: WindowSpec) -> int:
+    def usual_epochs(cls, spec: WindowSpec, tokens: int) -> int:
         return 7
 
     def _hidden_weights(self) -> Floats:

@@ -30,6 +30,7 @@ from workers.training import Step
 # are faster, but each thread needs enough of them in an epoch.
 _SHORTEST_STRETCH, _LONGEST_STRETCH, _STRETCHES_PER_THREAD = 2048, 8192, 500
 _SOFTMAX_CHUNK_TOKENS = 8192
+_LARGE_CORPUS_TOKENS = 2_000_000  # past this, subword vectors settle in fewer passes than plain ones
 # Threads' copies of the inputs and of the outputs go stale together, and many threads would then diverge. So the
 # copied inputs' share of the positions is this over the square of the threads, and their changes are averaged sooner.
 _COPIED_INPUT_SHARE, _INPUT_CAUTION = 1.2, 4
@@ -100,9 +101,10 @@ class Word2Vec(WordObjective):
             self.state["vectors"] = self.subwords.matrix
 
     @classmethod
-    def usual_epochs(cls, spec: WindowSpec) -> int:
+    def usual_epochs(cls, spec: WindowSpec, tokens: int) -> int:
         assert isinstance(spec, Word2VecSpec)
-        return {"negative": 10 if spec.subwords else 15, "hierarchical": 8, "softmax": 3}[spec.loss]
+        saves_time = spec.subwords and tokens > _LARGE_CORPUS_TOKENS
+        return {"negative": 10 if saves_time else 15, "hierarchical": 8, "softmax": 3}[spec.loss]
 
     def predictions_per_position(self) -> int:
         return 1

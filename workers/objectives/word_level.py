@@ -30,8 +30,8 @@ class WordObjective(Objective):
 
     @classmethod
     @abstractmethod
-    def usual_epochs(cls, spec: WindowSpec) -> int:
-        """For a corpus of 17 million tokens."""
+    def usual_epochs(cls, spec: WindowSpec, tokens: int) -> int:
+        """The epochs for a corpus of this kind, had it 17 million tokens."""
 
     @property
     def chunks(self) -> int:  # type: ignore[override]

@@ -42,7 +42,7 @@ export async function compareView(fields) {
 }
 
 function neighborsIn(ref, word, language) {
-  const load = async () => neighborRanking((await get(pathOf("models", ref, "neighbors"), { word, language })).neighbors);
+  const load = async () => neighborRanking(await get(pathOf("models", ref, "neighbors"), { word, language }));
   return card(`“${word}” in ${ref}`, later(load));
 }
 

@@ -1,6 +1,6 @@
 import { get } from "../api.js";
 import { address, count, fill, h } from "../dom.js";
-import { addressForm, card, field, later, problem, select, unknownWord, wordInput } from "../parts.js";
+import { addressForm, card, field, later, problem, select, unknownWord, vocabularyNotes, wordInput } from "../parts.js";
 import { drawMap, loadPlotly } from "../plots.js";
 
 export function mapTab({ here, fields, path, linkTo }) {
@@ -21,7 +21,7 @@ export function mapTab({ here, fields, path, linkTo }) {
       }
     });
     const hint = h("p.quiet", "Drag to pan, scroll to zoom, and click a point for its neighbours. Only nearness has meaning.");
-    return card(null, h(".row", h("h2", title), buttons), plot, hint);
+    return card(null, h(".row", h("h2", title), buttons), vocabularyNotes(map), plot, hint);
   };
   const sizes = [50, 200, 1000, 3000, 10000].map((size) => [String(size), count(size)]);
   const around = wordInput(here.ref, here.language, { name: "word", value: word, placeholder: "the commonest words" });

@@ -1,12 +1,12 @@
 // The tabs that ask a model about words and texts.
 import { failure, get, post } from "../api.js";
 import { address, h, percent } from "../dom.js";
-import { addressForm, card, chips, empty, field, later, neighborRanking, ranking, unknownWord, wordInput } from "../parts.js";
+import { addressForm, card, chips, empty, field, later, neighborRanking, ranking, unknownWord, vocabularyNotes, wordInput } from "../parts.js";
 
 async function search({ path, here }, query, more = {}) {
   const [result] = (await post(path("neighbors"), { queries: [query], k: 15, language: here.language, ...more })).results;
   if (result.error) throw failure(result.error);
-  return result.neighbors;
+  return result;
 }
 
 function wordField({ here, fields }, label, name, more = {}) {
@@ -68,10 +68,10 @@ export function translateTab(context) {
 
 export function classifyTab({ here, info, path, fields: { text } }) {
   const results = async () => {
-    const [{ labels, coverage }] = (await post(path("predict"), { texts: [text], k: 8, language: here.language })).results;
+    const [{ labels, coverage, unknown }] = (await post(path("predict"), { texts: [text], k: 8, language: here.language })).results;
     if (!coverage) return empty("No known word", "The model has seen none of these words, so it does not guess.");
     const note = h("p.quiet", `The model knows ${percent(coverage)} of the words.`);
-    return card("Likeliest labels", ranking(labels.map(({ label, probability }) => [label, probability])), note);
+    return card("Likeliest labels", ranking(labels.map(({ label, probability }) => [label, probability])), note, vocabularyNotes({ unknown }));
   };
   const box = h("textarea", { name: "text", rows: 3, required: true, autofocus: true }, text);
   return [

@@ -48,7 +48,7 @@ function dropZone(dataset, send) {
     "label.drop",
     { ondragover: hover(true), ondragleave: hover(false), ondrop },
     h("strong", dataset ? dataset.name : "Drop a file here, or choose one"),
-    dataset ? `${count(dataset.bytes)} bytes · drop or choose another` : "Text, CSV, JSON Lines, Parquet, a zip of texts, or word2vec, GloVe or fastText vectors",
+    dataset ? `${count(dataset.bytes)} bytes · drop or choose another` : "Text, CSV, Excel, JSON, Parquet, a zip of texts, or word2vec, GloVe or fastText vectors",
     h("input", { type: "file", onchange: ({ target }) => target.files.length && send(target.files[0]) }),
   );
   return zone;

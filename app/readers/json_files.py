@@ -1,0 +1,165 @@
+"""JSON Lines, JSON arrays, and the layouts that pandas writes, as tables."""
+
+import json
+import re
+from collections.abc import Collection, Iterator, Sequence
+from itertools import chain, islice
+from typing import Any
+
+from app import limits
+from app.errors import BadInput, TooLarge, quoted
+from app.readers.containers import File
+from app.readers.decoding import BLOCK_BYTES, head_text, lines, text_blocks
+from app.readers.records import Layout, Record
+from app.readers.source import Format
+from app.readers.table import SAMPLE_LINES, NumberedRow, Table
+
+_RECORDS_FOR_KEYS = 10_000
+_BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*")
+_LONGEST_LITERAL = 12  # of what a block's end can cut short, other than a string
+# Numbers stay as written: an id may be longer than any float.
+_DECODER = json.JSONDecoder(parse_int=str, parse_float=str, strict=False)
+
+Numbered = tuple[int, Any]
+
+
+def json_table(file: File, format: Format, names: Collection[str]) -> Table:
+    values = _line_values(file) if format == "jsonl" else _document_values(file)
+    first = list(islice(values, _RECORDS_FOR_KEYS))
+    has_cells = _are_rows_of_cells([value for _, value in first[:SAMPLE_LINES]], names)
+    records = ((number, _as_record(value, has_cells, file, number)) for number, value in chain(first, values))
+    head = list(islice(records, _RECORDS_FOR_KEYS))
+    layout = Layout(record for _, record in head)
+
+    def select(positions: Sequence[int]) -> Iterator[NumberedRow]:
+        return ((number, layout.cells(record, positions)) for number, record in chain(head, records))
+
+    sample = [layout.row(record) for _, record in head[:SAMPLE_LINES]]
+    return Table(file.name, layout.columns, sample, select, layout.objects)
+
+
+def _are_rows_of_cells(values: list[Any], names: Collection[str]) -> bool:
+    """Tell lists such as [text, label] from lists of tokens."""
+    if not all(isinstance(value, list) and len(value) == len(values[0]) > 1 for value in values):
+        return False
+    return any(map(str.isdigit, names)) or any(not isinstance(cell, str) or " " in cell for cell in chain(*values))
+
+
+def _as_record(value: Any, has_cells: bool, file: File, number: int) -> Record:
+    if isinstance(value, dict):
+        return value
+    if isinstance(value, list) and has_cells:
+        return {str(column): cell for column, cell in enumerate(value, 1)}
+    if isinstance(value, list) and any(isinstance(item, dict) for item in value):
+        return {"items": value}
+    if isinstance(value, bool):
+        raise _not_json(file, number, "this is neither an object nor a text")
+    return {"text": value}
+
+
+def _not_json(file: File, line: int, cause: str) -> BadInput:
+    remedy = "leave out `format`" if file.source.format else "upload it with `format` set to text"
+    return BadInput(
+        f"{quoted(file.name)}, line {line:,}: {cause}. Correct the JSON or, if the file is something else, {remedy}.",
+        "bad_table",
+    )
+
+
+def _line_values(file: File) -> Iterator[Numbered]:
+    for number, line in enumerate(lines(file), 1):
+        if line.strip():
+            try:
+                yield number, _DECODER.decode(line.lstrip("\ufeff"))
+            except (ValueError, RecursionError):
+                raise _not_json(file, number, "this is not one whole JSON object, as JSON Lines has on each") from None
+
+
+def _document_values(file: File) -> Iterator[Numbered]:
+    """The rows of a JSON document: an array's items, or what a lone object holds."""
+    values = _streamed_values(file)
+    first = list(islice(values, 2))
+    if len(first) == 1 and head_text(file).lstrip().startswith("{"):
+        return enumerate(_rows_of_object(first[0][1], file), 1)
+    return chain(first, values)
+
+
+def _streamed_values(file: File) -> Iterator[Numbered]:
+    """Yield each value at the top of the file, or in an array there, holding only one at a time."""
+    blocks = text_blocks(file)
+    text = ""
+    at = 0
+    line = 1
+    in_array = has_ended = False
+    while True:
+        gap = _BETWEEN_VALUES.match(text, at)
+        assert gap
+        line += gap[0].count("\n")
+        at = gap.end()
+        if text.startswith("]" if in_array else "[", at):
+            in_array = not in_array
+            at += 1
+            continue
+        if has_ended and at == len(text) and not in_array:
+            return
+        try:
+            value, end = _DECODER.raw_decode(text, at)
+        except json.JSONDecodeError as error:
+            may_go_on = error.pos > len(text) - _LONGEST_LITERAL or error.msg.startswith("Unterminated")
+            if has_ended or not may_go_on:
+                cause = "the file is cut short" if may_go_on else error.msg.removesuffix(" at").lower()
+                raise _not_json(file, line + text.count("\n", at, error.pos), cause) from None
+        except RecursionError:
+            raise _not_json(file, line, "it is nested too deeply") from None
+        else:
+            if has_ended or end < len(text) - _LONGEST_LITERAL:
+                yield line, value
+                line += text.count("\n", at, end)
+                at = end
+                continue
+        if len(text) - at > limits.ROW_CHARACTERS:
+            raise TooLarge(
+                f"{quoted(file.name)} has a JSON object of more than {limits.ROW_CHARACTERS:,} characters. "
+                "Save its rows as an array or as JSON Lines: in pandas, to_json(orient='records', lines=True)."
+            )
+        more = list(islice(blocks, 1 + (len(text) - at) // BLOCK_BYTES))  # doubling keeps the retries linear
+        text = "".join([text[at:], *more])
+        at = 0
+        has_ended = not more
+
+
+def _rows_of_object(document: Record, file: File) -> list[Any]:
+    lists = {key: value for key, value in document.items() if isinstance(value, list) and value}
+    if {"columns", "data"} <= lists.keys() and all(isinstance(row, list) for row in lists["data"]):  # pandas' "split"
+        return [dict(zip(map(str, lists["columns"]), row, strict=False)) for row in lists["data"]]
+    if all(isinstance(value, dict) for value in document.values()) and (rows := _rows_of_grid(document)):
+        return rows
+    if isinstance(document.get("text"), str):
+        return [document]
+    if all(map(str.isdigit, document)):  # a pandas series
+        return list(document.values())
+    tables = {key: value for key, value in lists.items() if isinstance(value[0], dict)}
+    if len(tables) == 1:  # such as {"data": [...], "next": null}
+        return next(iter(tables.values()))
+    if lists and len(set(map(len, lists.values()))) == 1 and len(tables) < len(lists):
+        return [dict(zip(lists, row, strict=True)) for row in zip(*lists.values(), strict=True)]
+    if len(lists) > 1:
+        keys = ", ".join(map(quoted, list(lists)[:20]))
+        raise BadInput(f"{quoted(file.name)} holds several lists: {keys}. Save the one to read by itself.", "bad_table")
+    return [document]
+
+
+def _rows_of_grid(grid: dict[str, Record]) -> list[Record] | None:
+    """Read pandas' default, {column: {row: cell}}, or its transpose. None if it is neither."""
+    outer = list(grid)
+    inner = list(dict.fromkeys(chain(*grid.values())))
+    if all(map(str.isdigit, outer)) != all(map(str.isdigit, inner)):
+        rows_are_outer = outer[0].isdigit()
+    elif "text" in outer or "text" in inner:
+        rows_are_outer = "text" not in outer
+    else:
+        rows_are_outer = len(outer) > len(inner)
+    if rows_are_outer:
+        return list(grid.values())
+    if any(len(column) != len(inner) for column in grid.values()):
+        return None
+    return [{name: column[row] for name, column in grid.items()} for row in inner]

@@ -1,0 +1,126 @@
+"""The labels that a table's cells stand for: names, lists, objects, multi-hot lists or one-hot columns."""
+
+import ast
+import json
+import re
+import warnings
+from collections.abc import Callable
+from contextlib import suppress
+from itertools import compress, pairwise
+from typing import Any
+
+from app.errors import quoted
+from app.readers import fasttext_lines
+from app.readers.table import LIST_SEPARATOR, Row, Table, list_items, parse_number
+
+# None for a row that is not labelled. An empty tuple says that no label applies.
+Labels = tuple[str, ...] | None
+CellReader = Callable[[Row], Labels]
+
+_YES = re.compile(r"1(?:[.,]0*)?|true|yes|y|x", re.IGNORECASE)
+_NO = re.compile(r"0(?:[.,]0*)?|false|no|n|", re.IGNORECASE)
+_BRACKETED = re.compile(r"\[(.*)\]|\((.*)\)|\{(.*)\}", re.DOTALL)
+_BETWEEN_NUMBERS = re.compile(r"[\s,;|]+")
+_OBJECTS = re.compile(r"""\[?\s*\{\s*["'][^"']*["']\s*:""")
+_NAMING_KEYS = ("name", "label")
+_LONGEST_OBJECT = 1 << 20
+
+
+class UnclearLabels(ValueError):
+    """Says what a cell holds that cannot be labels."""
+
+
+def cell_reader(table: Table, positions: list[int]) -> CellReader:
+    """Choose how to read the label cells, from the first rows."""
+    values = [value.strip() for at in positions for value in table.values(at)]
+    if len(positions) > 1:
+        names = [table.columns[at] for at in positions]
+        if all(is_flag(value) or parse_number(value) is not None for value in values):
+            return lambda cells: _flagged(names, cells) if any(map(str.strip, cells)) else None
+        return lambda cells: tuple(label for cell in cells for label in _listed(cell) or ()) or None
+    vectors = list(map(_number_list, values))
+    if values and all(vector and len(vector) == len(vectors[0]) for vector in vectors):
+        if all(is_flag(item) or 0 <= (parse_number(item) or 0) <= 1 for vector in vectors for item in vector):
+            names = [f"label_{at}" for at in range(len(vectors[0]))]
+            return lambda cells: _flagged(names, _number_list(cells[0])) if cells[0].strip() else None
+        if _are_ranges(values, vectors):
+            return lambda cells: (cells[0],) if cells[0].strip() else None
+    if all(map(_BRACKETED.fullmatch, values)) and any("," in value for value in values):
+        return lambda cells: _listed(cells[0], is_bracketed=True)
+    return lambda cells: _listed(cells[0])
+
+
+def is_flag(cell: str) -> bool:
+    return bool(_YES.fullmatch(cell) or _NO.fullmatch(cell))
+
+
+def _flagged(names: list[str], flags: list[str]) -> tuple[str, ...]:
+    """The names whose flags are set."""
+    if len(flags) != len(names):
+        raise UnclearLabels(f"a multi-hot list of {len(flags)} flags, where the others have {len(names)}")
+    for flag in flags:
+        if not is_flag(flag.strip()):
+            raise UnclearLabels(f"{quoted(flag)} where a label's flag should be 0 or 1")
+    return tuple(compress(names, (_YES.fullmatch(flag.strip()) for flag in flags)))
+
+
+def _number_list(cell: str) -> list[str]:
+    """The items of a list of numbers or truth values, however it is spelt. Empty for anything else."""
+    cell = cell.strip()
+    bracketed = _BRACKETED.fullmatch(cell)
+    items = _BETWEEN_NUMBERS.split(cell[1:-1].strip() if bracketed else cell)
+    shortest = 2 if bracketed or LIST_SEPARATOR in cell else 3  # 1,0 is a number
+    are_numbers = all(item.lower() in ("true", "false") or parse_number(item) is not None for item in items)
+    return items if are_numbers and len(items) >= shortest else []
+
+
+def _are_ranges(cells: list[str], lists: list[list[str]]) -> bool:
+    """Whether cells such as [0, 10] and [10, 20] each name one range. Pairs of ids would overlap."""
+    if len(lists[0]) != 2 or any(LIST_SEPARATOR in cell for cell in cells):
+        return False
+    ranges = sorted({(parse_number(low) or 0, parse_number(high) or 0) for low, high in lists})
+    return all(low < high for low, high in ranges) and all(one[1] <= other[0] for one, other in pairwise(ranges))
+
+
+def _listed(cell: str, is_bracketed: bool = False) -> Labels:
+    cell = cell.strip()
+    if _OBJECTS.match(cell):
+        return tuple(label for part in cell.split(LIST_SEPARATOR) for label in _from_objects(part))
+    if cell.startswith(fasttext_lines.PREFIX):
+        return fasttext_lines.split_line(cell, text_is_glued=False)[1] or None
+    items = list_items(cell)
+    if is_bracketed and items == [cell] and _BRACKETED.fullmatch(cell):  # a tuple, a set, or a database's array
+        items = list_items(f"[{cell[1:-1]}]")
+        items = [item.strip(' "') for item in cell[1:-1].split(",")] if items == [f"[{cell[1:-1]}]"] else items
+    return tuple(filter(str.strip, items)) or None
+
+
+def _parsed(cell: str) -> Any:
+    """Read an object as JSON or as Python prints it."""
+    with suppress(ValueError, RecursionError):
+        return json.loads(cell)
+    with (
+        suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError),
+        warnings.catch_warnings(action="ignore"),
+    ):
+        return ast.literal_eval(cell[:_LONGEST_OBJECT])
+    return None
+
+
+def _from_objects(cell: str) -> list[str]:
+    """Read {"rude": 1, "spam": 0} as flags, and {"id": 7, "name": "rude"} by its name."""
+    parsed = _parsed(cell)
+    labels: list[str] = []
+    for fields in parsed if isinstance(parsed, list) else [parsed]:
+        if not isinstance(fields, dict):
+            raise UnclearLabels(f"{quoted(cell)}, which is not a whole object")
+        values = {str(key): "" if value is None else str(value) for key, value in fields.items()}
+        names = [values[key] for key in _NAMING_KEYS if key in values]
+        has_scores = any(0 < (parse_number(value) or 0) < 1 for value in values.values())
+        if len(names) == 1 and not has_scores:
+            labels += names
+        elif all(map(is_flag, values.values())):
+            labels += _flagged(list(values), list(values.values()))
+        else:
+            raise UnclearLabels(f"{quoted(cell)}, an object that is neither flags of 0 or 1 nor a label with its name")
+    return [label.encode(errors="replace").decode() for label in labels]

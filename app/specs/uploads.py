@@ -1,0 +1,36 @@
+"""How an uploaded file is to be read."""
+
+from pydantic import Field, field_validator
+
+from app.readers.decoding import check_encoding
+from app.readers.source import Document, Format
+from app.specs.base import Strict
+from app.text.tokenizer import TokenizerName
+
+
+class UploadOptions(Strict):
+    name: str = Field("upload", pattern=r"^[^\x00-\x1f]{1,255}$", examples=["corpus.txt"])
+    format: Format | None = None
+    """Default: by the name and the content."""
+    encoding: str | None = Field(None, max_length=40)
+    """Default: UTF-8."""
+    document: Document = "line"
+    """What a window may not cross, in plain text."""
+    delimiter: str | None = Field(None, pattern=r'^[^\x00\r\n"]{1,100}$')
+    """What separates a table's cells. Default: whichever of the usual ones fits."""
+    member: str | None = Field(None, pattern=r"^[^\x00]{1,1000}$")
+    """The one file of an archive, or sheet of a workbook, to read."""
+    tokenizer: TokenizerName | None = None
+    """For jobs that name none. `whitespace` says that the text is already tokenised."""
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, name: str | None) -> str | None:
+        if name is not None:
+            check_encoding(name)
+        return name
+
+    @field_validator("delimiter")
+    @classmethod
+    def _typed_tab(cls, delimiter: str | None) -> str | None:
+        return "\t" if delimiter in (r"\t", "tab") else delimiter

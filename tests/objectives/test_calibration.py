@@ -1,0 +1,94 @@
+"""Probabilities are compared with how often they come true, on data whose noise is known."""
+
+import numpy as np
+import pytest
+from sklearn.calibration import calibration_curve
+
+from app.embeddings.classification import predict
+from app.inference.calibration import Calibration
+from app.inference.pooling import Bags
+from tests.samples import as_file
+from workers.calibration import calibration_error, fold_numbers
+
+
+def noisy_examples(count, seed, labels=3, reliability=0.7):
+    """One word tells the label, but not always. The others are noise that a model can learn by heart."""
+    random = np.random.default_rng(seed)
+    cues = random.integers(labels, size=count)
+    truth = np.where(random.random(count) < reliability, cues, random.integers(labels, size=count))
+    noise = random.integers(2000, size=(count, 6))
+    return [f"cue{cue} {' '.join(f'w{word}' for word in words)}" for cue, words in zip(cues, noise, strict=True)], truth
+
+
+def labelled(texts, truth):
+    return as_file(f"__label__{label} {text}" for text, label in zip(texts, truth, strict=True))
+
+
+def first_labels(model, texts):
+    found = predict(model, texts, 1)
+    return np.array(model.traits.labels)[found.labels[:, 0]], found.probabilities[:, 0]
+
+
+@pytest.mark.parametrize("with_validation_dataset", [False, True])
+def test_a_labels_probability_is_how_often_it_is_right(workshop, with_validation_dataset):
+    more = {"validation_dataset": labelled(*noisy_examples(2000, 2))} if with_validation_dataset else {}
+    stages = set()
+    model = workshop.run(
+        type="classifier",
+        dataset=labelled(*noisy_examples(2500, 0)),
+        dim=16,
+        threads=1,
+        send=lambda **fields: stages.add(fields.get("stage", "").split(" ")[0]),
+        **more,
+    )
+    assert ("calibrating" in stages) != with_validation_dataset
+    texts, truth = noisy_examples(5000, 1)
+    names, chances = first_labels(model, texts)
+    right = names == truth.astype(str)
+    assert right.mean() > 0.6 and abs(chances.mean() - right.mean()) < 0.03
+    report = workshop.run(type="evaluate", model=model, task="classification", dataset=labelled(texts, truth))
+    assert report["calibration_error"] == pytest.approx(calibration_error(chances, right))
+    assert report["calibration_error"] < 0.05
+
+
+def test_a_model_of_chance_labels_says_that_it_knows_nothing(workshop):
+    model = workshop.run(type="classifier", dataset=labelled(*noisy_examples(200, 0, 2, reliability=0)), threads=1)
+    assert first_labels(model, noisy_examples(500, 1, 2)[0])[1].mean() < 0.56
+
+
+def test_each_of_several_labels_is_calibrated_and_rows_with_none_count(workshop, source):
+    def flags(count, seed):
+        texts, truth = noisy_examples(count, seed)
+        return texts, np.column_stack([truth == 0, (truth == 0) | (truth == 1)])
+
+    def as_table(texts, marks):
+        rows = (f"{text},{a:d},{b:d}" for text, (a, b) in zip(texts, marks.tolist(), strict=True))
+        return source(as_file(["text,a,b", *rows]), "flags.csv")
+
+    model = workshop.run(
+        type="classifier", dataset=as_table(*flags(2500, 0)), label_column=["a", "b"], dim=16, threads=1
+    )
+    texts, marks = flags(5000, 1)
+    found = predict(model, texts, 2)
+    assert model.traits.labels == ["b", "a"]
+    came_true = np.take_along_axis(marks[:, ::-1], found.labels, axis=1)
+    model.traits.calibration = Calibration()
+    uncalibrated = calibration_error(predict(model, texts, 2).probabilities.ravel(), came_true.ravel())
+    assert calibration_error(found.probabilities.ravel(), came_true.ravel()) < min(0.06, uncalibrated / 2)
+    report = workshop.run(type="evaluate", model=model, task="classification", dataset=as_table(texts, marks))
+    assert report["texts"] == 5000 and report["score"] > report["majority_baseline"]
+
+
+def test_the_calibration_error_agrees_with_scikit_learns_curve():
+    random = np.random.default_rng(0)
+    chances = random.random(1000)
+    right = random.random(1000) < chances**2
+    true, said = calibration_curve(right, chances, n_bins=10)
+    expected = np.average(np.abs(true - said), weights=np.histogram(chances, 10, (0, 1))[0])
+    assert calibration_error(chances, right) == pytest.approx(expected)
+
+
+def test_folds_share_out_each_label_and_keep_copies_together():
+    labels = np.tile(np.arange(20) % 2, 2)
+    folds = fold_numbers(np.tile(np.arange(20), 2), Bags(labels, np.arange(41)), seed=1)
+    assert (folds[:20] == folds[20:]).all() and np.bincount(2 * folds + labels).tolist() == [4] * 10
