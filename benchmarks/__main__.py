@@ -11,7 +11,19 @@ from pathlib import Path
 for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
     os.environ.pop(name, None)
 
-SECTIONS = ["training", "memory", "reading", "serving", "large", "models", "tasks", "sessions", "scaling", "interfaces"]
+SECTIONS = [
+    "training",
+    "memory",
+    "reading",
+    "serving",
+    "large",
+    "models",
+    "tasks",
+    "trust",
+    "sessions",
+    "scaling",
+    "interfaces",
+]
 PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
 
 

@@ -3,7 +3,9 @@
 import fasttext
 import numpy as np
 
+from app.text.rules import new_tokenizer
 from benchmarks.harness import CORES, median_seconds, ratio, timed
+from benchmarks.labelled import fasttext_lines, labelled_sets
 
 SEEDS = range(1, 6)
 
@@ -12,50 +14,26 @@ def spread(values):
     return f"{np.mean(values):.3f} ± {np.std(values):.3f}"
 
 
-def _labelled_sets(bench):
-    def read(name, encoding="utf-8", prefix="__label__"):
-        text = (bench.data / "classification" / name).read_text(encoding=encoding)
-        return [f"{prefix}{line}\n" for line in text.split("\n") if line]
-
-    cooking = read("cooking.stackexchange.txt", prefix="")
-    yield "TREC accuracy", read("TREC.train.all", "latin-1"), read("TREC.test.all")
-    yield "SST-2 accuracy", read("stsa.binary.train"), read("stsa.binary.test")
-    yield "Cooking P@1", cooking[:12404], cooking[-3000:]
-
-
-def _split(line):
-    words = line.split()
-    return [w for w in words if w.startswith("__label__")], " ".join(w for w in words if not w.startswith("__label__"))
-
-
 def _classifiers(bench, client):
-    from app.text.rules import new_tokenizer
+    tokenize = new_tokenizer().tokenize
 
-    def for_fasttext(name, lines):
+    def for_fasttext(name, rows):
         """It does not tokenise, so it gets the same tokens as nearword makes."""
-        return str(
-            bench.write(
-                name,
-                (" ".join([*labels, *new_tokenizer().tokenize(text)]) + "\n" for labels, text in map(_split, lines)),
-            )
-        )
+        return str(bench.write(name, fasttext_lines((" ".join(tokenize(text)), labels) for text, labels in rows)))
 
-    for name, training, test in _labelled_sets(bench):
-        dataset, (labels, texts) = (
-            client.upload(bench.write("train.txt", training)),
-            zip(*map(_split, test), strict=True),
-        )
+    for name, (training, test) in labelled_sets(bench.data).items():
+        dataset = client.upload(bench.write("train.txt", fasttext_lines(training)))
+        texts, labels = zip(*test, strict=True)
         runs = [timed(client.train, dataset, model="task", type="classifier", seed=seed) for seed in SEEDS]
-        firsts = (
-            [f"__label__{p.labels[0].label}" if p.labels else None for p in model.predict(texts)] for _, model in runs
-        )
+        firsts = ([p.labels[0].label if p.labels else None for p in model.predict(texts)] for _, model in runs)
         scores = [np.mean([label in true for label, true in zip(first, labels, strict=True)]) for first in firsts]
         seconds = np.mean([seconds for seconds, _ in runs])
         options = {"lr": 1.0, "epoch": 25, "wordNgrams": 2, "thread": CORES, "verbose": 0}
         peer, theirs = timed(fasttext.train_supervised, for_fasttext("theirs.txt", training), **options)
         their_score = theirs.test(for_fasttext("test.txt", test))[1]
-        yield (name, f"{spread(scores)}, {seconds:.1f} s", f"{their_score:.3f}, {peer:.1f} s", ratio(peer, seconds))
-    tokenised = [" ".join(new_tokenizer().tokenize(text)) for text in texts]
+        ours = f"{spread(scores)}, {seconds:.1f} s"
+        yield f"{name}, first label right", ours, f"{their_score:.3f}, {peer:.1f} s", ratio(peer, seconds)
+    tokenised = [" ".join(tokenize(text)) for text in texts]
     ours, peer = (median_seconds(lambda: runs[0][1].predict(texts)), median_seconds(lambda: theirs.predict(tokenised)))
     yield (
         "Predicting 3,000 cooking questions",

@@ -1,8 +1,8 @@
 """Vectors in a table, as a data frame saves them: a column of words, and a list or a column for each number."""
 
 import re
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain, islice
 
 import numpy as np
 
@@ -10,91 +10,102 @@ from app.arrays import Floats
 from app.errors import quoted
 from app.formats.base import BLOCK_FLOATS, Batch, check_dim, malformed
 from app.readers.containers import File
-from app.readers.decoding import head_text, lines
-from app.readers.delimited import find_delimiter, split_rows
+from app.readers.decoding import first_lines, lines
+from app.readers.delimited import delimited_rows, find_delimiter, sample_rows
+from app.readers.headers import without_total
 from app.readers.recognition import format_of
 from app.readers.table import LIST_SEPARATOR, SAMPLE_LINES, NumberedRow, Row, Table, column_key, parse_number
 from app.readers.tables import RECORD_FORMATS, read_table
 
-_WORD_NAMES = ("word", "token", "term", "key", "item", "id", "itemid", "index", "indexlevel0", "name", "")
+_WORD_NAMES = ("word", "token", "term", "key", "item", "id", "itemid", "index", "indexlevel0", "name")
 _COUNT_NAMES = ("count", "counts", "frequency", "freq")
-_DIMENSION_NAME = re.compile(r"(\D*)(\d+)")
-_LIST = re.compile(rf"\s*\[|.*{LIST_SEPARATOR}")
-_HOW = "Save one column of words, and either one column of lists or only columns of the vectors' numbers."
+_DIMENSION_NAME = re.compile(r"(\D*)(\d+(?:\.0+)?)")
+_LIST = re.compile(rf"\s*\[\s*-?[\d.]|-?[\d.]\S*{LIST_SEPARATOR}")
+_HOW = "Save one column of words, and either one column of lists or numbered columns of the vectors' numbers."
 
 
 def recognises(file: File) -> bool:
     """Whether it is a table, and not word2vec's lines, whatever its name says."""
-    if file.source.delimiter or file.source.format or format_of(file) in RECORD_FORMATS:
-        return file.source.format != "text" and not (
-            file.suffix in ("json", "jsonl") and head_text(file)[:1] not in "[{"
-        )
-    sample = re.split(r"[\r\n]+", head_text(file), maxsplit=20)
-    sample = sample[:-1] or sample
+    if file.source.delimiter or file.source.format:
+        return file.source.format != "text"
+    sample = first_lines(file, 20)
+    if format_of(file) in RECORD_FORMATS:
+        return file.head.startswith(b"PAR1") or sample[0].startswith(("[", "{"))
     delimiter = find_delimiter(sample, ())
+    rows = sample_rows(sample, delimiter) if delimiter else []
     if delimiter == "\t":  # without a header, the faster reader of word2vec's lines takes it
-        return any(map(_is_header, (line.split("\t") for line in sample[:5])))
-    last = next(split_rows(iter(sample[-1:]), delimiter, file.name))[1] if delimiter else []
-    return len(last) > 1 and (
-        bool(_LIST.match(last[-1])) or sum(parse_number(cell) is None for cell in last) <= 1 < len(last) - 1
-    )
+        return any(map(_is_header, rows[:5]))
+    return 2 * sum(map(_holds_a_vector, rows)) >= len(rows) > 0
+
+
+def _holds_a_vector(row: Row) -> bool:
+    return any(map(_LIST.match, row)) or sum(map(_is_number, row)) >= max(2, len(row) / 2)
+
+
+def _is_number(cell: str) -> bool:
+    return parse_number(cell) is not None
 
 
 def _is_header(row: Row) -> bool:
-    """Whether its cells count the dimensions, or are names and not numbers."""
-    cells = [cell.strip() for cell in row[1:]]
-    counts_up = any(cells[skip:] == list(map(str, range(len(cells) - skip))) for skip in (0, 1))
-    if counts_up and len(cells) > 1:
-        return len(cells) > 3 or column_key(row[0]) in _WORD_NAMES or column_key(cells[0]) in _WORD_NAMES
-    counts_from_one = cells == list(map(str, range(1, len(row)))) and column_key(row[0]) in ("", "word", "0")
-    return bool(cells) and (counts_from_one or not any(map(_holds_numbers, cells)))
-
-
-def _holds_numbers(cell: str) -> bool:
-    return parse_number(cell) is not None or bool(_LIST.match(cell))
+    """Whether its cells are names, or numbers that count the dimensions."""
+    numbers = [number for number in map(parse_number, row) if number is not None]
+    if not numbers:
+        return len(row) > 1 and not any(map(_LIST.match, row))
+    counts_up = len(numbers) > 1 and numbers[0] in (0, 1) and bool((np.diff(numbers) == 1).all())
+    names = {column_key(cell) for cell in row if not _is_number(cell)}
+    return counts_up and (len(numbers) > 3 or names <= {"", *_WORD_NAMES})
 
 
 def _delimited_table(file: File) -> Table:
-    """Numbers stand in a header here, as they do in no other table."""
-    text = lines(file)
-    sample = list(islice(text, SAMPLE_LINES))
-    delimiter = file.source.delimiter or find_delimiter(sample, ()) or ","
-    numbered = split_rows((line for part in (sample, text) for line in part), delimiter, file.name)
-    rows = (row for row in numbered if sum(bool(cell.strip()) for cell in row[1]) > 1)
+    """Read the cells. Unlike in any other table, a row of numbers may be the header."""
+    # A row with only one cell filled is a title.
+    numbered = delimited_rows(lines(file), file, (), may_be_spaced=False)
+    rows: Iterator[NumberedRow] = ((line, row) for line, row in numbered if sum(bool(cell.strip()) for cell in row) > 1)
+    rows = without_total(rows, file.report)
     head = list(islice(rows, SAMPLE_LINES))
-    columns = head.pop(0)[1] if head and _is_header(head[0][1]) else [""] * len(head[0][1] if head else [])
+    first = head[0][1] if head else []
+    columns = head.pop(0)[1] if _is_header(first) else [""] * len(first)
 
-    def select(positions: list[int]) -> Iterator[NumberedRow]:
-        for number, row in (row for part in (head, rows) for row in part):
-            if len(row) < len(columns) or any(row[len(columns) :]):
-                raise malformed(file.name, f"has {len(row)} cells on line {number}, and {len(columns)} columns")
+    def select(positions: Sequence[int]) -> Iterator[NumberedRow]:
+        for line, row in chain(head, rows):
+            if len(row) <= max(positions) or any(row[len(columns) :]):
+                raise malformed(file.name, f"has {len(row)} cells on line {line}, and {len(columns)} columns")
             if row != columns:  # joined files repeat their header
-                yield number, [row[at] for at in positions]
+                yield line, [row[at] for at in positions]
 
-    return Table(file.name, columns, [row for _, row in head], select)  # type: ignore[arg-type]
+    return Table(file.name, [name.strip() for name in columns], [row for _, row in head], select)
 
 
-def _positions(table: Table) -> tuple[int, list[int]]:
-    """Find the column of words, and those of the vectors."""
-    filled = [at for at in range(len(table.columns)) if table.values(at)]
-    lists = [at for at in filled if all(map(_LIST.match, table.values(at))) and _numbers(table.values(at)[:1])[1:]]
-    numeric = [
-        at
-        for at in filled
-        if 2 * sum(parse_number(cell) is not None for cell in table.values(at)) > len(table.values(at))
-    ]
-    wordy = [at for at in filled if at not in lists + numeric]
-    named = [at for at in table.find(_WORD_NAMES) if at in filled and table.columns[at].strip()]
-    words = (wordy if len(wordy) == 1 else [at for at in named if at in wordy or not wordy]) or filled[:1]
-    if not (wordy or named or lists) and (not words or any("." in cell for cell in table.values(words[0]))):
+def _columns_of(table: Table, is_of_kind: Callable[[str], object]) -> list[int]:
+    """The columns in which most cells are of one kind."""
+    values = map(table.values, range(len(table.columns)))
+    return [at for at, cells in enumerate(values) if 2 * sum(map(bool, map(is_of_kind, cells))) > len(cells)]
+
+
+def _word_column(table: Table) -> int:
+    wordy = _columns_of(table, lambda cell: not (_is_number(cell) or _LIST.match(cell)))
+    named = [at for name in _WORD_NAMES for at in table.find([name])]
+    for found in ([at for at in named if at in wordy], wordy[:1] if wordy[:1] == [0] else wordy, named):
+        if len(found) == 1 or (found and found[0] in named):
+            return found[0]
+    if wordy:
+        raise malformed(table.name, "has several columns that could be its words", _HOW)
+    if not all(cell.strip().isdigit() for cell in table.values(0)):  # ids
         raise malformed(table.name, "has numbers but no words", "Put each row's word before its numbers.")
-    # A data frame's own index has no name, and stands before the words.
-    numbers = [at for at in numeric if at not in words + named + table.find(_COUNT_NAMES)]
-    numbers = [at for at in numbers if at > words[0] or table.columns[at].strip() or not any(table.columns)]
-    stems = {match[1] if (match := _DIMENSION_NAME.fullmatch(table.columns[at].strip())) else None for at in numbers}
-    if len(words) != 1 or len(lists) > 1 or not (lists or len(stems) == 1):
-        raise malformed(table.name, f"has no obvious words and vectors among {quoted(', '.join(table.columns))}", _HOW)
-    return words[0], lists or numbers
+    return 0
+
+
+def _number_columns(table: Table, word: int) -> list[int]:
+    lists = _columns_of(table, _LIST.match)
+    others = [word, *table.find([*_WORD_NAMES, *_COUNT_NAMES])]
+    numeric = [at for at in _columns_of(table, _is_number) if at not in others]
+    if any(table.columns):
+        numeric = [at for at in numeric if table.columns[at]]  # a data frame's own index has no name
+    names = {at: _DIMENSION_NAME.fullmatch(table.columns[at]) for at in numeric}
+    stems = {name and name[1] for name in names.values()}
+    if len(lists) > 1 or not (lists or len(stems) == 1):
+        raise malformed(table.name, f"has no obvious vectors among {quoted(', '.join(table.columns))}", _HOW)
+    return lists or sorted(numeric, key=lambda at: float(name[2]) if (name := names[at]) else at)
 
 
 def _numbers(cells: Row) -> list[str]:
@@ -119,7 +130,8 @@ def read(file: File) -> Iterator[Batch]:
     table = read_table(file, format, ()) if format in RECORD_FORMATS else _delimited_table(file)
     if not table.sample:
         return
-    word, numbers = _positions(table)
+    word = _word_column(table)
+    numbers = _number_columns(table, word)
     dim = len(numbers) if len(numbers) > 1 else len(_numbers(table.values(numbers[0])[:1]))
     check_dim(file.name, dim)
     rows = table.select([word, *numbers])

@@ -9,7 +9,7 @@ import webencodings
 
 from app import limits
 from app.errors import BadInput, TooLarge, quoted
-from app.readers.containers import File
+from app.readers.containers import HEAD_BYTES, File
 
 BLOCK_BYTES = 1 << 20
 _CONTROL = re.compile(r"(?<!\0\0)\0|[\x01-\x08\x0e-\x1a\x7f]")  # a run of zeros counts as two
@@ -37,6 +37,13 @@ def head_text(file: File) -> str:
         return str(_decoder(file, "replace").decode(file.head, final=True))
     except UnicodeError as error:  # utf-16 and utf-32 without a byte-order mark
         raise _undecodable(file, 1, error) from None
+
+
+def first_lines(file: File, count: int) -> list[str]:
+    """The first lines that are not empty. They are whole, unless the head holds only the start of one."""
+    *whole, rest = re.split(r"[\r\n]+", head_text(file).lstrip("\r\n "), maxsplit=count)
+    reaches_the_end = len(whole) < count and len(file.head) < HEAD_BYTES
+    return [*whole, rest] if (rest and reaches_the_end) or not whole else whole
 
 
 def is_binary(file: File) -> bool:

@@ -79,7 +79,7 @@ def split_rows(lines: Iterator[str], delimiter: str, name: str) -> Iterator[Numb
         number += len(taken)
 
 
-def _sample_rows(sample: list[str], delimiter: str) -> list[Row]:
+def sample_rows(sample: list[str], delimiter: str) -> list[Row]:
     rows = []
     try:
         for _, row in split_rows(iter(sample), delimiter, ""):
@@ -99,7 +99,7 @@ class _Fit(NamedTuple):
 
 
 def _fit(delimiter: str, sample: list[str], unquoted: list[str], names: Collection[str]) -> _Fit | None:
-    rows = _sample_rows(sample, delimiter)
+    rows = sample_rows(sample, delimiter)
     width = usual_width(rows)
     gives_header = any(len(row) > 1 and column_key(cell) in names for row in rows[:TITLE_ROWS] for cell in row)
     even_rows = sum(len(row) == width for row in rows) if width > 1 else 0

@@ -10,6 +10,7 @@ from app.readers.table import SAMPLE_LINES, NumberedRow, Row, column_key, parse_
 
 TITLE_ROWS = 20
 _JUDGED_CHARACTERS = 1000  # of a cell, in telling a header from data
+_TOTAL = re.compile(r"(Grand )?Totals?:?|(GRAND )?TOTALS?:?")
 _DIGITS = re.compile(r"\d+")
 _WORD = re.compile(r"(?<!\S)\S*?[^\W\d]")
 _UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u9fff]")
@@ -99,6 +100,21 @@ def _without_repeats(rows: Iterator[NumberedRow], header: Row, report: Report) -
             yield number, row
 
 
+def without_total(rows: Iterator[NumberedRow], report: Report) -> Iterator[NumberedRow]:
+    """Leave out a spreadsheet's last row, if it only adds up the others."""
+    held = next(rows, None)
+    for row in rows:
+        assert held
+        yield held
+        held = row
+    if held:
+        first, *others = [cell for cell in held[1] if cell.strip()] or [""]
+        if others and _TOTAL.fullmatch(first.strip()) and all(map(_is_number, others)):
+            report.drop("rows of totals")
+        else:
+            yield held
+
+
 def split_header(
     rows: Iterator[NumberedRow], names: Collection[str], expect_header: bool, report: Report
 ) -> tuple[Row, Iterator[NumberedRow]]:
@@ -130,4 +146,6 @@ def split_header(
         columns = [str(at + 1) for at in range(usual_width(top[start:]))]
     body = [numbered for numbered in head if numbered[0] >= line + has_header]
     report.drop("title rows", start)
-    return columns, _without_repeats(chain(body, rows), first, report) if has_header else chain(body, rows)
+    if not has_header:
+        return columns, chain(body, rows)
+    return columns, without_total(_without_repeats(chain(body, rows), first, report), report)

@@ -69,7 +69,7 @@ def _line_values(file: File) -> Iterator[Numbered]:
     for number, line in enumerate(lines(file), 1):
         if line.strip():
             try:
-                yield number, _DECODER.decode(line.lstrip("\ufeff"))
+                yield number, _DECODER.decode(line.lstrip("\ufeff").rstrip(", "))
             except (ValueError, RecursionError):
                 raise _not_json(file, number, "this is not one whole JSON object, as JSON Lines has on each") from None
 
@@ -160,6 +160,6 @@ def _rows_of_grid(grid: dict[str, Record]) -> list[Record] | None:
         rows_are_outer = len(outer) > len(inner)
     if rows_are_outer:
         return list(grid.values())
-    if any(len(column) != len(inner) for column in grid.values()):
+    if 2 * sum(map(len, grid.values())) <= len(outer) * len(inner):  # its objects do not share their keys
         return None
-    return [{name: column[row] for name, column in grid.items()} for row in inner]
+    return [{name: column.get(row) for name, column in grid.items()} for row in inner]

@@ -4,7 +4,8 @@ import ast
 import json
 import re
 import warnings
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Sized
 from contextlib import suppress
 from itertools import compress, pairwise
 from typing import Any
@@ -17,8 +18,7 @@ from app.readers.table import LIST_SEPARATOR, Row, Table, list_items, parse_numb
 Labels = tuple[str, ...] | None
 CellReader = Callable[[Row], Labels]
 
-_YES = re.compile(r"1(?:[.,]0*)?|true|yes|y|x", re.IGNORECASE)
-_NO = re.compile(r"0(?:[.,]0*)?|false|no|n|", re.IGNORECASE)
+_FLAG_WORDS = dict.fromkeys(["true", "yes", "y", "x"], True) | dict.fromkeys(["false", "no", "n", ""], False)
 _BRACKETED = re.compile(r"\[(.*)\]|\((.*)\)|\{(.*)\}", re.DOTALL)
 _BETWEEN_NUMBERS = re.compile(r"[\s,;|]+")
 _OBJECTS = re.compile(r"""\[?\s*\{\s*["'][^"']*["']\s*:""")
@@ -35,33 +35,50 @@ def cell_reader(table: Table, positions: list[int]) -> CellReader:
     values = [value.strip() for at in positions for value in table.values(at)]
     if len(positions) > 1:
         names = [table.columns[at] for at in positions]
-        if all(is_flag(value) or parse_number(value) is not None for value in values):
+        if _is_most(sum(is_flag(value) or parse_number(value) is not None for value in values), values):
             return lambda cells: _flagged(names, cells) if any(map(str.strip, cells)) else None
         return lambda cells: tuple(label for cell in cells for label in _listed(cell) or ()) or None
     vectors = list(map(_number_list, values))
-    if values and all(vector and len(vector) == len(vectors[0]) for vector in vectors):
-        if all(is_flag(item) or 0 <= (parse_number(item) or 0) <= 1 for vector in vectors for item in vector):
-            names = [f"label_{at}" for at in range(len(vectors[0]))]
-            return lambda cells: _flagged(names, _number_list(cells[0])) if cells[0].strip() else None
-        if _are_ranges(values, vectors):
-            return lambda cells: (cells[0],) if cells[0].strip() else None
+    if length := _multi_hot_length(vectors):
+        names = [f"label_{at}" for at in range(length)]
+        return lambda cells: _flagged(names, _number_list(cells[0]) or cells) if cells[0].strip() else None
+    if values and _are_ranges(values, vectors):
+        return lambda cells: (cells[0],) if cells[0].strip() else None
     if all(map(_BRACKETED.fullmatch, values)) and any("," in value for value in values):
         return lambda cells: _listed(cells[0], is_bracketed=True)
     return lambda cells: _listed(cells[0])
 
 
+def _is_most(count: int, values: Sized) -> bool:
+    return 2 * count > len(values)
+
+
+def _multi_hot_length(lists: list[list[str]]) -> int:
+    """The length of the lists, if they have a place for each label. A few bad ones are then refused by row."""
+    lengths = Counter(len(items) for items in lists if items and all(0 <= (parse_number(i) or 0) <= 1 for i in items))
+    length, count = lengths.most_common(1)[0] if lengths else (0, 0)
+    # Lists of the ids 0 and 1 could only be [0, 1] or [1, 0], beside [0] and [1].
+    return length if _is_most(count, lists) and (length > 2 or count == len(lists)) else 0
+
+
+def _flag(cell: str) -> bool | None:
+    number = parse_number(cell)
+    return _FLAG_WORDS.get(cell.strip().lower()) if number is None else {0.0: False, 1.0: True}.get(number)
+
+
 def is_flag(cell: str) -> bool:
-    return bool(_YES.fullmatch(cell) or _NO.fullmatch(cell))
+    return _flag(cell) is not None
 
 
 def _flagged(names: list[str], flags: list[str]) -> tuple[str, ...]:
     """The names whose flags are set."""
     if len(flags) != len(names):
-        raise UnclearLabels(f"a multi-hot list of {len(flags)} flags, where the others have {len(names)}")
+        shown = quoted(" ".join(flags).replace(LIST_SEPARATOR, " "))
+        raise UnclearLabels(f"{shown}, where the others have a multi-hot list of {len(names)} flags")
     for flag in flags:
-        if not is_flag(flag.strip()):
+        if not is_flag(flag):
             raise UnclearLabels(f"{quoted(flag)} where a label's flag should be 0 or 1")
-    return tuple(compress(names, (_YES.fullmatch(flag.strip()) for flag in flags)))
+    return tuple(compress(names, map(_flag, flags)))
 
 
 def _number_list(cell: str) -> list[str]:
@@ -76,7 +93,7 @@ def _number_list(cell: str) -> list[str]:
 
 def _are_ranges(cells: list[str], lists: list[list[str]]) -> bool:
     """Whether cells such as [0, 10] and [10, 20] each name one range. Pairs of ids would overlap."""
-    if len(lists[0]) != 2 or any(LIST_SEPARATOR in cell for cell in cells):
+    if any(len(items) != 2 for items in lists) or any(LIST_SEPARATOR in cell for cell in cells):
         return False
     ranges = sorted({(parse_number(low) or 0, parse_number(high) or 0) for low, high in lists})
     return all(low < high for low, high in ranges) and all(one[1] <= other[0] for one, other in pairwise(ranges))

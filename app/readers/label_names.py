@@ -64,8 +64,9 @@ def _split(label: str, separator: str | None) -> list[str]:
 
 
 def _key(label: str) -> str:
-    """Labels with one key differ only in case, spacing, or a zero fraction. 007 and 7 stay apart."""
-    return _WHOLE_NUMBER.sub(r"\1", "".join(label.split()).casefold())
+    """Labels with one key differ only in case, spacing, width, a full stop or a zero fraction. 007 is not 7."""
+    plain = "".join(unicodedata.normalize("NFKC", label).split()).casefold()
+    return _WHOLE_NUMBER.sub(r"\1", plain.removesuffix("."))
 
 
 def _respellings(counts: Counter[str], known: Collection[str]) -> dict[str, str]:

@@ -38,10 +38,14 @@ def labelled_rows(source: Source, options: LabelOptions, report: Report) -> Iter
         for text, labels in _file_rows(file, format, options):
             if labels is None:
                 report.drop("rows with no label" if text.strip() else "empty rows")
+            elif not text.strip():
+                report.drop("rows with no text")
             else:
                 report.rows += 1
                 has_labels = has_labels or bool(labels)
                 yield text, labels
+    if "rows with no text" in report.dropped and not report.rows:
+        raise BadInput(f"{quoted(source.name)} has labels but no texts. {_FORMS} Or check `text_column`.", "no_text")
     if not has_labels:
         raise BadInput(f"{quoted(source.name)} has no labels. {_FORMS}", "no_labels")
 

@@ -88,15 +88,14 @@ def _pair_columns(table: Table, score_column: str | None) -> list[int]:
     numeric = [
         at for at in filled if 2 * sum(parse_number(v) is not None for v in table.values(at)) >= len(table.values(at))
     ]
+    named = [at for name in _WORD_NAMES for at in table.find([name])]
     if score_column:
         scores = [table.position(score_column, "score_column")]
     else:
-        words = table.find(_WORD_NAMES) or [at for at in filled if at not in numeric] or filled[:2]
+        words = named or [at for at in filled if at not in numeric] or filled[:2]
         scores = table.find(_SCORE_NAMES)[:1] or [at for at in numeric if at > max(words[:2], default=0)]
     others = [at for at in filled if at not in scores]
-    words = next(
-        (f for f in (table.find(_WORD_NAMES), [at for at in others if at not in numeric], others) if len(f) >= 2), []
-    )
+    words = next((f for f in (named, [at for at in others if at not in numeric], others) if len(f) >= 2), [])
     if not (words and scores):
         raise BadInput(
             f"{quoted(table.name)} does not have two words and a score on each row. Check the file and `task`.",

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from app.errors import BadInput, quoted
-from app.readers.containers import HEAD_BYTES, File, files
-from app.readers.decoding import head_text, is_binary
+from app.readers.containers import File, files
+from app.readers.decoding import first_lines, head_text, is_binary
 from app.readers.source import Format, Report, Source
 from app.readers.table import parse_number
 
@@ -19,7 +19,6 @@ _BY_SUFFIX: dict[str, Format] = {
 }
 _JSON = re.compile(r'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:|\s*(\[\s*){1,2}"(?:[^"\\\n]|\\.)*+"\s*[,\]]')
 _ARRAY_OF_OBJECTS = re.compile(r"\s*\[\s*\{")
-_LINE_END = re.compile(r"[\r\n]+")
 _WEB_PAGE = re.compile(r"\s*(<\?xml[^>]*>\s*)?<(!doctype html|html)", re.IGNORECASE)
 _WIKI_DUMP = re.compile(r"\s*(<\?xml[^>]*>\s*)?<mediawiki\b")
 _XML = re.compile(r"\s*<\?xml\b")
@@ -71,7 +70,7 @@ def _holds_vectors(file: File) -> bool:
     header = _VECTOR_HEADER.match(file.head)
     if is_binary(file):
         return bool(header) or file.head.startswith((_FASTTEXT_MODEL, b"\x93NUMPY"))
-    rows = list(map(_fields, _first_lines(file, 20)))
+    rows = list(map(_fields, first_lines(file, 20)))
     rows = rows[1:] if header or len(rows) > 2 else rows
     dims = [_trailing_numbers(row) for row in rows]
     if header:
@@ -92,15 +91,8 @@ def _trailing_numbers(fields: list[str]) -> int:
     return len(fields) - words if words <= 2 else 0
 
 
-def _first_lines(file: File, count: int) -> list[str]:
-    """Lines that are whole, unless there is only the start of one."""
-    *whole, rest = _LINE_END.split(head_text(file).strip(), count)
-    is_whole = len(whole) < count and len(file.head) < HEAD_BYTES
-    return [*whole, rest] if is_whole or not whole else whole
-
-
 def _json_format(file: File, head: str) -> Format:
-    first, *others = _LINE_END.split(head.strip(), 1)
+    first, *others = re.split(r"[\r\n]+", head.strip(), maxsplit=1)
     if _ARRAY_OF_OBJECTS.match(head) or (others and not first.rstrip().endswith(("}", "]", '"'))):
         return "json"
     return "jsonl" if others or _BY_SUFFIX.get(file.suffix) == "jsonl" else "json"

@@ -1,12 +1,14 @@
 """Nested records, as JSON and Parquet hold them, as flat rows of text."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import repeat
 from typing import Any
 
 from app.readers.table import LIST_SEPARATOR, Row
 
 Record = dict[str, Any]
+Columns = dict[str, list[Any]]  # a batch of records, by their outermost keys
 KeyPath = tuple[str, ...]
 
 _MAX_DEPTH = 8
@@ -42,11 +44,20 @@ class Layout:
         width = len(self.columns)
         return [_storable(_as_text(_follow(record, self.paths[at]), at >= width)) for at in positions]
 
+    def rows(self, batch: Columns, positions: Sequence[int]) -> Iterator[Row]:
+        """`cells` for a whole batch, a column at a time."""
+        texts = []
+        for at in positions:
+            key, *inner = self.paths[at]
+            values = [_follow(value, inner) for value in batch[key]] if inner else batch[key]
+            texts.append(map(_as_text, values, repeat(at >= len(self.columns))))
+        return map(list, zip(*texts, strict=True))
+
     def row(self, record: Record) -> Row:
         return self.cells(record, range(len(self.paths)))
 
 
-def _follow(value: Any, path: KeyPath) -> Any:
+def _follow(value: Any, path: Sequence[str]) -> Any:
     """Find the value at a path. A list of objects on the way gives a list."""
     for depth, key in enumerate(path):
         if isinstance(value, list):

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import warnings
 from collections.abc import Iterator
 from datetime import date, time
@@ -10,6 +11,8 @@ from typing import IO, Any
 
 from app.errors import BadInput, NearwordError, quoted
 
+_ABOUT_THE_DATA = re.compile(r"read ?me|notes?|info|about|instructions|legend|metadata|cover", re.IGNORECASE)
+_LONGEST_NOTES = 30
 _ROWS_AT_ONCE = 200
 _MAX_ROWS = 1 << 20  # Excel's own limit
 
@@ -57,7 +60,12 @@ def _chosen_sheet(sheets: list[Any], name: str, wanted: str | None) -> Any:
     if wanted:
         chosen = [sheet for sheet in sheets if sheet.title.casefold() == wanted.casefold()]
     else:
-        chosen = [sheet for sheet in filled if sheet.sheet_state == "visible"] or sheets[:1]
+        visible = [sheet for sheet in filled if sheet.sheet_state == "visible"]
+        chosen = [sheet for sheet in visible if not _ABOUT_THE_DATA.fullmatch(sheet.title)]
+        # A sheet of notes may also be the data, so only a short one is passed over.
+        if any(next(islice(_rows(sheet), _LONGEST_NOTES, None), None) for sheet in visible if sheet not in chosen):
+            chosen = visible
+        chosen = chosen or visible or sheets[:1]
     if len(chosen) != 1:
         problem = f"no sheet {quoted(wanted)}" if wanted else "several sheets"
         titles = [sheet.title for sheet in filled]

@@ -29,6 +29,7 @@ _TERMINAL_CODE = re.compile(r"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|\][^\x07\x1b\n]*+(?:\
 # Each stops at the next opening of its own kind, so that an unclosed one costs no more than its own length.
 _HIDDEN = re.compile(r"(?i)<!--(?:(?!<!--).)*?-->|<(script|style)(?=[\s>])(?:(?!<\1).)*?</\1>|<!\[CDATA\[")
 _CANDIDATE = re.compile(r"""<(?:/?[a-zA-Z][\w:.-]*+(?=[\s/>])|![a-zA-Z]|\?xml)(?:="[^"<\n]*+"|[^<>\n])*+>""")
+_REST_OF_LINE = re.compile("<.*")
 _CLOSING_TAG = re.compile(r"</([a-zA-Z][\w:.-]*+)>")
 _OPENS_HIDDEN = re.compile(r"(?i)<!--|<script|<style")
 # Only with its semicolon: html.unescape alone would find © in a link's `&copy=1`.
@@ -105,7 +106,7 @@ def strip_markup(text: str) -> str:
         text = _TERMINAL_CODE.sub("", text)
     for _ in range(_ROUNDS):
         if "<" in text:
-            text = "\n".join([_without_tags(line) if "<" in line else line for line in text.split("\n")])
+            text = _REST_OF_LINE.sub(lambda line: _without_tags(line[0]), text)
         if "&" not in text:
             break
         text, entities = _ENTITY.subn(lambda entity: _character(entity[0]), text)

@@ -89,8 +89,10 @@ def _token_pattern(
         rf"{word}(?:\+\+\d*+{ends}|\+(?![{inside}+]))?",  # c++, c++17, a+
     ]
     branches = [
-        rf"{run}(?=[,.;:)]?(?:\s|$))",  # a shortcut for most words
         r"\n",
+        # Shortcuts for most words, which only save trying the others.
+        rf"""{run}(?![-'"_.,:/@&][{inside}]|[+#\u200c\u200d]|://)""",
+        rf"{letter}++(?=(?:-{letter}++){{1,4}}+[,.;:)]?\s)",
         f"(?=[{inside}])(?:{'|'.join(starting_with_a_word)})",
         rf"#(?=\d{{0,8}}+{letter}){run}(?:_{run})*+",
         rf"@(?<![{inside}].)_{{0,8}}+{run}(?:(?:[-.]|_++){run})*+_*+",
@@ -105,9 +107,14 @@ def _token_pattern(
 _PATTERN = _token_pattern(r"\p{L}", r"\p{N}", r"\p{M}", rf"|[\u200c\u200d]{_HEBREW_ACRONYM}", _EMOJI)
 _ASCII_PATTERN = _token_pattern("a-zA-Z", "0-9")
 
-# A data frame writes 101.0 for 101 in a column that has a gap.
 ITEM_IDS = Tokenizer(
-    "whitespace", steps=(Step("NFC"), Step("replace", r"(?m)^(-?[0-9]+)\.0+$", r"\1", changes_ascii=True))
+    "whitespace",
+    steps=(
+        Step("NFKC", "[０-９Ａ-Ｚａ-ｚ]"),
+        Step("NFC"),
+        # A data frame writes 101.0 for 101 in a column that has a gap.
+        Step("replace", r"(?m)^(-?[0-9]+)\.0+$", r"\1", changes_ascii=True),
+    ),
 )
 
 

@@ -6,9 +6,10 @@ without regard to its surroundings. The corpus encoder relies on both to tokenis
 
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import filterfalse, groupby
 from typing import Any, Literal
 
 import regex
@@ -59,6 +60,10 @@ class Tokenizer:
     keeps_known_pieces: bool = False  # see Pipeline
 
     @cached_property
+    def _ascii_steps(self) -> list[Step]:
+        return [step for step in self.steps if step.changes_ascii]
+
+    @cached_property
     def _ascii_token(self) -> re.Pattern[str]:
         return re.compile(self.ascii_pattern or "")
 
@@ -75,13 +80,29 @@ class Tokenizer:
 
     def normalize(self, text: str) -> str:
         """Give the text the spelling that its words have in a vocabulary."""
-        for step in self.steps:
-            if step.changes_ascii or not text.isascii():
-                text = step.apply(text)
-        return text
+        if text.isascii() and (plain := _after(self._ascii_steps, text)).isascii():
+            return plain
+        return _after(self.steps, text)
 
     def split(self, text: str) -> list[str]:
         """Tokenise text that has no markup. Each line break is kept, as a token of its own."""
+        if text.isascii() or not self.pattern:
+            return self._split_at_once(text)
+        # One accent would otherwise send a whole batch the slow way.
+        lines = text.split("\n")
+        others = iter(self._split_at_once("\n".join(filterfalse(str.isascii, lines)) + "\n"))
+        tokens: list[str] = []
+        for is_ascii, group in groupby(lines, str.isascii):
+            if is_ascii:
+                tokens += self._split_at_once("\n".join(group) + "\n")
+                continue
+            for _ in group:
+                tokens += iter(others.__next__, "\n")
+                tokens.append("\n")
+        tokens.pop()
+        return tokens
+
+    def _split_at_once(self, text: str) -> list[str]:
         text = self.normalize(text)
         if not self.pattern:
             return PIECE_OR_BREAK.findall(text)
@@ -98,6 +119,12 @@ class Tokenizer:
     def tokenize(self, text: str) -> list[str]:
         """Tokenise one document."""
         return self.split(self.without_markup(text.replace("\n", " ")))
+
+
+def _after(steps: Iterable[Step], text: str) -> str:
+    for step in steps:
+        text = step.apply(text)
+    return text
 
 
 def _change_matches(pattern: re.Pattern[str], text: str, change: Callable[[str], str]) -> str:

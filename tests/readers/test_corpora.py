@@ -144,6 +144,8 @@ SAME = {
     "outer-text.jsonl": json_lines(record | {"quoted": {"text": "said by another one"}} for record in RECORDS),
     "messages.jsonl": json_lines({"turns": [{"role": "user", "content": line}]} for line in LINES),
     "sheet.xlsx": workbook(Data=[["Export"], [], [None, "id", "text"], *([None, *row] for row in NUMBERED)]),
+    "notes.xlsx": workbook(Notes=[["Exported in spring"]], Data=[["id", "text"], *NUMBERED]),
+    "total.csv": table([("text", "price"), *((line, 2) for line in LINES), ("Total", 6)]),
     "sheet.zip": zipped({"a.xlsx": workbook(Data=[["id", "text"], *NUMBERED])}),
     "colons.csv": "".join(f"{number}::{line}\n" for number, line in NUMBERED),
     "table.zip": zipped({"a.csv": table([("id", "text"), *NUMBERED])}),

@@ -104,7 +104,8 @@ def test_several_columns_of_names_are_several_labels(source):
     ("cells", "message"),
     [
         (["[0.2, 0.8]", "[0.9, 0.1]"], "row 2, has '0.2' where a label's flag"),
-        (["[0, 1, 0]"] * 300 + ["[1, 0]"], "row 302, has a multi-hot list of 2"),
+        (["[0, 1, 0]"] * 300 + ["[1, 0]"], "row 302, has '1 0', where the others have a multi-hot list of 3"),
+        (["[0, 1, 0]", "[1, null, 0]", "[1, 0, 0]"], "row 3, .* multi-hot"),
         (['{"a": 0.7, "b": 0.3}'], "neither flags"),
         (["billing|refund", "billing|late", "login"], r"`label_separator` to '\|'"),
         ([" ".join(pair) for pair in itertools.permutations("abcd", 2)], "`label_separator` to ' '"),
