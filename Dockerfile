@@ -22,5 +22,5 @@ WORKDIR /data
 VOLUME /data
 EXPOSE 8000
 HEALTHCHECK --interval=10s --timeout=8s --start-period=30s \
-    CMD ["python3", "-c", "import os, urllib.request as r; r.build_opener(r.ProxyHandler({})).open(f\"http://127.0.0.1:{os.environ.get('NEARWORD_PORT', 8000)}/readyz\")"]
+    CMD ["python3", "-c", "import urllib.request as r; from app.settings import Settings; r.build_opener(r.ProxyHandler({})).open(f\"http://127.0.0.1:{Settings().port}/readyz\")"]
 CMD ["nearword", "serve"]

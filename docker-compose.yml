@@ -60,7 +60,10 @@ services:
     <<: *nearword
     command: [nearword, worker]
     healthcheck:
-      disable: true
+      test: [CMD, nearword, check-worker]
+      interval: 15s
+      timeout: 14s
+      start_period: 30s
 
 volumes:
   data:

@@ -1,11 +1,13 @@
 """Array types, and small array operations that several layers need."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from app.pacing import pace
 
 Floats = NDArray[np.float32]
 Ints = NDArray[np.integer[Any]]
@@ -39,8 +41,24 @@ def unit_rows(matrix: Array) -> Floats:
 
 
 def batches(count: int, size: int) -> Iterator[slice]:
+    """Slices of a long piece of work. Before each, a request may be paused or stopped."""
     size = max(1, size)
-    return (slice(start, min(count, start + size)) for start in range(0, count, size))
+    for start in range(0, count, size):
+        pace()
+        yield slice(start, min(count, start + size))
+
+
+def batches_by_cost(costs: Iterable[int], budget: int) -> Iterator[slice]:
+    """Like `batches`, each of which ends once it has cost the budget. There is always at least one."""
+    ends = np.cumsum(list(costs))
+    start = 0
+    while True:
+        pace()
+        spent = ends[start - 1] if start else 0
+        stop = min(len(ends), int(ends.searchsorted(spent + budget)) + 1)
+        yield slice(start, stop)
+        if (start := stop) == len(ends):
+            return
 
 
 def top_columns(scores: Array, k: int) -> Ints:

@@ -32,6 +32,10 @@ class NotFound(NearwordError):
     status, code = 404, "not_found"
 
 
+class TimedOut(NearwordError):
+    status, code = 408, "timeout"
+
+
 class Conflict(NearwordError):
     status, code = 409, "conflict"
 
@@ -44,6 +48,26 @@ class BadInput(NearwordError):
     status, code = 422, "bad_input"
 
 
+class Busy(NearwordError):
+    status, code = 429, "busy"
+
+
+class Damaged(NearwordError):
+    status, code = 500, "damaged"
+
+    @classmethod
+    def model(cls, ref: str, files: list[str]) -> "Damaged":
+        return cls(
+            f"The stored files of {ref} are damaged or missing: {', '.join(files[:10])}. "
+            "Copy its folder back from a backup, or train it again.",
+            files=files,
+        )
+
+    @classmethod
+    def dataset(cls, name: str) -> "Damaged":
+        return cls(f"The stored dataset {name} is damaged or missing. Upload the file again.")
+
+
 class Unavailable(NearwordError):
     status, code = 503, "unavailable"
 
@@ -52,7 +76,7 @@ class DiskFull(NearwordError):
     status, code = 507, "disk_full"
 
     def __init__(self) -> None:
-        super().__init__("The server's disk is full. Free some space, then try again.")
+        super().__init__("The server's disk is full. Delete a model or a dataset, or add space, then try again.")
 
 
 def quoted(text: str) -> str:

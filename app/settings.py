@@ -1,8 +1,9 @@
 """Every setting of the service. Each is also a NEARWORD_* environment variable."""
 
 from pathlib import Path
+from typing import Any
 
-from pydantic import Field
+from pydantic import Field, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 
@@ -29,6 +30,12 @@ class Settings(BaseSettings):
     checkpoint_seconds: float = Field(60, gt=0)
     worker_timeout_seconds: float = Field(15, gt=0)
     max_attempts: int = Field(3, ge=1)
+
+    @field_validator("port", mode="before")
+    @classmethod
+    def _not_a_service_link(cls, port: Any) -> Any:
+        """For a Service named nearword, Kubernetes sets NEARWORD_PORT=tcp://10.0.0.1:80 in every pod."""
+        return cls.model_fields["port"].default if str(port).startswith("tcp://") else port
 
     def as_environment(self) -> dict[str, str]:
         """How a child process gets the same settings."""

@@ -1,5 +1,7 @@
+import hashlib
 import itertools
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -90,9 +92,13 @@ class Workshop:
             return {name: self._stored(item) for name, item in value.items()}
         if isinstance(value, bytes | Source):
             dataset_id = f"ds_{next(self._numbers)}"
-            self._datasets[dataset_id] = StoredDataset(
-                "", value if isinstance(value, Source) else self._source(value), dataset_id
-            )
+            source = value if isinstance(value, Source) else self._source(value)
+            with self.storage.staging.folder() as folder:
+                shutil.copy(source.path, folder / "data")
+                self.storage.put(folder, key := f"datasets/{dataset_id}")
+            sha256 = hashlib.sha256(source.path.read_bytes()).hexdigest()
+            stored = replace(source, path=self.storage.local(key).folder / "data")
+            self._datasets[dataset_id] = StoredDataset(key, stored, sha256)
             return dataset_id
         return value.ref if isinstance(value, Model) else value
 
@@ -117,7 +123,7 @@ class Workshop:
         if not self.outcome.manifest:
             return self.outcome.result
         self._models[name] = order.output_key
-        return Model(self.storage.local(order.output_key), name)
+        return Model(self.storage.local(order.output_key).folder, name)
 
 
 @pytest.fixture

@@ -11,6 +11,7 @@ import httpx
 import psutil
 
 from nearword import Client
+from workers.runner import NICENESS
 
 COMMAND = [sys.executable, "-m", "app.cli"]
 
@@ -61,7 +62,7 @@ class Process:
         found = []
         for child in self.process.children(recursive=True):
             with suppress(psutil.Error):
-                if child.nice() == 19:
+                if child.nice() == NICENESS:
                     found.append(child)
         return found
 

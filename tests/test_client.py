@@ -158,7 +158,7 @@ def test_files_that_are_open_or_listed(client, tmp_path):
 
 
 def test_a_batch_past_the_size_limit_is_split(topic_model):
-    texts = [f"t{topic}w0{' ' * 9_000_000}" for topic in range(8)]
+    texts = [f"t{topic}w0{' ' * 900_000}" for topic in range(40)]
     assert topic_model.tokenize(texts) == [[text.strip()] for text in texts]
 
 

@@ -33,7 +33,7 @@ class Checkpoints:
             for name, array in self._state.items():
                 save_array(folder / f"{name}.npy", array)
             (folder / "position.json").write_text(json.dumps([self._layout, position]))
-            self._job.storage.put(folder, key)
+            self._job.storage.put_sealed(folder, key)
         self._job.send(checkpoint_key=key)
         cost = time.monotonic() - started
         self._job.details["checkpoint_seconds"] = round(self._job.details.get("checkpoint_seconds", 0) + cost, 3)
@@ -44,7 +44,9 @@ class Checkpoints:
         if not self._job.order.checkpoint_key:
             return None
         try:
-            folder = self._job.storage.local(self._job.order.checkpoint_key)
+            folder, damaged = self._job.storage.local(self._job.order.checkpoint_key)
+            if damaged:
+                return None
             layout, position = json.loads((folder / "position.json").read_bytes())
             if layout != self._layout:
                 return None

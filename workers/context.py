@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from app.embeddings.model import Model
+from app.embeddings.stored import StoredModel
 from app.readers.source import Source
 from app.settings import Settings
 from app.specs import parse_spec
@@ -34,10 +35,11 @@ class Job:
 
     def source(self, dataset_id: str) -> Source:
         dataset = self.order.datasets[dataset_id]
-        return dataset.source.inside(self.storage.local(dataset.key))
+        source = dataset.source
+        return source.inside(self.storage.dataset_folder(dataset.key, {source.path.name: dataset.sha256}, source.name))
 
     def model(self, ref: str) -> Model:
-        return Model(self.storage.local(self.order.model_keys[ref]), ref)
+        return StoredModel(self.storage, self.order.model_keys[ref], ref)
 
     def choose(self, **values: Any) -> None:
         """Fill in defaults that depend on the data, so that the job's spec shows them."""

@@ -5,17 +5,18 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import icu4py
 import numpy as np
 
 from app.arrays import Array, Floats, Ints, batches, map_array, norms_of
 from app.embeddings.index import IndexInfo
+from app.embeddings.indexing import build_index
 from app.embeddings.manifest import Manifest, SpaceInfo, Traits
 from app.embeddings.space import Space
 from app.embeddings.vocabulary import Vocabulary
 from app.errors import BadInput
 from app.text.pipeline import Pipeline
 from app.text.subwords import Ngrams
-from workers.indexing import build_index
 from workers.orders import StoredDataset
 
 _BLOCK_FLOATS = 1 << 20
@@ -66,6 +67,7 @@ def write_model(
             _write_space(space, folder / "spaces" / str(number), indexed) for number, space in enumerate(draft.spaces)
         ],
         traits=draft.traits,
+        icu_version=icu4py.icu_version,
     )
     (folder / "manifest.json").write_text(manifest.model_dump_json(indent=1), encoding="utf-8")
     return manifest

@@ -43,6 +43,6 @@ def _make_model(job: Job) -> tuple[dict[str, Any] | None, dict[str, Any] | None]
         scores = evaluation.evaluate_trial(job, trial, Model(folder, spec.model)) if trial else None
         if not publishes:
             return None, scores
-        job.storage.put(folder, job.order.output_key)
+        job.storage.put_sealed(folder, job.order.output_key)
     # A basis or a list of labels can be long, and the catalog's copy is read often.
     return manifest.model_dump(mode="json", exclude={"traits": {"basis"}}), scores

@@ -9,17 +9,18 @@ from app.catalog.database import Database, make_engine
 
 _POLL_SECONDS = 0.05
 _SUPERVISED_AT_ONCE = 4
+ANSWER_SECONDS = 30  # for a worker's statements, which may wait for the locks of a frozen one
 
 
 def listen(database: Database, worker_id: str, run_job: Callable[[str], None]) -> None:
-    """Calls `run_job` on DBOS's threads: one ordinary job at a time, and a few tune jobs."""
+    """Calls `run_job` on DBOS's threads: one ordinary job and one short one at a time, and a few tune jobs."""
     DBOS(
         config={
             "name": queue.APPLICATION,
             "application_version": queue.APPLICATION_VERSION,
             "executor_id": worker_id,
             "system_database_url": database.url.render_as_string(hide_password=False),
-            "system_database_engine": make_engine(database.url),
+            "system_database_engine": make_engine(database.url, ANSWER_SECONDS),
             "serializer": queue.serializer(),
             "use_listen_notify": False,
             "log_level": "WARNING",
@@ -35,7 +36,8 @@ def listen(database: Database, worker_id: str, run_job: Callable[[str], None]) -
         attempt(job_id)
 
     DBOS.launch()
-    DBOS.register_queue(queue.JOBS, worker_concurrency=1, polling_interval_sec=_POLL_SECONDS)
+    for name in (queue.JOBS, queue.SHORT_JOBS):
+        DBOS.register_queue(name, worker_concurrency=1, polling_interval_sec=_POLL_SECONDS)
     DBOS.register_queue(queue.SUPERVISORS, worker_concurrency=_SUPERVISED_AT_ONCE, polling_interval_sec=0.25)
 
 

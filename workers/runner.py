@@ -19,35 +19,53 @@ from app.errors import DiskFull, NearwordError, TooLarge
 from app.settings import Settings
 
 _MAX_IDLE_BYTES = 600 << 20  # past this, a fresh process gives the memory back
+NICENESS = 5  # about a quarter of a core beside any busy process
+_PULSE_SECONDS = 1
 _LESS_MEMORY = "Add memory or, if the job trains a new model, lower `dim` or raise `min_count`."
 
 
 class Runner:
     """The worker's handle on the process. It sends orders, and gets (kind, content) messages."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, warms_up: bool) -> None:
         self._settings = settings
+        self.warms_up = warms_up
         self._start()
 
     def _start(self) -> None:
         context = multiprocessing.get_context("spawn")  # forking a process with threads can deadlock
         self._pipe, theirs = context.Pipe()
-        self._process = context.Process(target=_serve, args=(self._settings, theirs), daemon=True)
+        self._process = context.Process(target=_serve, args=(self._settings, theirs, self.warms_up), daemon=True)
         self._process.start()
         theirs.close()
 
     def send(self, order: Any) -> None:
         if not self._process.is_alive():
             self.restart()
-        with suppress(OSError):  # it died just now, which `receive` reports
-            self._pipe.send(order)
+        self._silent_seconds = 0.0
+        self._cpu_seconds = 0.0
+        # In a thread, since a frozen process would never take a large order.
+        threading.Thread(target=_send_quietly, args=(self._pipe, order), daemon=True).start()
 
     def receive(self, timeout: float) -> tuple[str, Any]:
         try:
-            return self._pipe.recv() if self._pipe.poll(timeout) else ("nothing", None)
+            if self._pipe.poll(timeout):
+                self._silent_seconds = 0.0
+                return self._pipe.recv()  # type: ignore[no-any-return]
         except (EOFError, OSError):
             self._process.join()
             return "crashed", _describe_exit(self._process.exitcode or 0)
+        if self._is_frozen(timeout):
+            return "crashed", "its process froze. Check the worker's machine."
+        return "nothing", None
+
+    def _is_frozen(self, waited: float) -> bool:
+        """A job that waits still sends its pulse, and one that holds the GIL still uses the processor."""
+        with suppress(psutil.Error):
+            before = self._cpu_seconds
+            self._cpu_seconds = sum(psutil.Process(self._process.pid).cpu_times()[:2])
+            self._silent_seconds = self._silent_seconds + waited if self._cpu_seconds == before else 0.0
+        return self._silent_seconds > max(self._settings.worker_timeout_seconds, 3 * _PULSE_SECONDS)
 
     def rest(self) -> None:
         with suppress(psutil.Error):
@@ -62,6 +80,11 @@ class Runner:
         self._process.kill()
         self._process.join()
         self._pipe.close()
+
+
+def _send_quietly(pipe: Connection, order: Any) -> None:
+    with suppress(OSError):  # it died just now, which `receive` reports
+        pipe.send(order)
 
 
 def _describe_exit(code: int) -> str:
@@ -80,14 +103,14 @@ def _die_with_parent() -> None:
 
 def _yield_to_queries() -> None:
     """Before any thread starts, since threads inherit this."""
-    os.nice(19)
-    with suppress(AttributeError, OSError):  # Linux alone: any other task then preempts at once
-        os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
+    os.nice(NICENESS)
+    with suppress(AttributeError, OSError):  # Linux alone: it then never preempts a query
+        os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
     with suppress(OSError), open("/proc/self/oom_score_adj", "w") as file:
         file.write("1000")
 
 
-def _serve(settings: Settings, pipe: Connection) -> None:
+def _serve(settings: Settings, pipe: Connection, warms_up: bool) -> None:
     for stop in (signal.SIGINT, signal.SIGTERM):  # the worker decides what becomes of the job
         signal.signal(stop, signal.SIG_IGN)
     _yield_to_queries()
@@ -95,22 +118,29 @@ def _serve(settings: Settings, pipe: Connection) -> None:
     logs.configure()
     from workers import execution, warm_up  # numba and FAISS load here, never in the worker itself
 
-    exercises = warm_up.exercises(settings)
+    exercises = warm_up.exercises(settings) if warms_up else iter(())
     sending = threading.Lock()
 
     def send(kind: str, content: Any) -> None:
         with sending:
             pipe.send((kind, content))
 
+    def pulse(done: threading.Event) -> None:
+        while not done.wait(_PULSE_SECONDS):
+            send("nothing", None)
+
     with suppress(EOFError):
         while True:
             while not pipe.poll() and next(exercises, None):
                 pass
             order = pipe.recv()
+            done = threading.Event()
+            threading.Thread(target=pulse, args=(done,), daemon=True).start()
             try:
                 send("done", execution.execute(order, settings, lambda **fields: send("update", fields)))
             except Exception as error:
                 send(*_failure(error, order.job_id))
+            done.set()
 
 
 def _failure(error: Exception, job_id: str) -> tuple[str, Any]:

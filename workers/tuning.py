@@ -18,6 +18,7 @@ from app.specs.assessment import Range, TrialSpec, TuneSpec
 _RANDOM_TRIALS = 8
 _MAX_BUDGET_SHARE = 0.2  # for one trial, unless the spec as given takes longer
 _PUBLISHING_SECONDS = 2
+_OVERRUN_SHARE, _OVERRUN_SECONDS = 1.5, 10  # how long the first trial may take, since without it there is no model
 
 optuna.logging.set_verbosity(optuna.logging.ERROR)
 
@@ -66,6 +67,8 @@ class Tuner:
             self._submit_final(session, job, best)
         elif trials and not best and not running and (out_of_time or exhausted or self._is_hopeless(trials[0])):
             self._fail(session, job, trials[0])
+        elif not best and spent > _OVERRUN_SHARE * self.spec.budget_seconds + _OVERRUN_SECONDS:
+            attempts.fail(session, job, self._budget_too_small(trials[0], spent))
         elif not (trials and out_of_time):
             longest = max(_MAX_BUDGET_SHARE * self.spec.budget_seconds, 3 * _seconds(trials[0])) if best else None
             for trial in running:
@@ -73,6 +76,13 @@ class Tuner:
                     jobs.finish(session, trial, "cancelled")
             self._top_up(session, job, len(running))
         return True
+
+    def _budget_too_small(self, first: Job, spent: float) -> dict[str, str]:
+        message = (
+            f"No trial ended within `budget_seconds`: after {spent:,.0f} s, the first was {first.progress:.0%} done. "
+            "Raise it to ten times what a trial takes, or give `spec` fewer `epochs`."
+        )
+        return {"code": "budget_too_small", "message": message}
 
     @staticmethod
     def _is_hopeless(first: Job) -> bool:

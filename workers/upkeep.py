@@ -80,6 +80,8 @@ def clear_up(database: Database, storage: Storage) -> None:
     storage.scratch.sweep()
     storage.staging.sweep()
     storage.cache.trim()
+    storage.checker.sweep()
+    storage.reserve.refill()
     litter.sweep(database, storage)
     cached = [entry.name for entry in storage.cache.root.glob("*.ds_*")]
     with database.read() as session:

@@ -23,6 +23,7 @@ from app.storage import Storage
 from workers import queue, upkeep
 from workers.orders import Order, StoredDataset
 from workers.runner import Runner
+from workers.runners import Runners
 
 _CHECK_SECONDS = 0.25  # between writes of progress, which also notice a cancellation
 
@@ -34,12 +35,13 @@ class Stopping(Exception):
 
 
 class Worker:
-    def __init__(self, settings: Settings, runner: Runner) -> None:
+    def __init__(self, settings: Settings, runners: Runners) -> None:
         self.id = new_id(f"{socket.gethostname()}-{os.getpid()}")
-        self.settings, self._runner = settings, runner
-        self.database, self._storage = Database(settings), Storage(settings)
+        self.settings = settings
+        self._runners = runners
+        self.database = Database(settings, queue.ANSWER_SECONDS)
+        self._storage = Storage(settings)
         self.stopping = threading.Event()
-        self._runner_in_use = threading.Lock()
 
     def run(self, supervised: bool) -> None:
         if supervised:
@@ -47,18 +49,20 @@ class Worker:
         for stop in (signal.SIGINT, signal.SIGTERM):
             signal.signal(stop, lambda *_: self.stopping.set())
         failover = upkeep.Failover(self.database, self.settings, self.id)
-        self.patiently(self.database.migrate)
+        self.patiently(Database(self.settings).migrate)  # a migration may take any time
         self.patiently(failover.beat)
         queue.listen(self.database, self.id, self._run_job)
         logs.log("worker started", worker=self.id)
         interval = self.settings.worker_timeout_seconds / upkeep.BEATS_PER_TIMEOUT
-        clearing = (lambda: upkeep.clear_up(self.database, self._storage), interval)
-        threading.Thread(target=self._repeat, args=clearing, daemon=True).start()
+        threading.Thread(target=self._repeat, args=(self._clear_up, interval), daemon=True).start()
         self._repeat(failover.beat, interval)
-        with self._runner_in_use:
-            self._runner.stop()
+        self._runners.stop()
         queue.stop_listening()  # first, or this worker would take the jobs that it hands back
         failover.leave()
+
+    def _clear_up(self) -> None:
+        self._runners.stop_spares()
+        upkeep.clear_up(self.database, self._storage)
 
     def _stop_with_supervisor(self) -> None:
         os.read(0, 1)  # returns when `nearword serve` closes the pipe, or dies
@@ -79,7 +83,7 @@ class Worker:
             try:
                 return action()
             except (Unavailable, DiskFull) as error:
-                logs.log("waiting for the database", reason=str(error.__cause__).partition("\n")[0])
+                logs.log("waiting for the database", reason=str(error), cause=str(error.__cause__).partition("\n")[0])
                 if self.stopping.wait(0.5):
                     raise Stopping from error
 
@@ -116,8 +120,8 @@ class Worker:
             if order.spec["type"] == "tune":
                 ending, content = self._follow_trials(attempt, order), None
             else:
-                with self._runner_in_use:
-                    ending, content = self._follow_runner(attempt, order)
+                with self._runners.borrowed() as runner:
+                    ending, content = self._follow_runner(runner, attempt, order)
             self.write(lambda session: self._record(session, attempt, ending, content))
         except Stopping:
             raise
@@ -137,16 +141,16 @@ class Worker:
                 raise Stopping
         return "over"
 
-    def _follow_runner(self, attempt: Attempt, order: Order) -> tuple[str, Any]:
+    def _follow_runner(self, runner: Runner, attempt: Attempt, order: Order) -> tuple[str, Any]:
         if self.stopping.is_set():
             raise Stopping
-        self._runner.send(order)
+        runner.send(order)
         changes: dict[str, Any] = {}
         save_changes = partial(attempts.update, attempt=attempt, fields=changes)
         written_at, ending = time.monotonic(), "abandoned"
         try:
             while not self.stopping.is_set():
-                kind, content = self._runner.receive(_CHECK_SECONDS)
+                kind, content = runner.receive(_CHECK_SECONDS)
                 if kind not in ("update", "nothing"):
                     ending = kind
                     if kind != "done":
@@ -161,9 +165,9 @@ class Worker:
             raise Stopping
         finally:
             if ending in ("done", "failed"):
-                self._runner.rest()
+                runner.rest()
             elif not self.stopping.is_set():
-                self._runner.restart()
+                runner.restart()
 
     def _record(self, session: Session, attempt: Attempt, ending: str, content: Any) -> None:
         job: Job | None = attempts.owned(session, attempt)

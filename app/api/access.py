@@ -7,9 +7,14 @@ from collections.abc import Iterable
 from app.api.leases import Leases
 from app.catalog import keys
 from app.catalog.database import Database
-from app.errors import Forbidden, Unauthorized
+from app.errors import Forbidden, Unauthorized, Unavailable
 
 PUBLIC_PATHS = re.compile(r"/|/healthz|/readyz|/docs|/openapi\.json|/static/.*")
+_PINNED_PATH = re.compile(r"/v1/models/[^/]+@[0-9]+/|/v1/embeddings$")
+_OUTAGE_KEY_SECONDS = 3600  # bounds how long a process that is cut off can miss a revocation
+_PROXY_HEADERS = frozenset(
+    [b"forwarded", b"x-forwarded-for", b"x-forwarded-host", b"x-forwarded-proto", b"x-real-ip", b"via"]
+)
 _LOOPBACK_HOST = re.compile(rb"(localhost|127(\.\d{1,3}){3}|\[::1\])(:\d+)?", re.IGNORECASE)
 
 
@@ -36,12 +41,24 @@ class Access:
     def changes_things(self, method: str, path: str) -> bool:
         return method not in ("GET", "HEAD") and not (method == "POST" and self._queries.fullmatch(path))
 
+    async def _valid_keys(self, method: str, path: str) -> dict[str, bool] | None:
+        """While the catalog is out of reach, the keys that it last gave serve for queries on pinned versions."""
+        is_pinned_query = bool(_PINNED_PATH.match(path)) and not self.changes_things(method, path)
+        known = self._keys.last_known("", _OUTAGE_KEY_SECONDS) if is_pinned_query else None
+        try:
+            return await self._keys.get("", has_fallback=bool(known))
+        except Unavailable:
+            if known:
+                return known[0]
+            raise
+
     async def check(self, method: str, path: str, headers: dict[bytes, bytes]) -> None:
         if method in ("GET", "HEAD") and PUBLIC_PATHS.fullmatch(path):
             return
-        valid = await self._keys.get("")
+        valid = await self._valid_keys(method, path)
         if valid is None and self._is_local:
             _refuse_web_pages(headers)
+            _refuse_proxies(headers)
             return
         scheme, _, secret = headers.get(b"authorization", b"").partition(b" ")
         read_only = (valid or {}).get(keys.digest(secret.strip())) if scheme.lower() == b"bearer" else None
@@ -63,4 +80,14 @@ def _refuse_web_pages(headers: dict[bytes, bytes]) -> None:
             "Without keys, this server only answers under a loopback address, and to no other site's "
             "pages. Use 127.0.0.1 or localhost, or make a key with `nearword keys create NAME`.",
             "foreign_origin",
+        )
+
+
+def _refuse_proxies(headers: dict[bytes, bytes]) -> None:
+    """A proxy makes every caller look local."""
+    if not _PROXY_HEADERS.isdisjoint(headers):
+        raise Forbidden(
+            "Without keys, this server answers no request that came through a proxy. "
+            "Make a key with `nearword keys create NAME`, and send it.",
+            "proxied_without_key",
         )

@@ -12,12 +12,14 @@ from importlib.metadata import version
 from multiprocessing.process import BaseProcess
 from typing import Any
 
+import anyio.to_thread
 from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
 from app import logs
 from app.api import datasets, explorer, exports, inspection, jobs, models, neighbors, openai, operations, texts, words
 from app.api.access import PUBLIC_PATHS, Access
+from app.api.admission import THREADS, Turns
 from app.api.errors import add_error_handlers
 from app.api.gate import Gate
 from app.api.hot_route import HotRoute
@@ -34,6 +36,7 @@ QUERY_ROUTERS = [neighbors.router, words.router, texts.router, openai.router, ex
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     service: Service = app.state.service
+    anyio.to_thread.current_default_thread_limiter().total_tokens = THREADS
     gc.freeze()  # or every full collection, during some request, would walk all the imported code
     gc.set_threshold(50_000)  # large answers are tens of thousands of dicts, none of them garbage
     if supervisor := multiprocessing.parent_process():
@@ -82,6 +85,7 @@ def create_app(settings: Settings | None = None) -> Gate:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.service, app.state.metrics = service, Metrics(service)
+    app.state.turns = Turns()
     for router in RESOURCE_ROUTERS + QUERY_ROUTERS:
         app.include_router(router)
     explorer.mount(app)

@@ -2,7 +2,7 @@
 
 import asyncio
 import hashlib
-from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,10 +12,11 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import Field
 from sqlalchemy import select
 
+from app import limits
 from app.api.routing import Answer, Cursor, Limit, Page, new_router, newest_first
 from app.api.service import Served
 from app.catalog import datasets, tables
-from app.errors import BadInput, Unavailable
+from app.errors import BadInput
 from app.readers.preview import first_documents, first_events
 from app.readers.source import Document, Format, Report
 from app.specs.base import CorpusFields
@@ -110,17 +111,18 @@ def get_dataset(service: Served, id: str) -> Any:
 @router.delete("/{id}", status_code=204)
 def delete_dataset(service: Served, id: str) -> None:
     """Models trained on it stay. A 409 while an unfinished job needs it."""
-    with service.database.write() as session:
-        key = datasets.delete(session, id)
-    with suppress(Unavailable):  # a worker then removes the files later
-        service.storage.delete(key)
+    key = service.record_deletion(lambda session: datasets.delete(session, id))
+    service.remove_files(key)
 
 
 @router.get("/{id}/preview", response_model=Preview)
 def preview_dataset(service: Served, id: str, query: Annotated[PreviewQuery, Query()]) -> Any:
     """How a job with these fields would read the first rows."""
     dataset, report = get_dataset(service, id), Report()
-    source = dataset.source(service.settings.max_decompressed_bytes).inside(service.storage.local(dataset.key))
+    folder = service.storage.dataset_folder(dataset.key, dataset.checksums, dataset.name)
+    source = replace(
+        dataset.source(service.settings.max_decompressed_bytes).inside(folder), max_row=limits.PREVIEWED_ROW
+    )
     if columns := query.session_columns():
         rows = first_events(source, columns, query.rows, report)
     else:

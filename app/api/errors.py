@@ -8,18 +8,20 @@ from typing import Any
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 
 from app.api.routing import FastJson
 from app.errors import BadInput, DiskFull, NearwordError
 from app.specs.base import PATTERN_MEANINGS
 
 _SHOWN_PROBLEMS = 3
+_RETRY = {"Retry-After": "1"}
 _UNION_MEMBER = re.compile(r"\[|^constrained-")  # how pydantic names the type that it tried
 _REMEDIES = {404: "No such route. /docs lists them.", 405: "This route takes another method. /docs lists them."}
 
 
 def error_response(error: NearwordError) -> Response:
-    headers = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}.get(error.status)
+    headers = {401: {"WWW-Authenticate": "Bearer"}, 429: _RETRY, 503: _RETRY}.get(error.status)
     return FastJson({"error": error.as_dict()}, error.status, headers)
 
 
@@ -59,7 +61,12 @@ async def _handle_unexpected(request: Request, _error: Exception) -> Response:
     return unexpected_response(request.scope["request_id"])
 
 
+async def _handle_disconnect(_request: Request, _error: Exception) -> Response:
+    return Response(status_code=499)  # for the log and the metrics alone
+
+
 def add_error_handlers(app: FastAPI) -> None:
+    app.add_exception_handler(ClientDisconnect, _handle_disconnect)
     for kind in (NearwordError, RequestValidationError, HTTPException, OSError):
         app.add_exception_handler(kind, _handle)
     app.add_exception_handler(Exception, _handle_unexpected)

@@ -1,7 +1,9 @@
 """A model's vectors or neighbours as a file."""
 
+import asyncio
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Annotated, Any, Literal, NamedTuple
 
@@ -20,6 +22,7 @@ from app.formats.base import Batch, as_cell
 from app.specs.queries import DEFAULT_K, Count, K
 
 router = new_router("/v1/models/{ref}", "models")
+_THREADS = ThreadPoolExecutor(2)
 
 
 class _Format(NamedTuple):
@@ -68,6 +71,12 @@ def _writable(words: list[str], query: ExportQuery) -> list[str]:
     return list(map(as_cell, words)) if format.for_spreadsheets and not query.verbatim else words
 
 
+async def _in_own_threads(pieces: Iterator[bytes]) -> AsyncIterator[bytes]:
+    """However many exports there are, they take only two threads, and none that a query needs."""
+    while (piece := await asyncio.get_running_loop().run_in_executor(_THREADS, next, pieces, None)) is not None:
+        yield piece
+
+
 @router.get("/export", response_class=StreamingResponse, responses={200: {"content": {"application/octet-stream": {}}}})
 def export_model(model: OpenModel, query: Annotated[ExportQuery, Query()]) -> Any:
     """Streamed. Words that the format cannot hold are refused before the first byte."""
@@ -85,4 +94,4 @@ def export_model(model: OpenModel, query: Annotated[ExportQuery, Query()]) -> An
         pieces = neighbor_table.write(space, words, np.arange(exported), query.k, allowed, query.min_score)
     name = f"{model.ref.replace('@', '-')}.{format.suffix}"
     headers = {"Content-Disposition": f'attachment; filename="{name}"', "X-Model": model.ref}
-    return StreamingResponse(pieces, media_type="application/octet-stream", headers=headers)
+    return StreamingResponse(_in_own_threads(pieces), media_type="application/octet-stream", headers=headers)

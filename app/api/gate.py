@@ -1,5 +1,6 @@
 """What every request passes through: an id, the access check, a size limit, metrics and the log."""
 
+import asyncio
 import itertools
 import re
 import secrets
@@ -11,10 +12,11 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app import limits
 from app.api.access import Access
+from app.api.admission import BodyBudget
 from app.api.errors import error_response, unexpected_response
 from app.api.hot_route import HotRoute
 from app.api.metrics import Metrics
-from app.errors import NearwordError, TooLarge
+from app.errors import NearwordError, TimedOut, TooLarge
 from app.logs import log, log_exception
 from app.settings import Settings
 
@@ -28,6 +30,7 @@ class Gate:
     def __init__(self, app: ASGIApp, hot_route: HotRoute, access: Access, metrics: Metrics, settings: Settings) -> None:
         self.app, self._hot_route, self._access, self._metrics = app, hot_route, access, metrics
         self._max_upload = settings.max_upload_bytes
+        self._budget = BodyBudget()
         self._id_prefix, self._ids = secrets.token_hex(4).encode(), itertools.count(1)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -50,7 +53,7 @@ class Gate:
         try:
             await self._access.check(method, path, headers)
             if not (method == "GET" and await self._hot_route.answer(scope, send_with_id)):
-                await self.app(scope, self._limited(path, headers, receive), send_with_id)
+                await self._pass_on(scope, headers, receive, send_with_id)
         except NearwordError as error:
             await error_response(error)(scope, receive, send_with_id)
         except ClientDisconnect:
@@ -75,23 +78,52 @@ class Gate:
             )
         return None
 
-    def _limited(self, path: str, headers: dict[bytes, bytes], receive: Receive) -> Receive:
-        is_upload = path == "/v1/datasets"
-        limit, received = self._max_upload if is_upload else limits.REQUEST_BYTES, 0
+    async def _pass_on(self, scope: Scope, headers: dict[bytes, bytes], receive: Receive, send: Send) -> None:
+        body = _LimitedBody(receive, self._max_upload if scope["path"] == "/v1/datasets" else None, self._budget)
+        try:
+            body.admit(int(headers.get(b"content-length", 0)))
+            await self.app(scope, body, send)
+        finally:
+            body.release()
 
-        def check(size: int) -> None:
-            if size > limit:
-                remedy = (
-                    "Compress the file, or raise NEARWORD_MAX_UPLOAD_BYTES." if is_upload else "Send smaller batches."
-                )
-                raise TooLarge(f"The request is over the limit of {limit:,} bytes. {remedy}")
 
-        async def counted() -> Message:
-            nonlocal received
-            message = await receive()
-            received += len(message.get("body", b""))
-            check(received)
-            return message
+class _LimitedBody:
+    """Receives a request's body within the limits on its size and its silences."""
 
-        check(int(headers.get(b"content-length", 0)))
-        return counted
+    def __init__(self, receive: Receive, max_upload: int | None, budget: BodyBudget) -> None:
+        """An upload goes to disk. Any other body is held in memory."""
+        self._receive = receive
+        self._max_upload = max_upload
+        self._budget = budget
+        self._received = 0
+        self._held = 0
+        self._is_complete = False
+
+    def admit(self, size: int) -> None:
+        limit = self._max_upload or limits.REQUEST_BYTES
+        if size > limit:
+            remedy = (
+                "Compress the file, or raise NEARWORD_MAX_UPLOAD_BYTES."
+                if self._max_upload
+                else "Send smaller batches."
+            )
+            raise TooLarge(f"The request is over the limit of {limit:,} bytes. {remedy}")
+        if not self._max_upload and size > max(self._held, limits.SMALL_REQUEST_BYTES):
+            self._budget.take(size - self._held)
+            self._held = size
+
+    def release(self) -> None:
+        self._budget.give_back(self._held)
+
+    async def __call__(self) -> Message:
+        if self._is_complete:  # only a disconnection can follow
+            return await self._receive()
+        try:
+            async with asyncio.timeout(limits.BODY_SILENCE_SECONDS):
+                message = await self._receive()
+        except TimeoutError:
+            raise TimedOut(f"Nothing of the request's body came for {limits.BODY_SILENCE_SECONDS} s.") from None
+        self._received += len(message.get("body", b""))
+        self._is_complete = not message.get("more_body")
+        self.admit(self._received)
+        return message

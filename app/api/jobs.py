@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Annotated, Any, Literal
 
 from fastapi import Body, Header, Query, Request
+from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 from pydantic import ConfigDict
 from sqlalchemy import select
@@ -118,20 +119,24 @@ def follow_job(service: Served, id: str) -> Any:
 
 
 async def _events(service: Service, job: tables.Job) -> AsyncIterator[str]:
-    last, sent_at, pause = "", 0.0, 0.03
-    while True:
-        data = Job.model_validate(job).model_dump_json()
-        if data != last or time.monotonic() - sent_at > _KEEP_ALIVE_SECONDS:
-            yield f"data: {data}\n\n" if data != last else ": still here\n\n"
-            last, sent_at = data, time.monotonic()
-        if job.state not in tables.UNFINISHED:
-            return
-        pause = min(0.25, pause * 1.05)
-        await asyncio.sleep(0.03 if job.stage == "indexing" else pause)
-        try:
-            job = await asyncio.to_thread(get_job, service, job.id)
-        except Unavailable:
-            await asyncio.sleep(1)
+    last = ""
+    with service.job_watcher.watching(job.id) as changed:
+        while True:
+            if (data := Job.model_validate(job).model_dump_json()) != last:
+                yield f"data: {(last := data)}\n\n"
+            if job.state not in tables.UNFINISHED:
+                return
+            while not changed.is_set():
+                try:
+                    await asyncio.wait_for(changed.wait(), _KEEP_ALIVE_SECONDS)
+                except TimeoutError:
+                    yield ": still here\n\n"
+            changed.clear()
+            try:
+                job = await run_in_threadpool(get_job, service, job.id)
+            except Unavailable:
+                await asyncio.sleep(1)
+                changed.set()
 
 
 @router.post("/{id}/cancel", response_model=Job)

@@ -7,10 +7,13 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Generic, TypeVar
 
 from app.catalog.database import LEASE_SECONDS
+from app.errors import Unavailable
 
 Value = TypeVar("Value")
 _RENEW_AFTER = 0.75 * LEASE_SECONDS  # under load a lease never runs out, so no request waits
 _MAX_ENTRIES = 10_000
+_OUTAGE_SECONDS = 1.0  # of silence, after which those who can do without the catalog stop waiting for it
+_GIVE_UP_SECONDS = 8.0
 
 
 class Leases(Generic[Value]):
@@ -19,17 +22,31 @@ class Leases(Generic[Value]):
         self._threads = ThreadPoolExecutor(4)  # its own, since long queries can fill the shared ones
         self._entries: dict[str, tuple[float, Value]] = {}
         self._reading: dict[str, asyncio.Task[None]] = {}
+        self._unanswered_since: float | None = None
 
-    async def get(self, key: str, max_age: float = LEASE_SECONDS) -> Value:
+    async def get(self, key: str, max_age: float = LEASE_SECONDS, has_fallback: bool = False) -> Value:
+        """Raises Unavailable if the catalog does not answer: with a fallback, as soon as that is an outage."""
         asked_at = time.monotonic()
         while (entry := self._entries.get(key)) is None or asked_at - entry[0] > max_age:
-            await asyncio.shield(self._renew(key))
+            renewal = self._renew(key)
+            deadline = (
+                (self._unanswered_since or asked_at) + _OUTAGE_SECONDS if has_fallback else asked_at + _GIVE_UP_SECONDS
+            )
+            await asyncio.wait([renewal], timeout=max(0, deadline - time.monotonic()))
+            if not renewal.done():
+                raise Unavailable("The database does not answer. Try again shortly.")
+            renewal.result()
         if asked_at - entry[0] > _RENEW_AFTER:
             self._renew(key)
         return entry[1]
 
+    def last_known(self, key: str, max_age: float) -> tuple[Value] | None:
+        entry = self._entries.get(key)
+        return (entry[1],) if entry and time.monotonic() - entry[0] < max_age else None
+
     def _renew(self, key: str) -> asyncio.Task[None]:
         if key not in self._reading:
+            self._unanswered_since = self._unanswered_since or time.monotonic()
             self._reading[key] = asyncio.create_task(self._read_now(key))
             # A renewal that nobody waits for may fail quietly: the lease then runs out.
             self._reading[key].add_done_callback(lambda task: task.cancelled() or task.exception())
@@ -37,10 +54,16 @@ class Leases(Generic[Value]):
 
     async def _read_now(self, key: str) -> None:
         read_at = time.monotonic()
+        answered = True  # also if it says that there is no such thing
         try:
             value = await asyncio.get_running_loop().run_in_executor(self._threads, self._read, key)
+        except Unavailable:
+            answered = False
+            raise
         finally:
             del self._reading[key]
+            if answered:
+                self._unanswered_since = None
         if len(self._entries) > _MAX_ENTRIES:
             self._entries.clear()
         self._entries[key] = (read_at, value)

@@ -3,27 +3,20 @@
 import os
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import timedelta
 from functools import cache
 from typing import Any
 
 from prometheus_client import CollectorRegistry, Histogram, generate_latest, multiprocess
 from prometheus_client.core import GaugeMetricFamily
 from sqlalchemy import func, select
-from sqlalchemy.orm import Session
 
 from app.api.service import Service
-from app.catalog.tables import Dataset, Job, ModelVersion, Worker, now
+from app.catalog.tables import Dataset, Job, ModelVersion
+from app.catalog.workers import live_workers
 from app.errors import Unavailable
-from app.settings import Settings
 
 _METHODS = ("GET", "HEAD", "POST", "DELETE")
 _BUCKETS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1, 2.5, 10, 60)
-
-
-def live_workers(session: Session, settings: Settings) -> int:
-    since = now() - timedelta(seconds=settings.worker_timeout_seconds)
-    return session.scalar(select(func.count()).where(Worker.seen_at > since)) or 0
 
 
 class Metrics:

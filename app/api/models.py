@@ -2,9 +2,10 @@
 
 import asyncio
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from fastapi import Query
+from fastapi.concurrency import run_in_threadpool
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
@@ -26,7 +27,16 @@ class LanguageInfo(Answer):
     index: IndexInfo
 
 
-class ModelInfo(ModelAnswer):
+class OpenAiModel(Answer):
+    """What OpenAI's clients read of a model."""
+
+    id: str
+    object: Literal["model"] = "model"
+    created: int
+    owned_by: str = "nearword"
+
+
+class ModelInfo(OpenAiModel, ModelAnswer):
     type: str
     live: bool
     dim: int
@@ -46,6 +56,12 @@ class ModelInfo(ModelAnswer):
     evaluations: list[dict[str, Any]]
     job: str
     created_at: datetime
+
+
+class ModelPage(Page[ModelInfo]):
+    object: Literal["list"] = "list"
+    data: list[OpenAiModel]
+    """The same versions, for OpenAI's clients."""
 
 
 def describe(session: Session, version: ModelVersion) -> ModelInfo:
@@ -68,10 +84,12 @@ def describe(session: Session, version: ModelVersion) -> ModelInfo:
         evaluations=version.evaluations,
         job=version.job_id,
         created_at=version.created_at,
+        id=version.ref,
+        created=int(version.created_at.timestamp()),
     )
 
 
-@router.get("", response_model=Page[ModelInfo])
+@router.get("", response_model=ModelPage)
 def list_models(
     service: Served,
     name: Annotated[str | None, Query(pattern=f"^{NAME_PATTERN}$", description="Only this name's versions")] = None,
@@ -81,7 +99,8 @@ def list_models(
     query = select(ModelVersion).filter_by(**({"name": name} if name else {}))
     with service.database.read() as session:
         versions, following = newest_first(session, query, ModelVersion.job_id, limit, cursor)
-        return {"items": [describe(session, version) for version in versions], "next": following}
+        items = [describe(session, version) for version in versions]
+    return {"items": items, "next": following, "data": items}
 
 
 @router.get("/{ref}")
@@ -104,10 +123,8 @@ def promote_model(service: Served, ref: Ref) -> ModelInfo:
 async def delete_model(service: Served, ref: Ref) -> None:
     """Deletes one version. A 409 if it is live and others exist, or if an unfinished job needs it."""
 
-    def delete() -> str:
-        with service.database.write() as session:
-            return models.delete(session, ref).ref
-
-    deleted = await asyncio.to_thread(delete)
+    deleted = await run_in_threadpool(service.record_deletion, lambda session: models.delete(session, ref))
     await asyncio.sleep(LEASE_SECONDS)
-    service.models.close(deleted)
+    service.models.close(deleted.ref)
+    if service.storage.is_full():  # otherwise a worker removes them, once nobody can be opening them
+        await run_in_threadpool(service.remove_files, deleted.key)

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from app.api.routing import Answer, ErrorAnswer, FastJson, ModelAnswer, WordsAnswer, new_router
 from app.api.service import OpenModel
+from app.api.sliced import sliced_json
 from app.embeddings.neighbors import find_neighbors
 from app.errors import NearwordError
 from app.specs.queries import NeighborQuery, NeighborSearch, SearchOptions
@@ -42,7 +43,7 @@ class NeighborResults(ModelAnswer):
 def neighbors_of_word(model: OpenModel, query: Annotated[WordSearch, Query()]) -> Any:
     """The word itself is left out. An unknown word is a 404 with close spellings."""
     search = NeighborSearch(queries=[NeighborQuery(word=query.word)], **query.model_dump(exclude={"word"}))
-    [found] = find_neighbors(model, search)
+    [[found]] = find_neighbors(model, search)
     if isinstance(found, NearwordError):
         raise found
     return FastJson({"model": model.ref, **found})
@@ -51,8 +52,8 @@ def neighbors_of_word(model: OpenModel, query: Annotated[WordSearch, Query()]) -
 @router.post("/neighbors", response_model=NeighborResults)
 def search_neighbors(model: OpenModel, search: NeighborSearch) -> Any:
     """A batch of queries. Filters apply inside the search, so k results come back whenever k qualify."""
-    results = [
-        {"error": found.as_dict()} if isinstance(found, NearwordError) else found
-        for found in find_neighbors(model, search)
-    ]
-    return FastJson({"model": model.ref, "results": results})
+    slices = (
+        {"results": [{"error": found.as_dict()} if isinstance(found, NearwordError) else found for found in results]}
+        for results in find_neighbors(model, search)
+    )
+    return sliced_json(slices, model=model.ref)

@@ -1,23 +1,32 @@
 """From a ref to an open model, through a bounded cache."""
 
 import asyncio
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 from app.api.leases import Leases
 from app.catalog import models
 from app.catalog.database import LEASE_SECONDS, Database
 from app.embeddings.model import Model
-from app.errors import Unavailable
+from app.embeddings.stored import StoredModel
+from app.errors import Damaged, Unavailable
+from app.logs import log, log_exception
 from app.storage import Storage
 
 _IDLE_SECONDS = 600  # then a model is closed, which lets the disk free a deleted one
+_OPENED_AT_ONCE = 64
 
 
 class OpenModels:
     def __init__(self, database: Database, storage: Storage, capacity: int) -> None:
         self._database, self._storage, self._capacity = database, storage, capacity
         self._versions = Leases(self._resolve)
-        self._open: dict[str, asyncio.Future[Model]] = {}  # by pinned ref
+        self._threads = ThreadPoolExecutor(_OPENED_AT_ONCE)  # its own, since they may all wait for a bucket
+        self._rebuilding = threading.Lock()
+        # By pinned ref.
+        self._open: dict[str, StoredModel] = {}
+        self._opening: dict[str, asyncio.Task[StoredModel]] = {}
         self._used_at: dict[str, float] = {}
 
     def _resolve(self, ref: str) -> tuple[str, str]:
@@ -25,27 +34,64 @@ class OpenModels:
             version = models.resolve(session, ref)
             return version.ref, version.key
 
-    def _load(self, ref: str, key: str) -> Model:
-        try:
-            return Model(self._storage.local(key), ref)
-        except OSError as error:
-            raise Unavailable(f"The files of {ref} cannot be read from storage. Try again shortly.") from error
-
     async def get(self, ref: str) -> Model:
         # `@latest` is read anew each time, so that a job which promotes nothing has no lease to wait out.
-        pinned, key = await self._versions.get(ref, 0 if ref.endswith("@latest") else LEASE_SECONDS)
-        self._used_at[pinned] = time.monotonic()
-        if (opening := self._open.get(pinned)) is None:
-            opening = self._open[pinned] = asyncio.ensure_future(asyncio.to_thread(self._load, pinned, key))
-            if len(self._open) > self._capacity:
-                self.close(min(self._used_at, key=self._used_at.__getitem__))
+        max_age = 0 if ref.endswith("@latest") else LEASE_SECONDS
         try:
-            return opening.result() if opening.done() else await asyncio.shield(opening)
-        except Exception:
-            self.close(pinned)
-            if (await self._versions.get(ref))[0] == pinned:
+            pinned, key = await self._versions.get(ref, max_age, has_fallback=ref in self._open)
+        except Unavailable:
+            if model := self._unchanged(ref):  # a pinned ref never comes to mean another model
+                return model
+            raise
+        if model := self._unchanged(pinned):
+            return model
+        if pinned not in self._opening:
+            self._opening[pinned] = asyncio.create_task(self._open_now(pinned, key))
+        try:
+            return await asyncio.shield(self._opening[pinned])
+        except Damaged:
+            if (await self._versions.get(ref, 0))[0] == pinned:
                 raise
             return await self.get(ref)  # it was replaced and deleted while it was being fetched
+
+    def _unchanged(self, pinned: str) -> Model | None:
+        if not (model := self._open.get(pinned)):
+            return None
+        if model.has_changed():
+            self.close(pinned)
+            return None
+        self._used_at[pinned] = time.monotonic()
+        return model
+
+    async def _open_now(self, pinned: str, key: str) -> StoredModel:
+        try:
+            model = await asyncio.get_running_loop().run_in_executor(self._threads, self._load, pinned, key)
+        finally:
+            del self._opening[pinned]
+        # Only now, so that models which fail to open push out none that are open.
+        self._open[pinned] = model
+        self._used_at[pinned] = time.monotonic()
+        if len(self._open) > self._capacity:
+            self.close(min(self._used_at, key=self._used_at.__getitem__))
+        return model
+
+    def _load(self, ref: str, key: str) -> StoredModel:
+        try:
+            model = StoredModel(self._storage, key, ref)
+        except OSError as error:
+            raise Unavailable(f"The files of {ref} cannot be read from storage. Try again shortly.") from error
+        if model.needs_indexes:
+            threading.Thread(target=self._rebuild, args=(model,), daemon=True).start()
+        return model
+
+    def _rebuild(self, model: StoredModel) -> None:
+        log("index damaged; searching exactly until it is rebuilt", model=model.ref)
+        try:
+            with self._rebuilding:
+                model.rebuild_indexes()
+            log("index rebuilt", model=model.ref)
+        except Exception:
+            log_exception("index not rebuilt", model=model.ref)
 
     def close(self, pinned: str) -> None:
         """Requests that hold the model finish with it."""

@@ -3,17 +3,20 @@
 import base64
 from typing import Annotated, Any, Literal, TypeVar
 
+from fastapi import Response
 from fastapi.concurrency import run_in_threadpool
 from pydantic import Field
 
 from app import limits
-from app.api.routing import Answer, FastJson, new_router
+from app.api.routing import Answer, new_router
 from app.api.service import Served
+from app.api.sliced import Fields, sliced_json
 from app.api.words import InLanguage
 from app.arrays import unit_rows
 from app.embeddings.model import Model
-from app.embeddings.texts import embed
+from app.embeddings.texts import check_answer_size, embed, slices_of
 from app.errors import BadRequest, TooLarge, quoted
+from app.specs.queries import Text
 
 router = new_router("/v1", "texts")
 _Item = TypeVar("_Item")
@@ -23,7 +26,7 @@ _Items = Annotated[list[_Item], Field(fail_fast=True)]
 class EmbeddingsRequest(InLanguage):
     model: str = Field(examples=["demo@1"])
     """A pinned version."""
-    input: str | _Items[str] | _Items[int] | _Items[_Items[int]] = Field(examples=[["Open the file."]])
+    input: Text | _Items[Text] | _Items[int] | _Items[_Items[int]] = Field(examples=[["Open the file."]])
     encoding_format: Literal["float", "base64"] | None = "float"
     dimensions: int | None = None
     """Only the model's own."""
@@ -66,7 +69,7 @@ async def create_embeddings(service: Served, request: EmbeddingsRequest) -> Any:
     return await run_in_threadpool(_answer, model, request)
 
 
-def _answer(model: Model, request: EmbeddingsRequest) -> FastJson:
+def _answer(model: Model, request: EmbeddingsRequest) -> Response:
     given = [request.input] if isinstance(request.input, str) else request.input
     texts = [text for text in given if isinstance(text, str)]
     if len(texts) < len(given):
@@ -77,21 +80,32 @@ def _answer(model: Model, request: EmbeddingsRequest) -> FastJson:
         )
     if len(texts) > limits.BATCH:
         raise TooLarge(f"`input` may hold {limits.BATCH:,} texts. Send smaller batches.")
+    if not texts:
+        raise BadRequest("`input` is empty. Give at least one text.", "empty_input")
+    check_answer_size(len(texts), model.manifest.dim)
     space = model.space(request.language)
-    vectors, _, unknown, tokens = embed(model, space, texts)
-    if not (found := vectors.any(axis=1)).all():
-        at = int(found.argmin())
-        raise BadRequest(
-            f"Input {at}, {quoted(texts[at])}, has no word that {model.ref} knows, and this protocol has "
-            f"no way to say so for one input. Leave it out. {space.remedy_for_unknown}",
-            "no_known_word",
-            unknown=unknown[at],
-        )
-    rows: Any = unit_rows(vectors)
-    if request.encoding_format == "base64":
-        rows = [base64.b64encode(row).decode() for row in rows.astype("<f4")]
-    data = [
-        {"object": "embedding", "index": at, "embedding": row, "unknown": unknown[at]} for at, row in enumerate(rows)
-    ]
-    usage = {"prompt_tokens": tokens, "total_tokens": tokens}
-    return FastJson({"object": "list", "model": model.ref, "data": data, "usage": usage})
+    usage = {"prompt_tokens": 0, "total_tokens": 0}
+
+    def answer(part: slice) -> Fields:
+        vectors, _, unknown, tokens = embed(model, space, texts[part])
+        if not (found := vectors.any(axis=1)).all():
+            at = int(found.argmin())
+            raise BadRequest(
+                f"Input {part.start + at}, {quoted(texts[part][at])}, has no word that {model.ref} knows, and this "
+                f"protocol has no way to say so for one input. Leave it out. {space.remedy_for_unknown}",
+                "no_known_word",
+                unknown=unknown[at],
+            )
+        usage["prompt_tokens"] += tokens
+        usage["total_tokens"] += tokens
+        rows: Any = unit_rows(vectors)
+        if request.encoding_format == "base64":
+            rows = [base64.b64encode(row).decode() for row in rows.astype("<f4")]
+        items = enumerate(zip(rows, unknown, strict=True), part.start)
+        return {
+            "data": [
+                {"object": "embedding", "index": at, "embedding": row, "unknown": words} for at, (row, words) in items
+            ]
+        }
+
+    return sliced_json(map(answer, slices_of(texts, model.manifest.dim)), object="list", model=model.ref, usage=usage)

@@ -3,10 +3,9 @@
 from fastapi import Request, Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
-from app.api.metrics import live_workers
 from app.api.routing import Answer, new_router
 from app.api.service import Served
-from app.errors import Unavailable
+from app.catalog.workers import live_workers
 
 router = new_router("", "operations")
 
@@ -28,16 +27,14 @@ async def check_health() -> Health:
 
 @router.get("/readyz")
 def check_readiness(service: Served) -> Readiness:
-    """The database and the storage both answer. A 503 says which does not."""
+    """The database and the storage both answer. A 503 says which does not.
+
+    On a full disk the status is `disk_full`, with a 200: queries and deletions must still reach the server.
+    """
     with service.database.read() as session:
         workers = live_workers(session, service.settings)
-    try:
-        service.storage.check()
-    except FileNotFoundError as error:
-        raise Unavailable(
-            "The storage's folder or bucket is missing. Check NEARWORD_STORAGE_URL and the store."
-        ) from error
-    return Readiness(status="ready", workers=workers)
+    service.storage.check()
+    return Readiness(status="disk_full" if service.storage.is_full() else "ready", workers=workers)
 
 
 @router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})

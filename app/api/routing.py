@@ -12,9 +12,11 @@ from pydantic import BaseModel, ConfigDict
 from sqlalchemy import Select
 from sqlalchemy.orm import InstrumentedAttribute, Session
 
+from app import limits
+from app.api import bodies
+from app.api.admission import Caller
 from app.errors import BadInput, quoted
 
-_INLINE_BYTES = 200_000
 Item = TypeVar("Item")
 Limit = Annotated[int, Query(ge=1, le=10_000)]
 Cursor = Annotated[str | None, Query(pattern=r"^[\w.@-]{1,100}$", description="`next` from the page before")]
@@ -63,16 +65,11 @@ class FastJson(Response):
         return orjson.dumps(content, option=orjson.OPT_SERIALIZE_NUMPY)
 
 
-def _parse(body: bytes) -> Any:
-    # Unlike the standard parser, orjson refuses NaN and halves of characters.
-    return orjson.loads(body.removeprefix(b"\xef\xbb\xbf"))
-
-
 class _JsonRequest(Request):
     validated: Any = None
 
     async def json(self) -> Any:
-        return _parse(await self.body()) if self.validated is None else self.validated
+        return bodies.parse(await self.body()) if self.validated is None else self.validated
 
 
 class _StrictRoute(APIRoute):
@@ -92,19 +89,23 @@ class _StrictRoute(APIRoute):
                 headers = [header for header in request.scope["headers"] if header[0] != b"content-type"]
                 request.scope["headers"] = [*headers, (b"content-type", b"application/json")]
             request = _JsonRequest(request.scope, request.receive)
-            # FastAPI validates on the event loop, but passes a model that is already made.
-            if self.body_field and len(body := await request.body()) > _INLINE_BYTES:
-                request.validated = await run_in_threadpool(self._validated, body)
-            return await handle(request)
+            body = await request.body() if self.body_field else b""
+            with Caller(request.app.state.turns, request.receive).paced():
+                # FastAPI validates on the event loop, but passes a model that is already made.
+                if len(body) > limits.SMALL_REQUEST_BYTES:
+                    request.validated = await run_in_threadpool(self._validated, body)
+                return await handle(request)
 
         return strictly
 
     def _validated(self, body: bytes) -> Any:
         assert self.body_field
         try:
-            value, errors = self.body_field.validate(_parse(body), loc=("body",))
-        except orjson.JSONDecodeError:
-            return None  # FastAPI then says where
+            value, errors = self.body_field.validate(bodies.parse(body), loc=("body",))
+        except orjson.JSONDecodeError as error:
+            raise BadInput(
+                f"The body is not valid JSON: {error.msg}, at character {error.pos}.", "invalid_request"
+            ) from None
         if errors:
             raise RequestValidationError(errors)
         return value

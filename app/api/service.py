@@ -1,22 +1,44 @@
 """What the routes of one API process share."""
 
-from typing import Annotated
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Annotated, TypeVar
 
 from fastapi import Depends, Path, Request
+from sqlalchemy.orm import Session
 
+from app.api.job_watcher import JobWatcher
 from app.api.open_models import OpenModels
 from app.catalog.database import Database
 from app.embeddings.model import Model
+from app.errors import Unavailable
 from app.settings import Settings
 from app.storage import Storage
+
+_DATABASE_SECONDS = 3  # with a wait for a connection and an attempt at a new one, a 503 comes within 10 s
+
+Result = TypeVar("Result")
 
 
 class Service:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.database = Database(settings)
+        self.database = Database(settings, _DATABASE_SECONDS)
         self.storage = Storage(settings)
         self.models = OpenModels(self.database, self.storage, settings.open_models)
+        self.job_watcher = JobWatcher(self.database)
+
+    def record_deletion(self, change: Callable[[Session], Result]) -> Result:
+        """Write to the catalog, on the space that was held back if the disk is full."""
+        if self.storage.is_full():
+            self.storage.reserve.release()
+        with self.database.write() as session:
+            return change(session)
+
+    def remove_files(self, key: str) -> None:
+        with suppress(Unavailable):  # a worker then removes them later
+            self.storage.delete(key)
+        self.storage.reserve.refill()
 
 
 async def _service(request: Request) -> Service:

@@ -1,17 +1,19 @@
 """Questions about whole texts."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from pydantic import Field
 
 from app import limits
-from app.api.routing import Answer, FastJson, ModelAnswer, new_router
+from app.api.routing import Answer, ModelAnswer, new_router
 from app.api.service import OpenModel
-from app.api.vector_answers import OR_NPZ, Accept, vector_answer
+from app.api.sliced import OR_NPZ, Accept, Fields, sliced_json, vector_answer
 from app.api.words import InLanguage
-from app.arrays import has_direction
+from app.arrays import Flags, Floats, has_direction
 from app.embeddings import classification, texts
+from app.embeddings.model import Model
 from app.errors import TooLarge
 from app.specs.queries import K, Pooling, Words
 
@@ -30,7 +32,12 @@ class Tokens(ModelAnswer):
 def tokenize_texts(model: OpenModel, request: TextsRequest) -> Any:
     """As the model split its corpus, phrases included."""
     pipeline = model.space(request.language).pipeline
-    return FastJson({"model": model.ref, "tokens": list(map(pipeline.tokenize, request.texts))})
+    slices = ({"tokens": list(map(pipeline.tokenize, part))} for part in _sliced(request.texts))
+    return sliced_json(slices, model=model.ref)
+
+
+def _sliced(batch: list[str], numbers_each: int = 0) -> Iterator[list[str]]:
+    return (batch[part] for part in texts.slices_of(batch, numbers_each))
 
 
 class EmbedRequest(TextsRequest):
@@ -49,9 +56,16 @@ class Embeddings(ModelAnswer):
 
 @router.post("/embed", response_model=Embeddings, responses=OR_NPZ)
 def embed_texts(model: OpenModel, request: EmbedRequest, accept: Accept = "") -> Any:
-    vectors, coverage, unknown, _ = texts.embed(model, model.space(request.language), request.texts, request.pooling)
-    found = has_direction(vectors)
-    return vector_answer(accept, model.ref, vectors, found, {"unknown": unknown}, coverage=coverage * found)
+    space = model.space(request.language)
+    shape = len(request.texts), model.manifest.dim
+    texts.check_answer_size(*shape)
+
+    def answer(part: list[str]) -> tuple[Floats, Flags, Fields]:
+        vectors, coverage, unknown, _ = texts.embed(model, space, part, request.pooling)
+        found = has_direction(vectors)
+        return vectors, found, {"coverage": coverage * found, "unknown": unknown}
+
+    return vector_answer(accept, model.ref, shape, map(answer, _sliced(request.texts, shape[1])))
 
 
 class PredictRequest(TextsRequest):
@@ -86,16 +100,19 @@ def predict_labels(model: OpenModel, request: PredictRequest) -> Any:
         k = min(k, int(1 / max(request.threshold, 1e-3)))
     if k * len(request.texts) > 10 * limits.ANSWER_ITEMS:
         raise TooLarge(f"texts x k may not exceed {10 * limits.ANSWER_ITEMS:,}. Send smaller batches, or lower `k`.")
-    best, chances, coverage, unknown = classification.predict(model, request.texts, k, request.language)
+    parts = _sliced(request.texts, model.manifest.dim + 16 * k)
+    return sliced_json(({"results": _predictions(model, part, k, request)} for part in parts), model=model.ref)
+
+
+def _predictions(model: Model, batch: list[str], k: int, request: PredictRequest) -> list[dict[str, Any]]:
+    names = classification.labels_of(model)
+    best, chances, coverage, unknown = classification.predict(model, batch, k, request.language)
     keep = (chances >= (request.threshold or 0)) & (coverage > 0)[:, None]
     pairs = zip(best[keep].tolist(), chances[keep].astype(np.float64).round(6).tolist(), strict=True)
     labels = [{"label": names[label], "probability": chance} for label, chance in pairs]
     ends = keep.sum(axis=1).cumsum().tolist()
     spans = zip([0, *ends], ends, coverage.round(4).tolist(), unknown, strict=False)
-    results = [
-        {"labels": labels[start:stop], "coverage": share, "unknown": words} for start, stop, share, words in spans
-    ]
-    return FastJson({"model": model.ref, "results": results})
+    return [{"labels": labels[start:stop], "coverage": share, "unknown": words} for start, stop, share, words in spans]
 
 
 class Plausibility(Answer):
@@ -116,10 +133,14 @@ class Plausibilities(ModelAnswer):
 @router.post("/score", response_model=Plausibilities)
 def score_texts(model: OpenModel, request: TextsRequest) -> Any:
     """For a Collobert & Weston model: how much each window looks like the corpus."""
-    known, scores, coverage, unknown = texts.window_scores(model, request.texts)
+    return sliced_json(({"results": _plausibilities(model, part)} for part in _sliced(request.texts)), model=model.ref)
+
+
+def _plausibilities(model: Model, batch: list[str]) -> list[dict[str, Any]]:
+    known, scores, coverage, unknown = texts.window_scores(model, batch)
     words = model.space().vocabulary.words(known.rows)
     spans = zip(known.offsets[:-1].tolist(), known.offsets[1:].tolist(), coverage.tolist(), unknown, strict=True)
-    results = [
+    return [
         {
             "score": scores[start:stop].mean() if stop > start else None,
             "words": words[start:stop],
@@ -129,4 +150,3 @@ def score_texts(model: OpenModel, request: TextsRequest) -> Any:
         }
         for start, stop, share, left_out in spans
     ]
-    return FastJson({"model": model.ref, "results": results})

@@ -11,16 +11,14 @@ from app import limits
 from app.api.neighbors import Neighbor
 from app.api.routing import Answer, FastJson, Limit, ModelAnswer, Page, WordsAnswer, new_router, noted_parts
 from app.api.service import OpenModel
-from app.api.vector_answers import OR_NPZ, Accept, vector_answer
-from app.arrays import Array, Flags, top_columns
+from app.api.sliced import OR_NPZ, Accept, Fields, sliced_json, vector_answer
+from app.arrays import Flags, Floats, top_columns
 from app.embeddings import word_queries
-from app.embeddings.model import Model
 from app.embeddings.neighbors import listed
 from app.embeddings.search import Filter
-from app.embeddings.space import Parts
-from app.embeddings.texts import check_answer_size
+from app.embeddings.texts import check_answer_size, slices_of
 from app.specs.base import Language, Strict
-from app.specs.queries import DEFAULT_K, K, Terms, Words
+from app.specs.queries import DEFAULT_K, K, Terms, Text, Words
 
 router = new_router("/v1/models/{ref}", "words")
 _STATUSES = np.array([b"unknown", b"subword", b"known"])
@@ -73,15 +71,22 @@ class Vectors(WordsAnswer, ModelAnswer):
 def get_vectors(model: OpenModel, request: VectorsRequest, accept: Accept = "") -> Any:
     """The centre vectors as stored, not normalised."""
     check_answer_size(len(request.words), model.manifest.dim)
-    vectors, rows, found, parts = model.space(request.language).lookup(request.words)
-    status = _STATUSES[found.astype(int) + (rows >= 0)]
-    if parts:
-        status[[len(parts.get(word, ())) > 1 for word in request.words]] = b"parts"
-    return vector_answer(accept, model.ref, vectors, found, noted_parts(parts), status=status)
+    space = model.space(request.language)
+
+    def answer(words: list[str]) -> tuple[Floats, Flags, Fields]:
+        vectors, rows, found, parts = space.lookup(words)
+        status = _STATUSES[found.astype(int) + (rows >= 0)]
+        if parts:
+            status[[len(parts.get(word, ())) > 1 for word in words]] = b"parts"
+        return vectors, found, {"status": status, "parts": parts}
+
+    dim = model.manifest.dim
+    slices = (answer(request.words[part]) for part in slices_of(request.words, dim))
+    return vector_answer(accept, model.ref, (len(request.words), dim), slices)
 
 
 class SimilarityRequest(InLanguage):
-    pairs: list[tuple[str, str]] = Field(max_length=limits.BATCH, fail_fast=True, examples=[[["king", "queen"]]])
+    pairs: list[tuple[Text, Text]] = Field(max_length=limits.BATCH, fail_fast=True, examples=[[["king", "queen"]]])
     to: Language | None = None
     """The language of each pair's second word."""
 
@@ -89,30 +94,32 @@ class SimilarityRequest(InLanguage):
 class Scores(WordsAnswer, ModelAnswer):
     scores: list[float | None]
     unknown: list[str] = Field([])
-    """The words whose scores are null because the model lacks them. Left out if there is none."""
-
-
-def _scores_answer(model: Model, scores: Array, words: list[str], found: Flags, parts: Parts) -> dict[str, Any]:
-    answer = {"model": model.ref, "scores": scores.round(6), **noted_parts(parts)}
-    if not found.all():
-        answer["unknown"] = list(dict.fromkeys(compress(words, ~found)))
-    return answer
+    """The words whose scores are null because the model lacks them."""
 
 
 @router.post("/similarity", response_model=Scores)
 def get_similarity(model: OpenModel, request: SimilarityRequest) -> Any:
     """The cosine of each pair, or null if a word is unknown."""
-    check_answer_size(2 * len(request.pairs), model.manifest.dim)
-    words = [word for pair in request.pairs for word in pair]
-    first = model.space(request.language).lookup(words[::2])
-    second = model.space(request.to or request.language).lookup(words[1::2])
-    scores = word_queries.cosines(first.vectors, second.vectors)
-    found = np.column_stack([first.found, second.found]).ravel()
-    return FastJson(_scores_answer(model, scores, words, found, first.parts | second.parts))
+    spaces = model.space(request.language), model.space(request.to or request.language)
+    unknown: dict[str, None] = {}
+
+    def answer(pairs: list[tuple[str, str]]) -> Fields:
+        words = [word for pair in pairs for word in pair]
+        first = spaces[0].lookup(words[::2])
+        second = spaces[1].lookup(words[1::2])
+        unknown.update(dict.fromkeys(compress(words, ~np.column_stack([first.found, second.found]).ravel())))
+        return {
+            "scores": word_queries.cosines(first.vectors, second.vectors).round(6),
+            "parts": first.parts | second.parts,
+        }
+
+    parts = slices_of(list(map("".join, request.pairs)), 2 * model.manifest.dim)
+    slices = [answer(request.pairs[part]) for part in parts]
+    return sliced_json(slices, model=model.ref, unknown=list(unknown))
 
 
 class OddOneOutRequest(InLanguage):
-    words: list[str] = Field(min_length=3, max_length=1000, examples=[["breakfast", "cereal", "dinner", "lunch"]])
+    words: list[Text] = Field(min_length=3, max_length=1000, examples=[["breakfast", "cereal", "dinner", "lunch"]])
 
 
 class OddOneOut(Scores):
@@ -145,16 +152,19 @@ class Axis(Scores):
 @router.post("/axis", response_model=Axis)
 def project_on_axis(model: OpenModel, request: AxisRequest) -> Any:
     """Cosines with the direction from `negative` to `positive`: of `words`, and of the k words at each end."""
-    check_answer_size(len(request.words), model.manifest.dim)
     space = model.space(request.language)
     axis, parts = word_queries.axis_between(space, request.positive, request.negative)
-    placed = space.lookup(request.words)
-    scores = word_queries.cosines(placed.vectors, np.broadcast_to(axis, placed.vectors.shape))
+    slices: list[Fields] = [{"parts": parts}]
+    unknown: dict[str, None] = {}
+    for part in slices_of(request.words, model.manifest.dim):
+        placed = space.lookup(request.words[part])
+        scores = word_queries.cosines(placed.vectors, np.broadcast_to(axis, placed.vectors.shape))
+        slices.append({"scores": scores.round(6), "parts": placed.parts})
+        unknown.update(dict.fromkeys(compress(request.words[part], ~placed.found)))
     ends = space.searcher.scan(np.stack([axis, -axis]), request.k, Filter())
     ends.scores[1] *= -1
     highest, lowest = listed(space, ends)
-    answer = _scores_answer(model, scores, request.words, placed.found, parts | placed.parts)
-    return FastJson({**answer, "highest": highest, "lowest": lowest})
+    return sliced_json(slices, model=model.ref, highest=highest, lowest=lowest, unknown=list(unknown))
 
 
 class Context(Answer):

@@ -5,6 +5,7 @@ It is the same for every database and storage, so restoring is also how to move 
 
 import re
 import zipfile
+import zlib
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,8 +19,11 @@ from sqlalchemy.orm import Session
 from app.catalog import attempts, migrations
 from app.catalog.database import Database, make_engine
 from app.catalog.tables import UNFINISHED, ApiKey, Dataset, Job, JobInput, ModelName, ModelVersion
-from app.errors import BadInput, Conflict
-from app.storage import Storage, flush
+from app.catalog.verification import StoredItem, read_whole, stored_items
+from app.embeddings.stored import lost_files
+from app.errors import BadInput, Conflict, Damaged
+from app.storage import Storage, Stored
+from app.storage.disk import files_in, flush
 
 _TABLES: list[Any] = [t.__table__ for t in (Dataset, Job, JobInput, ModelName, ModelVersion, ApiKey)]
 _CATALOG = "catalog.sqlite"
@@ -44,35 +48,44 @@ def _copy_rows(source: Session, target: Session) -> None:
             target.execute(insert(table), list(map(dict, rows)))
 
 
-def _contents(session: Session) -> tuple[list[str], str]:
-    datasets = [dataset.key for dataset in session.scalars(select(Dataset))]
-    models = list(session.scalars(select(ModelVersion.key)))
-    return datasets + models, f"{len(datasets):,} dataset(s) and {len(models):,} model version(s)"
+def summary(items: list[StoredItem]) -> str:
+    datasets = sum(bool(item.checksums) for item in items)
+    return f"{datasets:,} dataset(s) and {len(items) - datasets:,} model version(s)"
 
 
 def save(database: Database, storage: Storage, path: Path) -> str:
-    """Safe while the server runs: stored files never change."""
+    """Safe while the server runs: stored files never change. Anything damaged stops it."""
     partial = path.with_name(f"{path.name}.partial")
     partial.touch(0o600)
     try:
+        database.check_integrity()
         with storage.scratch.folder() as scratch, zipfile.ZipFile(partial, "w") as archive:
             with _snapshot(scratch / _CATALOG) as snapshot:
                 with database.write() as live:
                     _copy_rows(live, snapshot)
-                keys, summary = _contents(snapshot)
+                items = stored_items(snapshot)
             archive.write(scratch / _CATALOG, _CATALOG)
-            for key in keys:
-                with storage.borrowed(key) as folder:
-                    for file in [file for file in folder.rglob("*") if not file.is_dir()]:
-                        archive.write(file, f"{key}/{file.relative_to(folder).as_posix()}")
-                    folder.stat()  # or it was deleted while it was listed
+            for item in items:
+                _save_files(database, storage, item, archive)
         flush(partial)
         partial.replace(path)
-    except FileNotFoundError as error:
-        raise Conflict(f"A dataset or model was deleted during the backup ({error}). Run it again.") from error
     finally:
         partial.unlink(missing_ok=True)
-    return summary
+    return summary(items)
+
+
+def _save_files(database: Database, storage: Storage, item: StoredItem, archive: zipfile.ZipFile) -> None:
+    try:
+        with read_whole(storage, item) as (folder, damaged):
+            for name, file in files_in(folder).items():
+                if name not in damaged:  # an index, which whoever opens the model makes again
+                    archive.write(file, f"{item.key}/{name}")
+            folder.stat()  # or it was deleted while it was listed
+    except Damaged as error:
+        with database.read() as session:
+            if item not in stored_items(session):
+                raise Conflict(f"{item.name} was deleted during the backup. Run it again.") from error
+        raise Damaged(f"Nothing was saved. {error} Or delete it, and run the backup again.") from error
 
 
 def restore(database: Database, storage: Storage, path: Path) -> str:
@@ -85,8 +98,8 @@ def restore(database: Database, storage: Storage, path: Path) -> str:
             zipfile.ZipFile(path) as archive,
             _snapshot(Path(archive.extract(_CATALOG, scratch))) as snapshot,
         ):
-            keys, summary = _contents(snapshot)
-            _restore_files(archive, storage, keys)
+            items = stored_items(snapshot)
+            _restore_files(archive, storage, items)
             with database.write() as live:
                 _require_empty(live)
                 # The keys that this server has stay, beside those of the backup.
@@ -96,9 +109,9 @@ def restore(database: Database, storage: Storage, path: Path) -> str:
                 for job in live.scalars(select(Job).where(Job.state.in_(UNFINISHED))).all():
                     job.checkpoint_key = None
                     attempts.hand_back(live, job)
-    except (zipfile.BadZipFile, KeyError) as error:
+    except (zipfile.BadZipFile, KeyError, EOFError, zlib.error) as error:
         raise BadInput(f"{path} is not a whole nearword backup ({error}). Use another copy.") from error
-    return summary
+    return summary(items)
 
 
 def _require_empty(session: Session) -> None:
@@ -106,17 +119,19 @@ def _require_empty(session: Session) -> None:
         raise Conflict("This server already has data. Restore into a new data folder or database.")
 
 
-def _restore_files(archive: zipfile.ZipFile, storage: Storage, keys: list[str]) -> None:
+def _restore_files(archive: zipfile.ZipFile, storage: Storage, items: list[StoredItem]) -> None:
     members = defaultdict(list)
     for member in filter(None, map(_MEMBER.fullmatch, archive.namelist())):
         members[member[1]].append(member[2])
-    for key in keys:
-        if key not in members:
-            raise KeyError(key)
+    for item in items:
+        if item.key not in members:
+            raise KeyError(item.key)
         with storage.staging.folder() as folder:
-            for name in members[key]:
+            for name in members[item.key]:
                 (folder / name).parent.mkdir(parents=True, exist_ok=True)
-                with archive.open(f"{key}/{name}") as packed, (folder / name).open("wb") as file:
+                with archive.open(f"{item.key}/{name}") as packed, (folder / name).open("wb") as file:
                     copyfileobj(packed, file)
-            storage.delete(key)
-            storage.put(folder, key)
+            if lost := lost_files(Stored(folder, storage.checker.damaged(folder, item.checksums))):
+                raise KeyError(f"{item.name} has a damaged {lost[0]}")
+            storage.delete(item.key)
+            storage.put(folder, item.key)

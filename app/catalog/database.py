@@ -3,22 +3,24 @@
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
 from sqlalchemy import URL, Engine, create_engine, event, exc, inspect, make_url, text
 from sqlalchemy.orm import Session
 
-from app.errors import DiskFull, Unavailable
+from app.errors import Damaged, DiskFull, Unavailable
 from app.settings import Settings
 
 SCHEMA_REVISION = "2"
+VERSION_TABLE = "nearword_version"  # Alembic's own name for it may be another application's
 LEASE_SECONDS = 0.2
 """How long an API process may trust what it read of live versions and keys. Whoever changes them
 waits this long before saying so, which makes the change visible everywhere at once."""
 
-_WRITE_LOCK, _MIGRATION_LOCK = 0x6E656172, 0x776F7264
+_WRITE_LOCK = 0x6E656172
 _BUSY_SECONDS = 120
 
 
@@ -37,11 +39,13 @@ def database_url(settings: Settings) -> URL:
     return url
 
 
-def make_engine(url: URL) -> Engine:
+def make_engine(url: URL, answer_seconds: float | None = None) -> Engine:
+    """`answer_seconds` is how long a database server may take over a statement."""
     if url.get_backend_name() != "sqlite":
-        # The time-out frees the locks of a worker that froze inside a transaction.
-        options = {"connect_timeout": 5, "options": "-c idle_in_transaction_session_timeout=10000"}
-        return create_engine(url, pool_pre_ping=True, connect_args=options)
+        from app.catalog import postgres  # its driver is slow to import
+
+        return postgres.make_engine(url, answer_seconds)
+    _keep_private(Path(url.database or ""))
     engine = create_engine(
         url, max_overflow=-1, connect_args={"timeout": _BUSY_SECONDS, "isolation_level": "IMMEDIATE"}
     )
@@ -54,23 +58,47 @@ def make_engine(url: URL) -> Engine:
     return engine
 
 
+def _keep_private(path: Path) -> None:
+    """SQLite would make the file readable by all. It gives its journals the file's own mode."""
+    # Closing a descriptor of the file would drop this process's locks on it, so one that exists is not opened.
+    with suppress(OSError):
+        path.touch(0o600, exist_ok=False)
+    for suffix in ("", "-wal", "-shm"):
+        with suppress(OSError):
+            Path(f"{path}{suffix}").chmod(0o600)
+
+
 class Database:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, answer_seconds: float | None = None) -> None:
         settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.url = database_url(settings)
-        self.engine = make_engine(self.url)
+        self.engine = make_engine(self.url, answer_seconds)
         self._is_sqlite = self.engine.dialect.name == "sqlite"
 
     @contextmanager
     def read(self) -> Iterator[Session]:
+        with self._explaining_errors(), Session(self.engine, expire_on_commit=False) as session:
+            yield session
+
+    @contextmanager
+    def _explaining_errors(self) -> Iterator[None]:
         try:
-            with Session(self.engine, expire_on_commit=False) as session:
-                yield session
-        except (exc.OperationalError, exc.InterfaceError, exc.InternalError, exc.TimeoutError) as error:
+            yield
+        except (exc.DBAPIError, exc.TimeoutError) as error:
             cause = getattr(error, "orig", None)
-            if getattr(cause, "sqlite_errorname", "") == "SQLITE_FULL" or getattr(cause, "sqlstate", "") == "53100":
+            name = getattr(cause, "sqlite_errorname", "")
+            if name == "SQLITE_FULL" or getattr(cause, "sqlstate", "") == "53100":
                 raise DiskFull from error
-            raise Unavailable("The database cannot be reached. Try again shortly.") from error
+            if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
+                raise Damaged(f"The catalog is damaged ({cause}). Restore a backup into a new data folder.") from error
+            if not self._is_sqlite:
+                from app.catalog.postgres import refusal
+
+                if remedy := refusal(cause):
+                    raise Unavailable(remedy, "database_refused") from error
+            if isinstance(error, exc.OperationalError | exc.InterfaceError | exc.InternalError | exc.TimeoutError):
+                raise Unavailable("The database cannot be reached. Try again shortly.") from error
+            raise
 
     @contextmanager
     def write(self) -> Iterator[Session]:
@@ -88,31 +116,29 @@ class Database:
             return
         from app.catalog import migrations, queue  # slow to import, and seldom needed
 
-        with self._migration_lock():
+        with self._explaining_errors(), self._migration_lock():
             if self._is_sqlite:
                 with self.engine.connect() as connection:
                     connection.exec_driver_sql("PRAGMA journal_mode = WAL")
-            queue.migrate(self)
+            queue.migrate(self.url)
             with self.write() as session:
                 migrations.upgrade(session.connection())
 
     def _revision(self) -> str | None:
         with self.read() as session:
-            if not inspect(session.connection()).has_table("alembic_version"):
+            if not inspect(session.connection()).has_table(VERSION_TABLE):
                 return None
-            return session.scalar(text("SELECT version_num FROM alembic_version"))  # type: ignore[no-any-return]
+            return session.scalar(text(f"SELECT version_num FROM {VERSION_TABLE}"))  # type: ignore[no-any-return]
 
-    @contextmanager
-    def _migration_lock(self) -> Iterator[None]:
+    def _migration_lock(self) -> AbstractContextManager[object]:
         if self._is_sqlite:
-            with FileLock(f"{self.url.database}.lock"):
-                yield
-            return
-        # Polled, since a waiting statement would hold up the queue's CREATE INDEX CONCURRENTLY.
-        with self.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
-            while not connection.scalar(text(f"SELECT pg_try_advisory_lock({_MIGRATION_LOCK})")):
-                time.sleep(0.1)
-            try:
-                yield
-            finally:
-                connection.execute(text(f"SELECT pg_advisory_unlock({_MIGRATION_LOCK})"))
+            return FileLock(f"{self.url.database}.lock")
+        from app.catalog.postgres import migration_lock
+
+        return migration_lock(self.engine)
+
+    def check_integrity(self) -> None:
+        """Have SQLite read its whole file. A database server looks after its own."""
+        with self.read() as session:
+            if self._is_sqlite and (problem := session.scalar(text("PRAGMA integrity_check(1)"))) != "ok":
+                raise Damaged(f"The catalog is damaged ({problem}). Restore a backup into a new data folder.")

@@ -5,13 +5,12 @@ is harmless.
 """
 
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from sqlalchemy import Engine
+from sqlalchemy import URL, Engine, func, select
 from sqlalchemy.orm import Session
 
-if TYPE_CHECKING:
-    from app.catalog.database import Database
+from app.catalog.tables import Dataset, JobInput
 
 APPLICATION = "nearword"
 # Fixed: DBOS's default is a hash of the source, which would strand queued jobs at every upgrade.
@@ -19,6 +18,8 @@ APPLICATION_VERSION = "1"
 WORKFLOW = "run_job"
 JOBS = "jobs"
 SUPERVISORS = "supervisors"  # jobs that wait for other jobs would deadlock a single worker on JOBS
+SHORT_JOBS = "short_jobs"  # they pass a long training
+_SHORT_JOB_BYTES = 200 << 20
 
 
 def serializer() -> Any:
@@ -44,13 +45,23 @@ def enqueue(session: Session, job_id: str, job_type: str) -> None:
     """The entry commits with the session's other changes, or not at all."""
     options = {
         "workflow_name": WORKFLOW,
-        "queue_name": SUPERVISORS if job_type == "tune" else JOBS,
+        "queue_name": _queue_for(session, job_id, job_type),
         "app_version": APPLICATION_VERSION,
     }
     client(session.get_bind()).enqueue_in_transaction(session, options, job_id)
 
 
-def migrate(database: "Database") -> None:
+def _queue_for(session: Session, job_id: str, job_type: str) -> str:
+    if job_type == "tune":
+        return SUPERVISORS
+    if job_type not in ("evaluate", "import", "align"):
+        return JOBS
+    inputs = select(JobInput.ref).filter_by(job_id=job_id, kind="dataset")
+    size = session.scalar(select(func.sum(Dataset.bytes)).where(Dataset.id.in_(inputs))) or 0
+    return SHORT_JOBS if size <= _SHORT_JOB_BYTES else JOBS
+
+
+def migrate(url: URL) -> None:
     from dbos import DBOS
 
-    DBOS.migrate(database.url.render_as_string(hide_password=False))
+    DBOS.migrate(url.render_as_string(hide_password=False))

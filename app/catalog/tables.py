@@ -63,6 +63,10 @@ class Dataset(Base):
     def key(self) -> str:
         return f"datasets/{self.id}"
 
+    @property
+    def checksums(self) -> dict[str, str]:
+        return {self.FILE_NAME: self.sha256}
+
     def source(self, max_bytes: int) -> Source:
         """With a path relative to the key's folder."""
         return Source(

@@ -1,17 +1,20 @@
 """Commands that work on the server's catalog and storage directly."""
 
 import os
+import socket
 import sys
 import tempfile
 from pathlib import Path
 from typing import Any
 
-from app.catalog import backups, keys
+from app.catalog import keys
 from app.catalog.database import Database, database_url, wait_out_leases
-from app.cli.output import table
+from app.catalog.workers import live_workers
+from app.cli.output import shown, table
 from app.cli.server import read_settings
-from app.errors import BadInput
-from app.storage import Storage, flush
+from app.errors import BadInput, Damaged, Unavailable
+from app.storage import Storage
+from app.storage.disk import flush
 
 
 def _open(options: dict[str, Any], may_create: bool = False) -> tuple[Database, Storage]:
@@ -60,8 +63,35 @@ def revoke_key(id: str, **options: Any) -> None:
 
 
 def backup(path: str, **options: Any) -> None:
+    from app.catalog import backups  # slow to import, as are the others that open models
+
     print(f"Saved {backups.save(*_open(options), Path(path))} to {path}.")
 
 
 def restore(path: str, **options: Any) -> None:
+    from app.catalog import backups
+
     print(f"Restored {backups.restore(*_open(options, may_create=True), Path(path))}.")
+
+
+def verify(**options: Any) -> None:
+    from app.catalog import backups, verification
+
+    database, storage = _open(options)
+    database.check_integrity()
+    with database.read() as session:
+        items = verification.stored_items(session)
+    damaged = 0
+    for finding in verification.verify(storage, items):
+        print(shown(finding), flush=True)
+        damaged += isinstance(finding, Damaged)
+    if damaged:
+        raise Damaged(f"Of {backups.summary(items)}, {damaged:,} cannot be used.")
+    print(f"Checked {backups.summary(items)}.")
+
+
+def check_worker(**options: Any) -> None:
+    settings = read_settings(**options)
+    with Database(settings, answer_seconds=3).read() as session:
+        if not live_workers(session, settings, socket.gethostname()):
+            raise Unavailable("No worker of this machine has been heard from lately. See its log.")

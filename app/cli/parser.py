@@ -138,5 +138,7 @@ def _admin_commands(add: Any, commands: Any) -> None:
     add(
         "secrets", "admin.make_secrets", "put a database password and a first key in a folder, if it has none", "folder"
     )
+    add("verify", "admin.verify", "check every stored file against its checksum, and rebuild damaged indexes")
+    add("check-worker", "admin.check_worker", "succeed only if a worker on this machine is alive")
     add("backup", "admin.backup", "save the catalog, datasets and models to one file", "path")
     add("restore", "admin.restore", "fill an empty server from a backup", "path")

@@ -99,10 +99,14 @@ def _run_api(settings: Settings, listener: socket.socket) -> None:
     import uvicorn
     from uvicorn.supervisors import Multiprocess
 
+    from app.api.connections import LimitedProtocol, raise_descriptor_limit
+
+    raise_descriptor_limit()
     config = uvicorn.Config(
         "app.api.application:create_app",
         factory=True,
         workers=settings.api_processes,
+        http=LimitedProtocol,
         ws="none",
         log_config=None,
         access_log=False,

@@ -12,6 +12,7 @@ from app.arrays import Array, Floats, Ints
 from app.embeddings import inverted_lists
 
 FILE_NAME = "index.faiss"
+FILE_NAMES = (FILE_NAME, *inverted_lists.FILE_NAMES)
 CALIBRATED_DEPTH = 11  # a word and its ten neighbours
 RESCORING_COST = 8  # a candidate costs about as much as scanning this many rows
 _QUERY_BY_QUERY = 11  # FAISS goes list by list otherwise, which is twice as fast for a batch but slower for one
@@ -70,7 +71,9 @@ class Index:
         self._parameters: dict[int, Any] = {}
 
     @classmethod
-    def open(cls, folder: Path, info: IndexInfo) -> "Index":
+    def open(cls, folder: Path, info: IndexInfo) -> "Index | None":
+        if info.kind == "none":
+            return None
         opened = cls(_read(folder, info), info)
         if info.kind == "ivf-pq":  # a second view of the same files, since threads share an index's settings
             opened._for_one_query = _read(folder, info)

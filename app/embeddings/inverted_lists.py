@@ -12,7 +12,7 @@ import numpy as np
 
 from app.arrays import Ints
 
-_LISTS_NAME, _SIZES_NAME = "lists.bin", "list_sizes.npy"
+FILE_NAMES = _LISTS_NAME, _SIZES_NAME = "lists.bin", "list_sizes.npy"
 _ID_BYTES = 8
 
 
@@ -45,7 +45,7 @@ def map_from_folder(index: Any, folder: Path) -> None:
         lists.lists.push_back(place)
         place.offset += capacity * (index.code_size + _ID_BYTES)
     if path.stat().st_size != place.offset:  # reading past a mapped file's end would kill the process
-        raise OSError(f"{path} is cut short")
+        raise EOFError(f"{path.name} is cut short")
     lists.totsize, lists.read_only, lists.prefetch_nthread = place.offset, True, 0
     lists.do_mmap()
     lists.this.disown()

@@ -49,6 +49,7 @@ class Manifest(BaseModel):
     dataset_options: dict[str, str] = {}  # how each was read
     spaces: list[SpaceInfo]
     traits: Traits = Traits()
+    icu_version: str | None = None  # whose dictionaries split its unspaced scripts
 
     @model_validator(mode="before")
     @classmethod

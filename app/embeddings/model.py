@@ -1,5 +1,6 @@
 """An open model folder."""
 
+from collections.abc import Collection
 from pathlib import Path
 
 from app.arrays import map_folder
@@ -9,7 +10,8 @@ from app.errors import BadInput, Conflict, quoted
 
 
 class Model:
-    def __init__(self, folder: Path, ref: str) -> None:
+    def __init__(self, folder: Path, ref: str, unindexed: Collection[int] = ()) -> None:
+        """`unindexed` numbers the spaces whose indexes are not to be read."""
         self.ref = ref
         self.manifest = Manifest.model_validate_json((folder / "manifest.json").read_bytes())
         if self.manifest.format_version > FORMAT_VERSION:
@@ -17,7 +19,7 @@ class Model:
         self.traits = self.manifest.traits
         self.heads = map_folder(folder / "heads")
         self.spaces = [
-            Space(folder / "spaces" / str(number), info, self.manifest.spec)
+            Space(folder / "spaces" / str(number), info, self.manifest.spec, number not in unindexed)
             for number, info in enumerate(self.manifest.spaces)
         ]
 

@@ -1,11 +1,12 @@
 """Answering a batch of neighbour queries. A query that cannot be answered fails alone."""
 
+from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from app.arrays import Flags, Floats, Ints, unit_rows
+from app.arrays import Flags, Floats, Ints, batches_by_cost, unit_rows
 from app.embeddings.model import Model
 from app.embeddings.search import Filter, Found, Rescore
 from app.embeddings.space import Parts, Space
@@ -18,6 +19,7 @@ Neighbors = list[dict[str, Any]]
 Result = dict[str, Any]  # "neighbors", and perhaps "unknown" and "parts"
 
 CSLS_NEIGHBORS = 10  # Conneau et al. 2018
+_SLICE_COST = 1 << 18
 _SUGGESTED_PER_BATCH = 5  # close spellings take milliseconds each
 
 
@@ -77,11 +79,12 @@ def translations(target: Space, queries: Floats, k: int, only: Filter) -> Found:
 
 
 class _Batch:
-    def __init__(self, model: Model, search: NeighborSearch) -> None:
-        self.model, self.search, self.queries = model, search, search.queries
+    def __init__(self, model: Model, search: NeighborSearch, part: slice, allowed: Flags | None) -> None:
+        self.model, self.search, self.queries = model, search, search.queries[part]
+        self.suggests = part.start == 0
         self.source = model.space(search.language)
         self.target = model.space(search.to) if search.to else self.source
-        self.allowed = allowed_rows(self.target, search.allow, search.deny, search.min_count)
+        self.allowed = allowed
         self.answers: dict[int, Result | NearwordError] = {}
         self.unknown: dict[int, list[str]] = {}  # of each text
         self.terms = [
@@ -113,7 +116,7 @@ class _Batch:
         owners = self.term_rows.owners()
         for at in np.flatnonzero(~self.units.any(axis=1)).tolist():
             if (owner := int(owners[at])) not in self.answers:
-                suggest = len(self.answers) < _SUGGESTED_PER_BATCH
+                suggest = self.suggests and len(self.answers) < _SUGGESTED_PER_BATCH
                 self.answers[owner] = self.source.unusable_word(self.words[at], self.lookup.found[at], suggest)
 
     def _query_vectors(self) -> Floats:
@@ -183,5 +186,14 @@ class _Batch:
         return {word: self.lookup.parts[word] for word in self.terms[at] if word in self.lookup.parts}
 
 
-def find_neighbors(model: Model, search: NeighborSearch) -> list[Result | NearwordError]:
-    return _Batch(model, search).answer()
+def find_neighbors(model: Model, search: NeighborSearch) -> Iterator[list[Result | NearwordError]]:
+    """Answer the queries in order, a slice at a time."""
+    allowed = allowed_rows(model.space(search.to or search.language), search.allow, search.deny, search.min_count)
+    for part in batches_by_cost((_cost(query, search.k, model.manifest.dim) for query in search.queries), _SLICE_COST):
+        yield _Batch(model, search, part, allowed).answer()
+
+
+def _cost(query: NeighborQuery, k: int, dim: int) -> int:
+    """About the bytes that a query takes on its way, over 100."""
+    words = [query.word or query.text or "", *(query.positive or ()), *(query.negative or ())]
+    return 3 * k + len(query.deny or ()) + sum(len(word) + dim // 10 for word in words)

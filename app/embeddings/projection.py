@@ -7,6 +7,7 @@ import numpy as np
 
 from app.arrays import Array, Floats, norms_of, unit_rows
 from app.embeddings.search import Filter, Searcher
+from app.pacing import pace
 
 _NEIGHBORS = 8
 _STRANGERS = 6  # drawn anew at each step, to push each point away
@@ -38,6 +39,7 @@ def lay_out(vectors: Floats) -> Array:
     strengths = (1 / np.sqrt(1 + np.arange(len(near), dtype=np.float32)))[:, None]
     inertia = np.sqrt(len(near) + np.bincount(near.ravel(), minlength=size)).astype(np.float32)
     for step in range(_STEPS):
+        pace()
         towards = places[near] - places
         pulls = towards * (strengths / (1 + _squared(towards)))
         force = pulls.sum(axis=0)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from app.arrays import Flags, Floats, Ints, has_direction, map_array, map_folder, unit_rows
+from app.arrays import Flags, Floats, Ints, batches_by_cost, has_direction, map_array, map_folder, unit_rows
 from app.embeddings import unknown_words
 from app.embeddings.index import Index
 from app.embeddings.manifest import SpaceInfo
@@ -19,6 +19,7 @@ from app.text.phrases import JOINER
 from app.text.pipeline import Pipeline
 
 _LONGEST_GUESSED_WORD = 256
+_GUESSED_CHARACTERS = 1 << 16  # at once: each takes some 300 bytes on the way
 _MAX_PARTS = 16  # more make a text, which has routes of its own
 
 Parts = dict[str, list[str]]
@@ -34,7 +35,7 @@ class Lookup(NamedTuple):
 class Space:
     """Opens every file at once, so that it keeps answering if the model is deleted meanwhile."""
 
-    def __init__(self, folder: Path, info: SpaceInfo, spec: dict[str, Any]) -> None:
+    def __init__(self, folder: Path, info: SpaceInfo, spec: dict[str, Any], indexed: bool = True) -> None:
         self.info = info
         self.holds_items = bool(spec.get("session_column"))
         self.remedy_for_unknown = unknown_words.remedy(spec)
@@ -44,7 +45,7 @@ class Space:
         self.vectors: Floats = map_array(folder / "vectors.npy")
         self.norms: Floats = map_array(folder / "norms.npy")
         self.extras = map_folder(folder / "extras")
-        index = None if info.index.kind == "none" else Index.open(folder, info.index)
+        index = Index.open(folder, info.index) if indexed else None
         self.searcher = Searcher(self.vectors, self.norms, index)
 
     def row(self, word: str) -> int:
@@ -61,7 +62,8 @@ class Space:
         rows = self.vocabulary.rows(words)
         for respell in (self.info.tokenizer.normalize, self.pipeline.spelling):
             if len(missing := np.flatnonzero(rows == UNKNOWN)):
-                rows[missing] = self.vocabulary.rows([respell(words[at]) for at in missing.tolist()])
+                for part in batches_by_cost((len(words[at]) + 10 for at in missing.tolist()), _GUESSED_CHARACTERS):
+                    rows[missing[part]] = self.vocabulary.rows([respell(words[at]) for at in missing[part].tolist()])
         return rows
 
     def lookup(self, words: Sequence[str]) -> Lookup:
@@ -104,7 +106,9 @@ class Space:
             return self.vectors, rows, found
         matrix = self.vectors[rows]
         missing = np.flatnonzero(~found)
-        matrix[missing], found[missing] = self._from_subwords([tokens[at] for at in missing.tolist()])
+        for part in batches_by_cost((len(tokens[at]) for at in missing.tolist()), _GUESSED_CHARACTERS):
+            chosen = missing[part]
+            matrix[chosen], found[chosen] = self._from_subwords([tokens[at] for at in chosen.tolist()])
         return matrix, np.arange(len(tokens)), found
 
     def _from_subwords(self, words: Sequence[str]) -> tuple[Floats, Flags]:

@@ -1,12 +1,13 @@
 """Whole texts as vectors."""
 
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from app import limits
-from app.arrays import Array, Flags, Floats, Ints, batches
+from app.arrays import Array, Flags, Floats, Ints, batches, batches_by_cost
 from app.embeddings.model import Model
 from app.embeddings.space import Space
 from app.embeddings.vocabulary import UNKNOWN
@@ -14,6 +15,9 @@ from app.errors import BadInput, TooLarge
 from app.inference.pooling import Bags, adjacent_pairs, sif_weights, sum_tanh_pairs
 from app.inference.window_scorer import score_windows, window_rows
 from app.specs.queries import Pooling
+
+_SLICE_CHARACTERS = 1 << 18
+_PAIR_FLOATS = 1 << 22
 
 
 class Embedded(NamedTuple):
@@ -29,6 +33,11 @@ def check_answer_size(rows: int, dim: int) -> None:
             f"{rows:,} vectors of {dim:,} numbers are over the limit of {limits.ANSWER_FLOATS:,} "
             "numbers. Send smaller batches."
         )
+
+
+def slices_of(texts: Sequence[str], numbers_each: int = 0) -> Iterator[slice]:
+    """Divide a batch so that neither a slice's tokens nor its answer takes much memory or time."""
+    return batches_by_cost((len(text) + 10 + numbers_each // 4 for text in texts), _SLICE_CHARACTERS)
 
 
 def token_bags(space: Space, texts: list[str]) -> tuple[list[str], Bags]:
@@ -67,8 +76,7 @@ def embed(model: Model, space: Space, texts: list[str], pooling: Pooling | None 
     known = bags.where(found[bags.rows])
     vectors_of = Bags(positions[known.rows], known.offsets)
     if pooling is None and model.traits.composition == "bigram":
-        check_answer_size(len(known.rows), model.manifest.dim)
-        vectors, _ = sum_tanh_pairs(matrix, adjacent_pairs(vectors_of))
+        vectors = _bigram_vectors(matrix, adjacent_pairs(vectors_of))
     elif pooling is None and model.traits.composition == "add":
         vectors = vectors_of.sum(matrix)
     elif pooling == "mean":
@@ -78,6 +86,14 @@ def embed(model: Model, space: Space, texts: list[str], pooling: Pooling | None 
         totals = np.bincount(known.owners(), weights, known.size)
         vectors = vectors_of.sum(matrix, weights / known.spread(totals))
     return Embedded(vectors, *words_left_out(words, bags, found), len(bags.rows))
+
+
+def _bigram_vectors(matrix: Floats, pairs: Bags) -> Floats:
+    vectors = np.zeros((pairs.size, matrix.shape[1]), np.float32)
+    for part in batches(len(pairs.rows), _PAIR_FLOATS // matrix.shape[1]):
+        within = Bags(pairs.rows[part], (pairs.offsets - part.start).clip(0, part.stop - part.start))
+        vectors += sum_tanh_pairs(matrix, within)[0]
+    return vectors
 
 
 def _word_weights(space: Space, words: list[str]) -> Array:

@@ -85,7 +85,9 @@ def as_cell(word: str) -> str:
     return f"'{word}" if _FORMULA.match(word) else word
 
 
-class _Outlet(io.RawIOBase):
+class Outlet(io.RawIOBase):
+    """A file that only collects what is written to it."""
+
     def __init__(self) -> None:
         self.pieces: list[bytes] = []
 
@@ -96,7 +98,7 @@ class _Outlet(io.RawIOBase):
 
 def zipped(members: dict[str, Iterable[bytes]]) -> Iterator[bytes]:
     """An archive, streamed as its members are made."""
-    outlet = _Outlet()
+    outlet = Outlet()
     with zipfile.ZipFile(outlet, "w") as archive:
         for name, pieces in members.items():
             with archive.open(name, "w", force_zip64=True) as member:

@@ -25,10 +25,14 @@ def write(table: Batch) -> Iterator[bytes]:
     return zipped(dict(members))
 
 
-def _member(dtype: str, shape: tuple[int, ...], parts: Iterable[object]) -> Iterator[bytes]:
+def npy_header(dtype: str, shape: tuple[int, ...]) -> bytes:
     header = io.BytesIO()
     np.lib.format.write_array_header_1_0(header, {"descr": dtype, "fortran_order": False, "shape": shape})
-    yield header.getvalue()
+    return header.getvalue()
+
+
+def _member(dtype: str, shape: tuple[int, ...], parts: Iterable[object]) -> Iterator[bytes]:
+    yield npy_header(dtype, shape)
     for part in parts:
         yield np.asarray(part, dtype).tobytes()
 

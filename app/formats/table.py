@@ -14,7 +14,7 @@ from app.readers.decoding import first_lines, lines
 from app.readers.delimited import delimited_rows, find_delimiter, sample_rows
 from app.readers.headers import without_total
 from app.readers.recognition import format_of
-from app.readers.table import LIST_SEPARATOR, SAMPLE_LINES, NumberedRow, Row, Table, column_key, parse_number
+from app.readers.table import LIST_SEPARATOR, NumberedRow, Row, Table, column_key, first_few, parse_number, row_size
 from app.readers.tables import RECORD_FORMATS, read_table
 
 _WORD_NAMES = ("word", "token", "term", "key", "item", "id", "itemid", "index", "indexlevel0", "name")
@@ -62,7 +62,7 @@ def _delimited_table(file: File) -> Table:
     numbered = delimited_rows(lines(file), file, (), may_be_spaced=False)
     rows: Iterator[NumberedRow] = ((line, row) for line, row in numbered if sum(bool(cell.strip()) for cell in row) > 1)
     rows = without_total(rows, file.report)
-    head = list(islice(rows, SAMPLE_LINES))
+    head = first_few(rows, row_size)
     first = head[0][1] if head else []
     columns = head.pop(0)[1] if _is_header(first) else [""] * len(first)
 

@@ -33,7 +33,7 @@ def write(table: Batch, header: bool = True) -> Iterator[bytes]:
 
 
 def read(file: File) -> Iterator[Batch]:
-    texts = whole_lines(text_blocks(file), file.name)
+    texts = whole_lines(text_blocks(file), file.source, file.name)
     first, line, found = next(texts, ""), 1, 0
     if header := _HEADER.match(first):
         first, line, dim = first[header.end() :], 1 + header[0].count("\n"), int(header[2])

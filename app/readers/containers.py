@@ -21,6 +21,7 @@ from typing import IO, Any
 
 from app import limits
 from app.errors import BadInput, TooLarge, quoted
+from app.pacing import pace
 from app.readers.source import Report, Source
 from app.readers.workbooks import SheetAsCsv
 
@@ -44,6 +45,7 @@ _DAMAGE = (
 )
 _CLUTTER = re.compile(r"(^|/)(\.[^/.][^/]*|__MACOSX|Thumbs\.db|desktop\.ini)(/|$)")
 _MAX_LAYERS = 3
+_DEFLATE64 = 9
 
 
 @dataclass
@@ -103,6 +105,7 @@ class _Stream(io.RawIOBase):
         self._unread = io.BytesIO(self.head)
 
     def _fetch(self, size: int) -> bytes:
+        pace()
         with reporting_damage(self._name):
             data = self._inner.read(size)
         self._on_read(len(data))
@@ -195,6 +198,8 @@ class _Unpacker:
             check_size(self.source, sum(info.file_size for info in archive.infolist()), self.limit)
             names = set(archive.namelist())
             if "xl/workbook.xml" in names:
+                if self.source.max_row and "xl/sharedStrings.xml" in names:  # which are all read before any row
+                    self.source.check_row(archive.getinfo("xl/sharedStrings.xml").file_size // 8, file.name, "")
                 yield self._sheet(data, file, layer)
             elif {"[Content_Types].xml", "META-INF/manifest.xml"} & names:
                 raise BadInput(
@@ -216,6 +221,12 @@ class _Unpacker:
         with reporting_damage(name):
             for info in sorted(archive.infolist(), key=lambda info: info.filename):
                 if not info.is_dir():
+                    if info.compress_type == _DEFLATE64:
+                        raise BadInput(
+                            f"{quoted(name)} is packed with Deflate64, as Windows packs large files, and that cannot "
+                            "be read here. Unpack it, and upload its files as they are or as a .tar.gz.",
+                            "unsupported_format",
+                        )
                     is_link = info.external_attr >> 28 == 0o12
                     yield info.filename, None if is_link else archive.open(info)
 

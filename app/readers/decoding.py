@@ -7,9 +7,9 @@ from collections.abc import Iterator
 
 import webencodings
 
-from app import limits
-from app.errors import BadInput, TooLarge, quoted
+from app.errors import BadInput, quoted
 from app.readers.containers import HEAD_BYTES, File
+from app.readers.source import Source
 
 BLOCK_BYTES = 1 << 20
 _CONTROL = re.compile(r"(?<!\0\0)\0|[\x01-\x08\x0e-\x1a\x7f]")  # a run of zeros counts as two
@@ -80,11 +80,11 @@ def text_blocks(file: File) -> Iterator[str]:
 
 def lines(file: File) -> Iterator[str]:
     """The file's lines without their endings. Only \\n, \\r and \\r\\n end a line."""
-    for block in whole_lines(text_blocks(file), file.name):
+    for block in whole_lines(text_blocks(file), file.source, file.name):
         yield from block.split("\n")
 
 
-def whole_lines(blocks: Iterator[str], name: str) -> Iterator[str]:
+def whole_lines(blocks: Iterator[str], source: Source, name: str) -> Iterator[str]:
     """Runs of whole lines, without the last line's ending."""
     unfinished: list[str] = []
     for block in blocks:
@@ -93,11 +93,8 @@ def whole_lines(blocks: Iterator[str], name: str) -> Iterator[str]:
             yield "".join([*unfinished, whole])
             unfinished.clear()
         unfinished.append(rest)
-        if sum(map(len, unfinished)) > limits.ROW_CHARACTERS:
-            raise TooLarge(
-                f"{quoted(name)} has a row of more than {limits.ROW_CHARACTERS:,} characters. "
-                "Split the row or, for a corpus, upload plain text, whose lines have no limit."
-            )
+        remedy = "Split the row or, for a corpus, upload plain text, whose lines have no limit."
+        source.check_row(sum(map(len, unfinished)), name, remedy)
     if last := "".join(unfinished):
         yield last
 

@@ -4,14 +4,14 @@ import csv
 import re
 from collections import deque
 from collections.abc import Collection, Iterator
-from itertools import chain, islice
+from itertools import chain
 from typing import NamedTuple
 
 from app import limits
 from app.errors import BadInput, quoted
 from app.readers.containers import File
 from app.readers.headers import TITLE_ROWS, row_keys, usual_width
-from app.readers.table import SAMPLE_LINES, NumberedRow, Row, column_key
+from app.readers.table import NumberedRow, Row, column_key, first_few
 
 _DELIMITERS = ("\t", ";", ",", "::")  # of two that fit alike, the earlier is taken
 _STAND_IN = "\0"  # decoding drops it, so no text holds it
@@ -25,7 +25,7 @@ def delimited_rows(
     lines: Iterator[str], file: File, names: Collection[str], may_be_spaced: bool
 ) -> Iterator[NumberedRow]:
     """Split lines into cells, at the delimiter that the upload states or else at the one that fits."""
-    sample = list(islice(lines, SAMPLE_LINES))
+    sample = first_few(lines, len)
     delimiter = file.source.delimiter or ("\t" if file.source.format == "tsv" else None)
     if sample and re.fullmatch(r"sep=[^\"]", sample[0]):  # Excel's own hint
         delimiter = delimiter or sample[0][-1]

@@ -76,7 +76,7 @@ def document_blocks(source: Source, text_columns: Sequence[str], report: Report)
 
 def documents(source: Source, text_columns: Sequence[str], report: Report) -> Iterator[str]:
     """Whole documents, empty ones included, for jobs that need each in one piece."""
-    for block in whole_lines(document_blocks(source, text_columns, report), source.name):
+    for block in whole_lines(document_blocks(source, text_columns, report), source, source.name):
         yield from block.split("\n")
 
 
@@ -85,7 +85,7 @@ def _unlabelled_blocks(file: File) -> Iterator[str]:
     if file.source.format or not fasttext_lines.starts_with_labels(head_text(file)):
         yield from text_blocks(file)
         return
-    for block in whole_lines(text_blocks(file), file.name):
+    for block in whole_lines(text_blocks(file), file.source, file.name):
         text, labels = fasttext_lines.LABEL.subn("", block)
         file.report.drop("fastText labels", labels)
         yield text + "\n"

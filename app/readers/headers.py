@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterator
 from itertools import chain
 
 from app.readers.source import Report
-from app.readers.table import SAMPLE_LINES, NumberedRow, Row, column_key, parse_number
+from app.readers.table import SAMPLE_CHARACTERS, SAMPLE_LINES, NumberedRow, Row, column_key, parse_number, row_size
 
 TITLE_ROWS = 20
 _JUDGED_CHARACTERS = 1000  # of a cell, in telling a header from data
@@ -124,11 +124,13 @@ def split_header(
     """
     head: list[NumberedRow] = []
     filled: list[NumberedRow] = []
+    size = 0
     for numbered in rows:
         head.append(numbered)
         if any(cell.strip() for cell in numbered[1]):
             filled.append(numbered)
-        if len(filled) == SAMPLE_LINES or len(head) == 100 * SAMPLE_LINES:
+        size += row_size(numbered)
+        if len(filled) == SAMPLE_LINES or len(head) == 100 * SAMPLE_LINES or size > SAMPLE_CHARACTERS:
             break
     if not filled:
         return [], iter([])

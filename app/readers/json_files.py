@@ -6,13 +6,12 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import chain, islice
 from typing import Any
 
-from app import limits
-from app.errors import BadInput, TooLarge, quoted
+from app.errors import BadInput, quoted
 from app.readers.containers import File
 from app.readers.decoding import BLOCK_BYTES, head_text, lines, text_blocks
 from app.readers.records import Layout, Record
 from app.readers.source import Format
-from app.readers.table import SAMPLE_LINES, NumberedRow, Table
+from app.readers.table import SAMPLE_LINES, NumberedRow, Table, first_few
 
 _RECORDS_FOR_KEYS = 10_000
 _BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*")
@@ -25,10 +24,10 @@ Numbered = tuple[int, Any]
 
 def json_table(file: File, format: Format, names: Collection[str]) -> Table:
     values = _line_values(file) if format == "jsonl" else _document_values(file)
-    first = list(islice(values, _RECORDS_FOR_KEYS))
+    first = first_few(values, _size, _RECORDS_FOR_KEYS)
     has_cells = _are_rows_of_cells([value for _, value in first[:SAMPLE_LINES]], names)
     records = ((number, _as_record(value, has_cells, file, number)) for number, value in chain(first, values))
-    head = list(islice(records, _RECORDS_FOR_KEYS))
+    head = list(islice(records, len(first)))
     layout = Layout(record for _, record in head)
 
     def select(positions: Sequence[int]) -> Iterator[NumberedRow]:
@@ -36,6 +35,13 @@ def json_table(file: File, format: Format, names: Collection[str]) -> Table:
 
     sample = [layout.row(record) for _, record in head[:SAMPLE_LINES]]
     return Table(file.name, layout.columns, sample, select, layout.objects)
+
+
+def _size(numbered: Numbered) -> int:
+    try:
+        return len(str(numbered[1]))
+    except RecursionError:
+        return 0
 
 
 def _are_rows_of_cells(values: list[Any], names: Collection[str]) -> bool:
@@ -116,11 +122,8 @@ def _streamed_values(file: File) -> Iterator[Numbered]:
                 line += text.count("\n", at, end)
                 at = end
                 continue
-        if len(text) - at > limits.ROW_CHARACTERS:
-            raise TooLarge(
-                f"{quoted(file.name)} has a JSON object of more than {limits.ROW_CHARACTERS:,} characters. "
-                "Save its rows as an array or as JSON Lines: in pandas, to_json(orient='records', lines=True)."
-            )
+        remedy = "Save its rows as an array or as JSON Lines: in pandas, to_json(orient='records', lines=True)."
+        file.source.check_row(len(text) - at, file.name, remedy)
         more = list(islice(blocks, 1 + (len(text) - at) // BLOCK_BYTES))  # doubling keeps the retries linear
         text = "".join([text[at:], *more])
         at = 0

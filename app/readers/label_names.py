@@ -1,7 +1,6 @@
 """From labels as they were written to a classifier's own: lists are split, and spellings of one label joined."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
@@ -10,6 +9,7 @@ from app import limits
 from app.errors import BadInput, quoted
 from app.readers.separators import likely_separator
 from app.readers.source import LabelOptions
+from app.text.normal_forms import normalized
 
 _WHOLE_NUMBER = re.compile(r"^(-?\d+)[.,]0+$")
 
@@ -60,12 +60,12 @@ def _separator(cells: list[str], known: Collection[str], file_name: str) -> str 
 
 def _split(label: str, separator: str | None) -> list[str]:
     parts = label.split(separator) if separator else [label]
-    return [unicodedata.normalize("NFC", part.strip()) for part in parts if part.strip()]
+    return [normalized("NFC", part.strip()) for part in parts if part.strip()]
 
 
 def _key(label: str) -> str:
     """Labels with one key differ only in case, spacing, width, a full stop or a zero fraction. 007 is not 7."""
-    plain = "".join(unicodedata.normalize("NFKC", label).split()).casefold()
+    plain = "".join(normalized("NFKC", label[: limits.TOKEN_CHARACTERS]).split()).casefold()
     return _WHOLE_NUMBER.sub(r"\1", plain.removesuffix("."))
 
 

@@ -1,7 +1,7 @@
 """Texts with their labels: fastText's __label__ lines, or a table."""
 
 from collections.abc import Collection, Iterator
-from itertools import chain, islice
+from itertools import chain
 
 from app.errors import BadInput, quoted
 from app.readers import fasttext_lines
@@ -12,7 +12,7 @@ from app.readers.label_cells import Labels, UnclearLabels, cell_reader, is_flag
 from app.readers.label_names import name_labels
 from app.readers.recognition import readable_files, refuse_vectors
 from app.readers.source import Format, LabelOptions, Report, Source
-from app.readers.table import SAMPLE_LINES, Table
+from app.readers.table import Table, first_few
 from app.readers.tables import RECORD_FORMATS, delimited_table, read_table
 
 _PLAINEST_NAMES = ("label", "labels")
@@ -58,7 +58,7 @@ def _file_rows(file: File, format: Format, options: LabelOptions) -> Iterator[tu
     if format == "text" and not file.source.format:
         refuse_vectors(file)
     rows = lines(file)
-    sample = list(islice(rows, SAMPLE_LINES))
+    sample = first_few(rows, len)
     rows = chain(sample, rows)
     if _are_fasttext_lines(sample, format):
         return _from_lines(rows, options)
@@ -77,7 +77,7 @@ def _are_fasttext_lines(sample: list[str], format: Format) -> bool:
 
 
 def _from_lines(rows: Iterator[str], options: LabelOptions) -> Iterator[tuple[str, Labels]]:
-    sample = list(islice(rows, SAMPLE_LINES))
+    sample = first_few(rows, len)
     text_is_glued = options.separator is None and fasttext_lines.has_glued_text(sample)
     for line in chain(sample, rows):
         text, labels = fasttext_lines.split_line(line, text_is_glued)

@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Collection, Iterator
-from itertools import chain, islice
+from itertools import chain
 
 from app.errors import BadInput, quoted
 from app.readers.decoding import lines
 from app.readers.recognition import readable_files
 from app.readers.source import Report, Source
-from app.readers.table import SAMPLE_LINES, Table, parse_number
+from app.readers.table import Table, first_few, parse_number
 from app.readers.tables import RECORD_FORMATS, delimited_table, read_table
 
 _WORD_NAMES = ("word1", "word2", "w1", "w2", "term1", "term2", "item1", "item2", "source", "target", "src", "tgt")
@@ -34,7 +34,7 @@ def _spaces_to_tabs(rows: Iterator[str], width: int, report: Report) -> Iterator
 
     A dictionary's two words may be followed by a score.
     """
-    sample = list(islice(rows, SAMPLE_LINES))
+    sample = first_few(rows, len)
     is_dictionary = width == 2
     if is_dictionary and 2 * sum(map(_ends_in_score, sample)) > sum(map(bool, sample)):
         width = 3

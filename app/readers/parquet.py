@@ -1,13 +1,13 @@
 """Parquet files as tables."""
 
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from itertools import chain
 from typing import Any
 
 from app.errors import BadInput, quoted
 from app.readers.containers import File, check_size, size_limit
 from app.readers.records import Columns, Layout
-from app.readers.table import SAMPLE_LINES, NumberedRow, Table
+from app.readers.table import SAMPLE_CHARACTERS, SAMPLE_LINES, NumberedRow, Table
 
 
 def parquet_table(file: File) -> Table:
@@ -34,11 +34,14 @@ def _batches(file: File) -> Generator[Columns, Any, None]:
     try:
         with file.seekable() as data:
             parquet = pyarrow.parquet.ParquetFile(data, buffer_size=1 << 20, pre_buffer=False)
-            sample = next(parquet.iter_batches(SAMPLE_LINES), None)
+            row_bytes = _bytes_per_row(parquet.metadata)
+            file.source.check_row(row_bytes, file.name, "Split its rows.")
+            at_once = max(1, SAMPLE_CHARACTERS // row_bytes)
+            sample = next(parquet.iter_batches(min(at_once, SAMPLE_LINES)), None)
             chosen = yield _columns(sample) if sample else {}
             size = 0
             limit = size_limit(file.source)
-            for batch in parquet.iter_batches(1024, columns=list(dict.fromkeys(chosen))):
+            for batch in parquet.iter_batches(min(at_once, 1024), columns=list(dict.fromkeys(chosen))):
                 size += batch.nbytes
                 check_size(file.source, size, limit)
                 yield _columns(batch)
@@ -48,12 +51,34 @@ def _batches(file: File) -> Generator[Columns, Any, None]:
         ) from error
 
 
+def _bytes_per_row(metadata: Any) -> int:
+    groups = map(metadata.row_group, range(metadata.num_row_groups))
+    return 1 + max((group.total_byte_size // max(1, group.num_rows) for group in groups), default=0)  # type: ignore[no-any-return]
+
+
+def _with_times(kind: Any, change: Callable[[Any], Any]) -> Any:
+    """An Arrow type with each time in it changed, however deep."""
+    import pyarrow
+
+    if pyarrow.types.is_temporal(kind):
+        return change(kind)
+    fields = [kind.field(at).with_type(_with_times(kind.field(at).type, change)) for at in range(kind.num_fields)]
+    if all(field.type == kind.field(at).type for at, field in enumerate(fields)):
+        return kind
+    if pyarrow.types.is_map(kind):
+        return pyarrow.map_(*fields[0].type)
+    return pyarrow.struct(fields) if pyarrow.types.is_struct(kind) else pyarrow.large_list(fields[0])
+
+
 def _columns(batch: Any) -> Columns:
     import pyarrow
 
     columns = {}
     for name, array in zip(batch.schema.names, batch.columns, strict=True):
-        if pyarrow.types.is_temporal(array.type):
-            array = array.cast(pyarrow.string())
+        # By way of UTC and text, since Python's own times need the zone's data, and pandas for nanoseconds.
+        in_utc = _with_times(array.type, lambda kind: pyarrow.timestamp(kind.unit) if hasattr(kind, "tz") else kind)
+        as_text = _with_times(array.type, lambda _: pyarrow.string())
+        if as_text != array.type:
+            array = array.cast(in_utc).cast(as_text)
         columns[name] = array.to_pylist(maps_as_pydicts="lossy" if pyarrow.types.is_nested(array.type) else None)
     return columns

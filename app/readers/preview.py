@@ -5,7 +5,6 @@ from itertools import islice
 from app.readers.documents import document_blocks
 from app.readers.sessions import session_rows
 from app.readers.source import Report, SessionColumns, Source
-from app.text.blocks import last_safe_cut
 from app.text.rules import ITEM_IDS
 from app.text.tokenizer import Tokenizer
 
@@ -24,7 +23,7 @@ def first_documents(
     def beginning(text: str) -> str:
         if len(text) <= _SHOWN_CHARACTERS:
             return text
-        return text[: last_safe_cut(text[:_SHOWN_CHARACTERS], tokenizer, long_run=0) or _SHOWN_CHARACTERS]
+        return text[: tokenizer.last_safe_cut(text[:_SHOWN_CHARACTERS], long_run=0) or _SHOWN_CHARACTERS]
 
     def show(text: str) -> None:
         if tokens := tokenizer.split(beginning(tokenizer.without_markup(text[:_READ_CHARACTERS]))):

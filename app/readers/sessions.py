@@ -2,7 +2,7 @@
 
 from array import array
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import count
 from operator import getitem
@@ -20,6 +20,8 @@ from app.readers.tables import read_table
 from app.readers.times import time_ranks
 from app.text.hashing import combine_hashes, hash_words
 from app.text.tokenizer import Tokenizer
+
+_ROWS_PER_REPORT = 50_000
 
 
 @dataclass
@@ -59,16 +61,25 @@ def session_rows(source: Source, columns: SessionColumns, report: Report) -> Ite
                     yield row, place
 
 
-def read_sessions(source: Source, columns: SessionColumns, tokenizer: Tokenizer, report: Report) -> Sessions:
+def read_sessions(
+    source: Source,
+    columns: SessionColumns,
+    tokenizer: Tokenizer,
+    report: Report,
+    on_growth: Callable[[int], None] = lambda _: None,
+) -> Sessions:
     """Read sessions, with their ids spelt as the tokenizer has them.
 
     With a time column, the order of the rows in the file makes no difference to the result.
+    `on_growth` is told now and then how many rows are held.
     """
     numberings = [defaultdict[str, int](count().__next__) for _ in range(3 if columns.time else 2)]
     codes, places = array("i"), array("i")
     for cells, place in session_rows(source, columns, report):
         places.append(place)
         codes.extend(map(getitem, numberings, cells))
+        if len(places) % _ROWS_PER_REPORT == 0:
+            on_growth(len(places))
     if not codes:
         raise BadInput(f"{quoted(source.name)} has no complete row. Check the columns.", "no_text")
     rows = np.frombuffer(codes, np.int32).reshape(-1, len(numberings))

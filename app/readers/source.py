@@ -6,7 +6,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
-from app.errors import BadInput
+from app import limits
+from app.errors import BadInput, TooLarge, quoted
 from app.text.tokenizer import TokenizerName
 
 Format = Literal["text", "csv", "tsv", "json", "jsonl", "parquet", "xlsx"]
@@ -21,12 +22,19 @@ class Source:
     encoding: str | None = None
     document: Document = "line"
     max_bytes: int = 1 << 40  # after decompression
+    max_row: int | None = None  # in characters, for a preview
     delimiter: str | None = None
     member: str | None = None  # one file of an archive, or one sheet of a workbook
     tokenizer: TokenizerName | None = None  # for jobs that name none
 
     def inside(self, folder: Path) -> "Source":
         return replace(self, path=folder / self.path)
+
+    def check_row(self, size: int, name: str, remedy: str) -> None:
+        limit = self.max_row or limits.ROW_CHARACTERS
+        if size > limit:
+            remedy = "That is too large for a preview, but a job may still read it." if self.max_row else remedy
+            raise TooLarge(f"{quoted(name)} has a row or a JSON object of more than {limit:,} characters. {remedy}")
 
     def options(self) -> str:
         """Describe how it is read, so that two uploads of the same bytes can be compared."""

@@ -7,6 +7,8 @@ import warnings
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import islice
+from typing import TypeVar
 
 from app.errors import BadInput, quoted
 
@@ -14,11 +16,30 @@ Row = list[str]
 NumberedRow = tuple[int, Row]
 Select = Callable[[Sequence[int]], Iterator[NumberedRow]]
 
+Item = TypeVar("Item")
+
 SAMPLE_LINES = 200
+SAMPLE_CHARACTERS = 4 << 20
 LIST_SEPARATOR = "\x1f"  # between the items of a list in one cell; tokenizers take it for a space
 _LIST_ITEM = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|[0-9]++(?:\.[0-9]*+)?""")
 _SPELT_LIST = re.compile(rf"\[\s*+(?:(?:{_LIST_ITEM.pattern})[\s,]*+)*+\]")
 _NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
+
+
+def first_few(items: Iterator[Item], size_of: Callable[[Item], int], count: int = SAMPLE_LINES) -> list[Item]:
+    """Take a sample from the front, of fewer items if they are large."""
+    sample = []
+    size = 0
+    for item in islice(items, count):
+        sample.append(item)
+        size += size_of(item)
+        if size > SAMPLE_CHARACTERS:
+            break
+    return sample
+
+
+def row_size(numbered: NumberedRow) -> int:
+    return sum(map(len, numbered[1])) + 10 * len(numbered[1])
 
 
 def column_key(name: str) -> str:

@@ -1,7 +1,7 @@
 """Opening a file of any format as a table."""
 
 from collections.abc import Collection, Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain
 
 from app.errors import BadInput, quoted
 from app.readers.containers import File
@@ -11,7 +11,7 @@ from app.readers.headers import split_header
 from app.readers.json_files import json_table
 from app.readers.parquet import parquet_table
 from app.readers.source import Format
-from app.readers.table import SAMPLE_LINES, NumberedRow, Table, column_key
+from app.readers.table import NumberedRow, Table, column_key, first_few, row_size
 
 RECORD_FORMATS = ("json", "jsonl", "parquet")  # they name their own columns, and have no lines of cells
 
@@ -35,7 +35,7 @@ def delimited_table(
     """Without `expect_header`, a first row is a header only if it has several of the names."""
     keys = set(map(column_key, names))
     columns, rows = split_header(delimited_rows(text, file, keys, may_be_spaced), keys, expect_header, file.report)
-    head = list(islice(rows, SAMPLE_LINES))
+    head = first_few(rows, row_size)
     width = len(columns)
 
     def select(positions: Sequence[int]) -> Iterator[NumberedRow]:

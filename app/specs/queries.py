@@ -7,13 +7,14 @@ from pydantic import Field, model_validator
 from app import limits
 from app.specs.base import Language, Strict
 
+Text = Annotated[str, Field(max_length=limits.TEXT_CHARACTERS)]
 # Without fail_fast, a long list of numbers would cost an error for each, on the event loop.
-Words = Annotated[list[str], Field(max_length=limits.BATCH, fail_fast=True)]
-WordList = Annotated[list[str], Field(max_length=limits.WORD_LIST, fail_fast=True)]
+Words = Annotated[list[Text], Field(max_length=limits.BATCH, fail_fast=True)]
+WordList = Annotated[list[Text], Field(max_length=limits.WORD_LIST, fail_fast=True)]
 Weight = Annotated[float, Field(ge=-1e6, le=1e6)]
 Terms = (
-    Annotated[list[str], Field(max_length=1000, fail_fast=True)]
-    | Annotated[dict[str, Weight], Field(max_length=1000, fail_fast=True)]
+    Annotated[list[Text], Field(max_length=1000, fail_fast=True)]
+    | Annotated[dict[Text, Weight], Field(max_length=1000, fail_fast=True)]
 )
 K = Annotated[int, Field(ge=1, le=limits.K)]
 Count = Annotated[int, Field(ge=0, le=2**62)]
@@ -28,8 +29,8 @@ def weights_of(terms: Terms | None) -> list[float]:
 class NeighborQuery(Strict):
     """One of: a word, a text, a vector, or `positive` words less `negative` ones."""
 
-    word: str | None = None
-    text: str | None = None
+    word: Text | None = None
+    text: Text | None = None
     vector: Annotated[list[float], Field(fail_fast=True)] | None = None
     positive: Terms | None = None
     """Words, or an object of words and their weights."""

@@ -16,7 +16,7 @@ _UNSPACED_LETTER = (
 _COMPATIBILITY_FORMS = (
     r"\xb5\u0132\u0133\u017f\u01c4-\u01cc\u01f1-\u01f3\ufb00-\ufb4f"  # the micro sign, long s and ligatures
     r"\xbc-\xbe\u2150-\u217f"  # fractions and Roman numerals
-    r"\u2f00-\u2fd5\ufb50-\ufdff\ufe70-\ufefc"  # Chinese radicals and Arabic letter shapes, as PDFs give them
+    r"\u2f00-\u2fd5\ufb50-\ufdf9\ufe70-\ufefc"  # Chinese radicals and Arabic letter shapes, as PDFs give them
     r"\uff01-\uff0b\uff0d-\uffee"  # full and half widths, less the comma that Chinese puts between numbers
     r"\U0001d400-\U0001d7ff"  # bold and italic letters
 )

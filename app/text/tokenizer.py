@@ -14,13 +14,20 @@ from typing import Any, Literal
 
 import regex
 
+from app.pacing import pace
 from app.text.markup import strip_markup
+from app.text.normal_forms import normalized
 
 TokenizerName = Literal["words", "cased", "whitespace"]
 
 # A quick first cut, since a search by script is slow. It covers every script that ICU has a dictionary for.
 _MAYBE_UNSPACED = re.compile("([\u0e00-\u109f\u1780-\u17ff\u2e80-\uabff\uf900-\U0003ffff][^\0-\x7f]*)")
 PIECE_OR_BREAK = re.compile(r"\S+|\n")
+_LAST_SPACE = regex.compile(r"(?r)\s")
+# Only a URL holds any of these, and a cut falls on one only where it is far too long to be a token.
+_LAST_SEPARATOR = regex.compile(r"(?r)[\p{Ps}\p{Pe};!?|、。！？；]|[,，](?=\p{L})")
+_LONG_RUN = 1 << 14
+_SLICE_CHARACTERS = 1 << 16  # a search holds the GIL until it is over
 
 
 @dataclass(frozen=True)
@@ -40,7 +47,7 @@ class Step:
         if self.action == "lowercase":
             return text.lower()
         if self.action == "NFC":
-            return unicodedata.normalize("NFC", text)
+            return normalized("NFC", text)
         if self.action == "NFKC":
             return self._compiled.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text)
         return self._compiled.sub(self.replacement, text)
@@ -86,6 +93,30 @@ class Tokenizer:
 
     def split(self, text: str) -> list[str]:
         """Tokenise text that has no markup. Each line break is kept, as a token of its own."""
+        if len(text) <= _SLICE_CHARACTERS or not self.pattern:
+            return self._split_by_line(text)
+        tokens = []
+        start = 0
+        while piece := text[start : start + _SLICE_CHARACTERS]:
+            pace()
+            if start + len(piece) < len(text):
+                piece = piece[: self.last_safe_cut(piece) or len(piece)]
+            tokens += self._split_by_line(piece)
+            start += len(piece)
+        return tokens
+
+    def last_safe_cut(self, text: str, long_run: int = _LONG_RUN) -> int:
+        """Find the last place where text can be cut without changing its tokens, or 0.
+
+        That is a space or, where none has come for `long_run` characters, a mark.
+        """
+        space = _LAST_SPACE.search(text)
+        cut: int = space.end() if space else 0
+        if len(text) - cut > long_run and self.pattern and (mark := _LAST_SEPARATOR.search(text, cut)):
+            cut = mark.end()
+        return cut
+
+    def _split_by_line(self, text: str) -> list[str]:
         if text.isascii() or not self.pattern:
             return self._split_at_once(text)
         # One accent would otherwise send a whole batch the slow way.

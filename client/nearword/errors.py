@@ -38,7 +38,7 @@ class Conflict(NearwordError):
 
 
 class ServerUnavailable(NearwordError):
-    """The server, its database or its storage cannot be reached."""
+    """The server, its database or its storage cannot be reached, or it stayed too busy."""
 
 
 class JobFailed(NearwordError):
@@ -52,7 +52,7 @@ def from_answer(error: dict[str, Any], status: int = 422) -> NearwordError:
     kind = _BY_STATUS.get(status, InvalidRequest if status < 500 else NearwordError)
     if error["code"] == "unknown_word":
         kind = UnknownWord
-    elif status in (502, 503, 504):
+    elif status in (429, 502, 503, 504):
         kind = ServerUnavailable
     return kind(error["message"], error["code"], error)
 

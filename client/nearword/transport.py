@@ -1,5 +1,6 @@
 """Requests, with errors as exceptions and retries where they are safe."""
 
+import random
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,10 +21,13 @@ def given(fields: dict[str, Any]) -> dict[str, Any]:
 def _failure(response: httpx.Response) -> NearwordError:
     try:
         response.read()
-        return from_answer(response.json()["error"], response.status_code)
+        error = dict(response.json()["error"])
     except (ValueError, KeyError, TypeError):  # a proxy's page, or another program on this port
         message = f"{response.url} answered {response.status_code}, and not as nearword does. Check the address."
-        return from_answer({"code": "unexpected_answer", "message": message}, response.status_code)
+        error = {"code": "unexpected_answer", "message": message}
+    if (seconds := response.headers.get("Retry-After", "")).isdigit():
+        error["retry_after"] = int(seconds)
+    return from_answer(error, response.status_code)
 
 
 class Transport:
@@ -36,6 +40,7 @@ class Transport:
             base_url=base_url, headers=headers, timeout=httpx.Timeout(timeout, connect=5), limits=limits
         )
         self._retries = retries
+        self._timeout = timeout
 
     @contextmanager
     def stream(self, method: str, path: str, **options: Any) -> Iterator[httpx.Response]:
@@ -52,20 +57,26 @@ class Transport:
             ) from error
 
     def request(self, method: str, path: str, repeatable: bool = True, **options: Any) -> httpx.Response:
-        """A request that is not `repeatable` is sent again only if it never left."""
+        """A request that is not `repeatable` is sent again only if it never left, or was turned away as too much."""
         attempt = 0
+        started = time.monotonic()
         while True:
+            pause = _FIRST_PAUSE * 2**attempt
             try:
                 with self.stream(method, path, **options) as response:
                     response.read()
                     return response
             except ServerUnavailable as error:
+                pause = max(pause, error.details.get("retry_after", 0))
                 never_left = isinstance(error.__cause__, httpx.ConnectError | httpx.ConnectTimeout)
                 too_slow = isinstance(error.__cause__, httpx.ReadTimeout)
-                if attempt == self._retries or too_slow or not (repeatable or never_left):
+                if error.code == "busy" and self._retries and time.monotonic() - started + pause < self._timeout:
+                    pause *= random.uniform(1, 1.5)  # or those who were refused together would return together
+                elif attempt == self._retries or too_slow or pause > self._timeout or not (repeatable or never_left):
                     raise
-            time.sleep(_FIRST_PAUSE * 2**attempt)
-            attempt += 1
+                else:
+                    attempt += 1
+            time.sleep(pause)
 
     def post(self, path: str, body: Any, headers: dict[str, str] | None = None) -> httpx.Response:
         headers = {"Content-Type": "application/json", **(headers or {})}

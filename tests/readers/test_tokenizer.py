@@ -119,10 +119,10 @@ def test_the_encoder_gives_the_tokens_that_queries_get_however_the_text_is_cut(t
     assert decoded(tmp_path) == [token for line in lines for token in [*line, "\n"]]
 
 
-@pytest.mark.parametrize("unit", ['one <a href="x y">two</a> <script>a b</script> ', "一。three,", "ﷺ"])
+@pytest.mark.parametrize("unit", ['one <a href="x y">two</a> <script>a b</script> ', "一。three,"])
 def test_a_line_of_any_length_is_cut_outside_its_tags_and_tokens(tmp_path, monkeypatch, unit):
     monkeypatch.setattr("app.limits.UNBROKEN_CHARACTERS", 70_000)
-    times = 20_000 if len(unit) == 1 else 200_000 // len(unit)
+    times = 200_000 // len(unit)
     text = unit * times + "\n"
     encode_text((text[at : at + 997] for at in range(0, len(text), 997)), Pipeline(WORDS), tmp_path, Report())
     assert decoded(tmp_path) == [*WORDS.tokenize(text), "\n"]

@@ -12,10 +12,12 @@ from app.inference.pooling import Bags
 from workers.corpus.token_file import TokenFile
 from workers.kernels.compiler import kernel
 from workers.kernels.simd import prefetch_shared
+from workers.machine import require_memory
 
 _SEGMENT_TOKENS = 1 << 24
 _ENTRIES_PER_CALL = 1 << 22
 _LOOKAHEAD = 8
+_FURTHER_BYTES_PER_PAIR = 30  # beside the 12 that its count holds: for joining the parts, and weighting them
 
 
 def count_pairs(
@@ -50,11 +52,20 @@ def count_pairs(
         most_entries = np.minimum(np.diff(row_starts[:-1]) * sum(reach), shape[1]).cumsum()
         cuts = np.flatnonzero(np.diff(most_entries // _ENTRIES_PER_CALL)) + 1
         with ThreadPoolExecutor(threads) as pool:
-            parts = list(pool.map(count_rows, [0, *cuts], [*cuts, shape[0]]))
+            parts = []
+            for part in pool.map(count_rows, [0, *cuts], [*cuts, shape[0]]):
+                parts.append(part)
+                _check_memory(sum(part.nnz for part in parts))
         total = sparse.vstack(parts, format="csr")
         start = stop
         progress(start / corpus.length)
     return total
+
+
+def _check_memory(pairs: int) -> None:
+    """Only counting shows how many distinct pairs there are, so this is asked as they mount up."""
+    what = f"Counting over {pairs:,} pairs of words"
+    require_memory(_FURTHER_BYTES_PER_PAIR * pairs, what, "Raise `min_count`, or lower any `window` or `basis`.")
 
 
 def _count_rows(

@@ -24,7 +24,7 @@ from workers.machine import release_freed_memory
 # Pieces of unspaced text hardly ever repeat, so the memory of them is bounded.
 _MAX_PIECES = 1_200_000
 _MAX_PIECE_BYTES = 32 << 20
-_MAX_TOKENS_PER_BYTE = 2  # the three bytes of the ligature ﷺ become four words
+_MAX_TOKENS_PER_BYTE = 2  # normalising can make two tokens of one character, but no more
 _BLOCKS_PER_RELEASE = 32
 _TOO_LONG = "\t"  # stands in for a token over the limit; no tokenizer gives it
 _TOO_LONG_ID = 1

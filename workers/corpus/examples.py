@@ -14,11 +14,12 @@ from app.text.pipeline import Pipeline
 from workers.machine import require_memory
 
 TEXTS_AT_ONCE = 10_000
-_TRAINING_BYTES_PER_TOKEN = 100
 
 
 class Examples:
-    def __init__(self, pipeline: Pipeline) -> None:
+    def __init__(self, pipeline: Pipeline, bytes_per_token: int) -> None:
+        """`bytes_per_token` is the most that the training will take."""
+        self._bytes_per_token = bytes_per_token
         self.pipeline = pipeline
         self._ids = defaultdict[str, int](count().__next__)
         self._ids["\n"] = -1
@@ -32,7 +33,7 @@ class Examples:
             report.drop(f"tokens over {limits.TOKEN_CHARACTERS} characters", len(tokens) - len(kept))
             report.tokens += len(kept) - len(batch)
             self._stream.extend(map(self._ids.__getitem__, kept))
-            needed = _TRAINING_BYTES_PER_TOKEN * len(self._stream)
+            needed = self._bytes_per_token * len(self._stream)
             require_memory(needed, f"Training on over {len(self._stream):,} tokens", "Train on a sample of the rows.")
 
     @property

@@ -23,6 +23,7 @@ from workers.corpus.examples import Examples
 from workers.corpus.lexicon import Lexicon, choose_words
 
 _MAX_NGRAMS = 2_000_000
+_BYTES_PER_TOKEN, _BYTES_PER_FURTHER_NGRAM = 200, 60
 
 
 class Labelled(NamedTuple):
@@ -52,7 +53,7 @@ def load_labelled(
     job: Job, spec: ClassifierSpec, pipeline: Pipeline, parent: Space | None, adds_words: bool
 ) -> LabelledCorpus:
     job.progress("reading", 0)
-    examples = Examples(pipeline)
+    examples = Examples(pipeline, _BYTES_PER_TOKEN + _BYTES_PER_FURTHER_NGRAM * ((spec.word_ngrams or 1) - 1))
     named, report = _read(job, spec, spec.dataset, examples)
     _report_labels(job, spec, named)
     labels = named.labels

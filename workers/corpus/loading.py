@@ -20,8 +20,10 @@ from workers.corpus.corpus import Corpus, choose_vocabulary
 from workers.corpus.encoder import encode_text
 from workers.corpus.token_file import FINGERPRINTS_NAME, TOKENS_NAME, TokenFile, WordList, write_summary
 from workers.corpus.tokenizers import choose_pipeline
+from workers.machine import require_memory
 
 _LAYOUT = 2  # raise it when reading changes, to retire cached token files
+_FURTHER_BYTES_PER_EVENT = 250  # for parsing the times and sorting, beside what reading holds
 _READING_SHARE = 0.1  # of a job's progress
 
 
@@ -39,7 +41,12 @@ def load_corpus(job: Job, spec: CorpusSpec, parent: Space | None = None) -> Corp
     def encode(folder: Path) -> None:
         source, report = job.source(spec.dataset), Report()
         if columns := spec.session_columns():
-            _encode_sessions(read_sessions(source, columns, tokenizer, report), spec.holdout_last, folder, report)
+            _encode_sessions(
+                read_sessions(source, columns, tokenizer, report, check_session_memory),
+                spec.holdout_last,
+                folder,
+                report,
+            )
             return
 
         def blocks() -> Iterator[str]:
@@ -68,6 +75,10 @@ def load_corpus(job: Job, spec: CorpusSpec, parent: Space | None = None) -> Corp
     corpus.pipeline = replace(pipeline, phrases=kept | inherited)
     job.details["read"] = file.report.summary()
     return corpus
+
+
+def check_session_memory(rows: int) -> None:
+    require_memory(_FURTHER_BYTES_PER_EVENT * rows, f"Reading over {rows:,} events", "Use a sample of the sessions.")
 
 
 def _encode_sessions(sessions: Sessions, holdout: int, folder: Path, report: Report) -> None:

@@ -11,6 +11,7 @@ from app.inference.pooling import Bags, offsets_of
 from app.readers.sessions import read_sessions
 from app.readers.source import SessionColumns
 from app.text.hashing import find_hashes
+from workers.corpus.loading import check_session_memory
 from workers.evaluation.task import Task
 
 _Z_95 = 1.96
@@ -27,7 +28,7 @@ def score(task: Task) -> dict[str, Any]:
     columns = SessionColumns(
         trained["session_column"], trained["item_column"], trained["time_column"], trained.get("item_separator")
     )
-    sessions = read_sessions(task.source, columns, space.info.tokenizer, task.report)
+    sessions = read_sessions(task.source, columns, space.info.tokenizer, task.report, check_session_memory)
     hidden = trained["holdout_last"] or 1
     steps = sessions.steps_from_end()
     events = Bags(space.vocabulary.rows(sessions.items)[sessions.events], offsets_of(sessions.lengths))

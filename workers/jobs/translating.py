@@ -25,6 +25,7 @@ from workers.objectives import bilingual
 from workers.training import Schedule, train
 
 _DEFAULT_DIM = 128
+_BYTES_PER_TOKEN = 100
 _HUBNESS_AMONG = 50_000  # the other language's commonest words
 _MAX_SHARED_WORDS = 20_000
 
@@ -84,7 +85,7 @@ def _read_pairs(job: Job, spec: BilingualSpec, pipelines: list[Pipeline], report
         pairs = table_pairs(job.source(first), list(spec.datasets), spec.text_column, report)
     else:
         pairs = aligned_files(job.source(first), job.source(second), spec.text_column, report)
-    examples = list(map(Examples, pipelines))
+    examples = [Examples(pipeline, _BYTES_PER_TOKEN) for pipeline in pipelines]
     while batch := list(islice(pairs, TEXTS_AT_ONCE)):
         for side, texts in zip(examples, zip(*batch, strict=True), strict=True):
             side.add(texts, report)

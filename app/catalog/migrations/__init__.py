@@ -8,12 +8,16 @@ from pathlib import Path
 from alembic import command
 from alembic.config import Config
 from alembic.util import CommandError
-from sqlalchemy import Connection
+from sqlalchemy import Connection, inspect
 
+from app.catalog.database import VERSION_TABLE
 from app.errors import Conflict
 
 
 def upgrade(connection: Connection) -> None:
+    tables = set(inspect(connection).get_table_names())
+    if VERSION_TABLE not in tables and tables >= {"alembic_version", "litter", "model_versions"}:  # schema 1
+        connection.exec_driver_sql(f"ALTER TABLE alembic_version RENAME TO {VERSION_TABLE}")
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(Path(__file__).parent).replace("%", "%%"))
     try:

@@ -1,4 +1,6 @@
 from alembic import context
 
-context.configure(connection=context.config.attributes["connection"])
+from app.catalog.database import VERSION_TABLE
+
+context.configure(connection=context.config.attributes["connection"], version_table=VERSION_TABLE)
 context.run_migrations()

@@ -11,9 +11,9 @@ from faiss.contrib.ivf_tools import add_preassigned
 from app import limits
 from app.arrays import Array, Floats, Ints, batches, unit_rows
 from app.embeddings import inverted_lists
+from app.embeddings.clustering import find_centres, nearest_centres
 from app.embeddings.index import CALIBRATED_DEPTH, FILE_NAME, RESCORING_COST, Band, Index, IndexInfo, remoteness, widen
 from app.embeddings.search import Filter, Searcher
-from workers.clustering import find_centres, nearest_centres
 
 FLAT_FLOATS = 500_000  # a matrix this small is scanned as fast as an index is searched
 FLAT_ROWS = 4_000

@@ -1,0 +1,77 @@
+"""Opening a stored model, once its files have been checked."""
+
+import json
+import time
+from pathlib import Path
+
+from app.embeddings import index
+from app.embeddings.index import Index, IndexInfo
+from app.embeddings.model import Model
+from app.embeddings.search import Searcher
+from app.errors import Damaged
+from app.storage import Storage, Stored
+from app.storage.checksums import stamp
+from app.storage.disk import files_in
+
+_STAMP_SECONDS = 0.01  # between looks at the files, which cost a third of a search
+_INFO_NAME = "info.json"
+
+
+def lost_files(stored: Stored) -> list[str]:
+    """The damaged files that cannot be made again from the others."""
+    return [name for name in stored.damaged if Path(name).name not in index.FILE_NAMES]
+
+
+class StoredModel(Model):
+    """A damaged index is left aside, and searches are exact, until `rebuild_indexes` has made another."""
+
+    def __init__(self, storage: Storage, key: str, ref: str) -> None:
+        self._storage = storage
+        self._key = key
+        try:
+            stored = storage.local(key)
+        except FileNotFoundError:
+            raise Damaged.model(ref, ["its whole folder"]) from None
+        if lost := lost_files(stored):
+            raise Damaged.model(ref, lost)
+        self._unindexed = {int(Path(name).parent.name) for name in stored.damaged}
+        self._stamps = {path: stamp(path) for path in files_in(stored.folder).values()}
+        self._stamped_at = time.monotonic()
+        try:
+            super().__init__(stored.folder, ref, self._unindexed)
+        except (FileNotFoundError, EOFError, ValueError, KeyError, RuntimeError) as error:  # it had no checksums
+            raise Damaged.model(ref, [f"a file that cannot be read ({str(error)[:200]})"]) from error
+
+    @property
+    def needs_indexes(self) -> bool:
+        return bool(self._unindexed)
+
+    def rebuild_indexes(self) -> None:
+        """Build them in the cache, since stored files never change."""
+        from app.embeddings.indexing import build_index
+
+        for number in sorted(self._unindexed):
+            space = self.spaces[number]
+
+            def build(folder: Path, space: Searcher = space.searcher) -> None:
+                (folder / _INFO_NAME).write_text(build_index(folder, space.vectors, space.norms).model_dump_json())
+
+            folder = self._storage.cache.get(f"index.{Path(self._key).name}.{number}", build)
+            info = IndexInfo(**json.loads((folder / _INFO_NAME).read_bytes()))
+            self._stamps = self._stamps | {path: stamp(path) for path in files_in(folder).values()}
+            space.searcher = Searcher(space.vectors, space.norms, Index.open(folder, info))
+        self._unindexed = set()
+
+    def has_changed(self) -> bool:
+        """Whether a mapped file was written to. One that was only removed or replaced stays mapped as it was."""
+        if time.monotonic() - self._stamped_at < _STAMP_SECONDS:
+            return False
+        for path, before in self._stamps.items():
+            try:
+                now = stamp(path)
+            except FileNotFoundError:
+                continue
+            if now != before and now[0] == before[0]:
+                return True
+        self._stamped_at = time.monotonic()
+        return False
