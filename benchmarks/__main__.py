@@ -16,6 +16,7 @@ SECTIONS = [
     "memory",
     "reading",
     "serving",
+    "isolation",
     "large",
     "models",
     "tasks",
@@ -35,11 +36,11 @@ def main():
     parser.add_argument("sections", nargs="*", help=f"default: all of {', '.join(SECTIONS)}")
     options = parser.parse_args()
     for section in options.sections or SECTIONS:
-        lines = ["| | nearword | Peer | |", "|---|---|---|---|"]
+        module = importlib.import_module(f"benchmarks.{section}")
+        headings = getattr(module, "HEADINGS", ("", "nearword", "Peer", ""))
+        lines = [f"| {' | '.join(headings)} |", "|---|---|---|---|"]
         with tempfile.TemporaryDirectory() as scratch:
-            for row in importlib.import_module(f"benchmarks.{section}").run(
-                Bench(options.data.resolve(), Path(scratch))
-            ):
+            for row in module.run(Bench(options.data.resolve(), Path(scratch))):
                 lines.append(f"| {' | '.join([*row, '', ''][:4])} |")
                 print(lines[-1], flush=True)
         table = "\n".join([*lines, "", f"Measured on {hardware()}."])

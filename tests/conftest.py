@@ -87,9 +87,9 @@ class Workshop:
         self.storage.prepare()
         self._numbers, self._datasets, self._models = itertools.count(), {}, {}
 
-    def _stored(self, value):
+    def stored(self, value):
         if isinstance(value, dict):
-            return {name: self._stored(item) for name, item in value.items()}
+            return {name: self.stored(item) for name, item in value.items()}
         if isinstance(value, bytes | Source):
             dataset_id = f"ds_{next(self._numbers)}"
             source = value if isinstance(value, Source) else self._source(value)
@@ -97,8 +97,8 @@ class Workshop:
                 shutil.copy(source.path, folder / "data")
                 self.storage.put(folder, key := f"datasets/{dataset_id}")
             sha256 = hashlib.sha256(source.path.read_bytes()).hexdigest()
-            stored = replace(source, path=self.storage.local(key).folder / "data")
-            self._datasets[dataset_id] = StoredDataset(key, stored, sha256)
+            kept = replace(source, path=self.storage.local(key).folder / "data")
+            self._datasets[dataset_id] = StoredDataset(key, kept, sha256)
             return dataset_id
         return value.ref if isinstance(value, Model) else value
 
@@ -111,7 +111,7 @@ class Workshop:
         name = f"m@{next(self._numbers)}"
         order = Order(
             name,
-            self._stored({"model": "m", **spec}),
+            self.stored({"model": "m", **spec}),
             self._datasets,
             self._models,
             f"models/{name}",

@@ -7,9 +7,11 @@ import os
 import shutil
 import subprocess
 import tempfile
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from types import SimpleNamespace
 
+import psutil
 import psycopg
 import pytest
 
@@ -59,6 +61,9 @@ class Postgres:
     def control(self, action):
         self._run("pg_ctl", action, "-m", "immediate", "-l", "log", "-o", f"-p {self.port} -h 127.0.0.1 -k ''")
 
+    def process(self):
+        return psutil.Process(int((self.folder / "data" / "postmaster.pid").read_text().split()[0]))
+
     def new_database(self, name=None):
         name = name or f"test_{next(self._names)}"
         with psycopg.connect(f"{self.address}/postgres", autocommit=True) as connection:
@@ -74,17 +79,56 @@ class Postgres:
 
 
 @contextmanager
+def frozen(process):
+    """It keeps its sockets open, and answers nothing."""
+    process.suspend()
+    children = process.children(recursive=True)
+    try:
+        for child in children:
+            with suppress(psutil.NoSuchProcess):
+                child.suspend()
+        yield
+    finally:
+        for member in [*children, process]:
+            with suppress(psutil.NoSuchProcess):
+                member.resume()
+
+
+@contextmanager
+def pgbouncer(postgres, url):
+    """Yields the same database's address, through a pool that lends connections for one transaction."""
+    port, login = free_port(), psycopg.conninfo.conninfo_to_dict(url)
+    (postgres.folder / "users").write_text('"{user}" "{password}"\n'.format_map(login))
+    (postgres.folder / "pgbouncer.ini").write_text(
+        f"[databases]\n* = host=127.0.0.1 port={postgres.port}\n"
+        f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+        "pool_mode = transaction\nauth_type = scram-sha-256\nauth_file = users\n"
+    )
+    line = [program("pgbouncer", "/usr/sbin"), "--quiet", "pgbouncer.ini"]
+    with psutil.Popen(line, cwd=postgres.folder, user=postgres.owner) as process:
+        try:
+            wait_until(process.net_connections)
+            yield url.replace(f":{postgres.port}/", f":{port}/")
+        finally:
+            process.kill()
+
+
+@contextmanager
 def s3_server(folder):
-    """Yields the variables that reach it. It has a bucket called `tests`."""
+    """Yields its process and the variables that reach it. It has a bucket called `tests`."""
     import s3fs
 
     key, secret = "tests", "only-for-tests"
-    identity = {
-        "name": key,
-        "credentials": [{"accessKey": key, "secretKey": secret}],
-        "actions": ["Admin", "Read", "Write", "List"],
+    rights = {
+        key: ["Admin", "Read", "Write", "List"],
+        "prefixed": [f"{action}:tests/own/*" for action in ("Read", "Write", "List")],
+        "reader": ["Read", "List"],
     }
-    (folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
+    identities = [
+        {"name": name, "credentials": [{"accessKey": name, "secretKey": secret}], "actions": actions}
+        for name, actions in rights.items()
+    ]
+    (folder / "s3.json").write_text(json.dumps({"identities": identities}))
     ports = {
         f"{part}.port{kind}": free_port() for part in ("master", "volume", "filer", "s3") for kind in ("", ".grpc")
     }
@@ -102,14 +146,15 @@ def s3_server(folder):
             return False
         return True
 
-    with (folder / "log").open("w") as log, subprocess.Popen(line, stdout=log, stderr=log, cwd=folder) as process:
+    with (folder / "log").open("w") as log, psutil.Popen(line, stdout=log, stderr=log, cwd=folder) as process:
         try:
             wait_until(is_ready, 90, 0.5)
-            yield {
+            variables = {
                 "AWS_ACCESS_KEY_ID": key,
                 "AWS_SECRET_ACCESS_KEY": secret,
                 "AWS_ENDPOINT_URL": url,
                 "AWS_DEFAULT_REGION": "us-east-1",
             }
+            yield SimpleNamespace(process=process, variables=variables)
         finally:
             process.kill()

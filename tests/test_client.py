@@ -78,6 +78,19 @@ def test_a_table_gives_its_texts_and_never_its_column_names(topic_model):
             topic_model.embed(given)
 
 
+def test_weights_may_be_a_series_or_any_pairs(client):
+    model = client.import_vectors({number: [np.cos(number), np.sin(number)] for number in range(1, 9)}, "weighted")
+    weights = {7: 1, 3: 2}
+    for given in (pandas.Series(weights), pandas.Series([3, 7, 3]).value_counts(), weights.items()):
+        assert model.neighbors(positive=given) == model.neighbors(positive=weights)
+    assert model.neighbors(positive=pandas.Series([7, 3], [5, 9], name="item")) == model.neighbors(positive=[7, 3])
+
+
+def test_each_language_keeps_the_tokenizer_of_its_own_upload(client):
+    model = client.train({"en": ["C++ U.S.", "a b"], "de": [["C++", "U.S."], ["a", "b"]]}, "two-ways", min_count=1)
+    assert [model.tokenize(["C++"], language=language) for language in ("en", "de")] == [[["c++"]], [["C++"]]]
+
+
 def test_what_is_not_a_row_is_never_trained_on_as_its_printed_form(client, topics):
     for data in ([topics, topics], [topics.id], [pandas.DataFrame({"text": TEXTS})]):
         with pytest.raises(InvalidRequest, match="not datasets"):
@@ -246,6 +259,8 @@ def test_the_command_line_reads_a_file_only_when_told_to(server, topic_model, tm
     done = command("embed", "topics", "--file", path, url=server.url)
     assert_allclose(np.float32(done.stdout.split()), topic_model.vectors(["t1w1"])[0], rtol=1e-6)
     assert done.stderr == "Unknown words were left out: 'swede'.\n"
+    path.write_text("red shoes\nblue hat\n")
+    assert "may be a header" in command("embed", "topics", "--file", path, url=server.url).stderr
     assert "Did you mean --learning-rate?" in command("train", path, "--model", "m", "--lr", 1).stderr
 
 

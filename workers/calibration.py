@@ -37,9 +37,9 @@ class HeldOut(NamedTuple):
         return cls(np.take_along_axis(scores, best, 1), np.take_along_axis(is_right, best, 1), spread_of(scores))
 
 
-def fold_numbers(fingerprints: Array, labels: Bags, seed: int) -> Ints:
-    """Deal texts into folds, evenly for each label. Copies of a text stay together."""
-    _, first, copy_of = np.unique(fingerprints, return_index=True, return_inverse=True)
+def fold_numbers(families: Array, labels: Bags, seed: int) -> Ints:
+    """Deal texts into folds, evenly for each label. Those of one family stay together."""
+    _, first, copy_of = np.unique(families, return_index=True, return_inverse=True)
     first_labels = np.where(labels.lengths > 0, labels.rows.take(labels.offsets[:-1], mode="clip"), -1)
     order = np.lexsort([np.random.default_rng(seed).random(len(first)), first_labels[first]])
     folds = max(FOLDS, len(first) // _MAX_FOLD_TEXTS)

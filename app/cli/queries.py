@@ -1,6 +1,7 @@
 """Commands for models."""
 
 import os
+import re
 import sys
 from itertools import chain
 from pathlib import Path
@@ -15,30 +16,38 @@ from nearword.datasets import READING_FIELDS
 from nearword.errors import warn_of_vocabulary
 
 EXPECTED_ERRORS = (NearwordError, UnicodeError)
+_DATA_FILE = re.compile(r"\S+\.(csv|tsv|txt|jsonl?|parquet|xlsx)")
 
 
 def _texts(options: dict[str, Any]) -> list[str]:
     """Take out of the options those that give the texts: arguments, a file, or else standard input's lines."""
-    texts = options.pop("texts", None)
+    texts: list[str] | None = options.pop("texts", None)
     file = options.pop("file", None)
     reading = {name: options.pop(name) for name in ("text_column", *READING_FIELDS) if name in options}
     if (texts and file) or (reading and not file):
         raise InvalidRequest("Give either texts, or --file and the options that say how to read it.")
     if file:
         from app.readers.documents import documents  # slow to import
+        from app.readers.headers import GUESSED_HEADER
         from app.readers.source import Report, Source
         from app.specs.uploads import UploadOptions
 
         columns = reading.pop("text_column", [])
         source = Source(Path(file), **UploadOptions(name=Path(file).name, **reading).model_dump())
-        return list(documents(source, columns, Report()))
+        texts = list(documents(source, columns, report := Report()))
+        if GUESSED_HEADER in report.dropped:  # each answer would stand beside the wrong row
+            raise InvalidRequest(
+                f"The first row of {file} may be a header or a text. Give --text-column the header's name, "
+                "or 1 if there is none."
+            )
+        return texts
     # It is not opened: a text that happens to name a file must never send that file.
-    if path := next(filter(os.path.isfile, texts or []), None):
+    if path := next((text for text in texts or [] if os.path.isfile(text) or _DATA_FILE.fullmatch(text)), None):
         raise InvalidRequest(
             f"{path!r} names a file, but arguments are texts. To read it, write --file before it. "
             "To ask about the name itself, send it on standard input."
         )
-    return texts or [line.rstrip("\r\n") for line in sys.stdin]
+    return texts if texts and texts != ["-"] else [line.rstrip("\r\n") for line in sys.stdin]
 
 
 def _nulls(values: Any) -> list[Any]:

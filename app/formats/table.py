@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, dropwhile, islice
 
 import numpy as np
 
@@ -13,37 +13,46 @@ from app.readers.containers import File
 from app.readers.decoding import first_lines, lines
 from app.readers.delimited import delimited_rows, find_delimiter, sample_rows
 from app.readers.headers import without_total
-from app.readers.recognition import format_of
-from app.readers.table import LIST_SEPARATOR, NumberedRow, Row, Table, column_key, first_few, parse_number, row_size
+from app.readers.recognition import format_of, trailing_numbers
+from app.readers.table import (
+    LIST_SEPARATOR,
+    NumberedRow,
+    Row,
+    Table,
+    column_key,
+    first_few,
+    is_number,
+    parse_number,
+    row_size,
+)
 from app.readers.tables import RECORD_FORMATS, read_table
 
 _WORD_NAMES = ("word", "token", "term", "key", "item", "id", "itemid", "index", "indexlevel0", "name")
 _COUNT_NAMES = ("count", "counts", "frequency", "freq")
 _DIMENSION_NAME = re.compile(r"(\D*)(\d+(?:\.0+)?)")
-_LIST = re.compile(rf"\s*\[\s*-?[\d.]|-?[\d.]\S*{LIST_SEPARATOR}")
+_LIST = re.compile(
+    rf"\s*\[\s*-?[\d.]|-?[\d.][\d.e+-]*+[ {LIST_SEPARATOR}]-?[\d.]+(?:[ e{LIST_SEPARATOR}]|$)|-?\d\.[\d.e+-]*+,"
+)
 _HOW = "Save one column of words, and either one column of lists or numbered columns of the vectors' numbers."
 
 
 def recognises(file: File) -> bool:
     """Whether it is a table, and not word2vec's lines, whatever its name says."""
-    if file.source.delimiter or file.source.format:
-        return file.source.format != "text"
+    if file.source.delimiter or file.source.format not in (None, "tsv", "text"):
+        return True
     sample = first_lines(file, 20)
     if format_of(file) in RECORD_FORMATS:
         return file.head.startswith(b"PAR1") or sample[0].startswith(("[", "{"))
     delimiter = find_delimiter(sample, ())
     rows = sample_rows(sample, delimiter) if delimiter else []
-    if delimiter == "\t":  # without a header, the faster reader of word2vec's lines takes it
-        return any(map(_is_header, rows[:5]))
-    return 2 * sum(map(_holds_a_vector, rows)) >= len(rows) > 0
+    if delimiter == "\t" and any(map(_is_header, rows[:5])):
+        return True
+    are_word2vec_lines = 2 * sum(trailing_numbers(line.split()) > 1 for line in sample) >= len(sample)
+    return not are_word2vec_lines and 2 * sum(map(_holds_a_vector, rows)) >= len(rows) > 0
 
 
 def _holds_a_vector(row: Row) -> bool:
-    return any(map(_LIST.match, row)) or sum(map(_is_number, row)) >= max(2, len(row) / 2)
-
-
-def _is_number(cell: str) -> bool:
-    return parse_number(cell) is not None
+    return any(map(_LIST.match, row)) or sum(map(is_number, row)) >= max(2, len(row) / 2)
 
 
 def _is_header(row: Row) -> bool:
@@ -52,15 +61,15 @@ def _is_header(row: Row) -> bool:
     if not numbers:
         return len(row) > 1 and not any(map(_LIST.match, row))
     counts_up = len(numbers) > 1 and numbers[0] in (0, 1) and bool((np.diff(numbers) == 1).all())
-    names = {column_key(cell) for cell in row if not _is_number(cell)}
+    names = {column_key(cell) for cell in row if not is_number(cell)}
     return counts_up and (len(numbers) > 3 or names <= {"", *_WORD_NAMES})
 
 
 def _delimited_table(file: File) -> Table:
     """Read the cells. Unlike in any other table, a row of numbers may be the header."""
-    # A row with only one cell filled is a title.
     numbered = delimited_rows(lines(file), file, (), may_be_spaced=False)
-    rows: Iterator[NumberedRow] = ((line, row) for line, row in numbered if sum(bool(cell.strip()) for cell in row) > 1)
+    below_title = dropwhile(lambda row: sum(bool(cell.strip()) for cell in row[1]) < 2, numbered)
+    rows: Iterator[NumberedRow] = (row for row in below_title if any(map(str.strip, row[1])))
     rows = without_total(rows, file.report)
     head = first_few(rows, row_size)
     first = head[0][1] if head else []
@@ -83,7 +92,7 @@ def _columns_of(table: Table, is_of_kind: Callable[[str], object]) -> list[int]:
 
 
 def _word_column(table: Table) -> int:
-    wordy = _columns_of(table, lambda cell: not (_is_number(cell) or _LIST.match(cell)))
+    wordy = _columns_of(table, lambda cell: not (is_number(cell) or _LIST.match(cell)))
     named = [at for name in _WORD_NAMES for at in table.find([name])]
     for found in ([at for at in named if at in wordy], wordy[:1] if wordy[:1] == [0] else wordy, named):
         if len(found) == 1 or (found and found[0] in named):
@@ -98,7 +107,7 @@ def _word_column(table: Table) -> int:
 def _number_columns(table: Table, word: int) -> list[int]:
     lists = _columns_of(table, _LIST.match)
     others = [word, *table.find([*_WORD_NAMES, *_COUNT_NAMES])]
-    numeric = [at for at in _columns_of(table, _is_number) if at not in others]
+    numeric = [at for at in _columns_of(table, is_number) if at not in others]
     if any(table.columns):
         numeric = [at for at in numeric if table.columns[at]]  # a data frame's own index has no name
     names = {at: _DIMENSION_NAME.fullmatch(table.columns[at]) for at in numeric}

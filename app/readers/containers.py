@@ -44,6 +44,7 @@ _DAMAGE = (
     *(zstd.ZstdError, zipfile.BadZipFile, tarfile.TarError),
 )
 _CLUTTER = re.compile(r"(^|/)(\.[^/.][^/]*|__MACOSX|Thumbs\.db|desktop\.ini)(/|$)")
+_SHEET_OF_MEMBER = re.compile(r"(?<=\.xls[xm])/([^/]+)$")  # book.xlsx/Sheet1
 _MAX_LAYERS = 3
 _DEFLATE64 = 9
 
@@ -57,6 +58,7 @@ class File:
     report: Report
     in_archive: bool = False
     is_whole_source: bool = False
+    is_sheet: bool = False
 
     @property
     def suffix(self) -> str:
@@ -169,7 +171,7 @@ class _Unpacker:
 
     def _is_chosen(self, name: str) -> bool:
         """Whether `member` is the file's path, or the end of it."""
-        wanted = (self.source.member or "").removeprefix("./")
+        wanted = _SHEET_OF_MEMBER.sub("", self.source.member or "").removeprefix("./")
         if not f"/{name}".endswith(f"/{wanted}"):
             return False
         if self.found_member:
@@ -210,12 +212,15 @@ class _Unpacker:
                 yield from self._unpack_members(self._zip_members(archive, file.name), layer)
 
     def _sheet(self, workbook: IO[bytes], file: File, layer: int) -> File:
-        wanted = None if self.found_member else self.source.member
-        self.found_member = True
+        wanted = self.source.member
+        if file.in_archive:
+            sheet = _SHEET_OF_MEMBER.search(wanted or "")
+            wanted = sheet and sheet[1]
+        self.found_member = self.found_member or bool(self.source.member)
         self.report.format = self.report.format or "xlsx"
-        text = io.BufferedReader(SheetAsCsv(workbook, file.name, wanted))
+        text = io.BufferedReader(SheetAsCsv(workbook, file.name, wanted, file.in_archive))
         as_csv = replace(self.source, format="csv", delimiter=",", encoding=None)
-        return replace(self._open(text, file.name, layer + 1, file.in_archive), source=as_csv)
+        return replace(self._open(text, file.name, layer + 1, file.in_archive), source=as_csv, is_sheet=True)
 
     def _zip_members(self, archive: zipfile.ZipFile, name: str) -> Iterator[tuple[str, IO[bytes] | None]]:
         with reporting_damage(name):

@@ -15,7 +15,7 @@ from app.readers.table import NumberedRow, Row, column_key, first_few
 
 _DELIMITERS = ("\t", ";", ",", "::")  # of two that fit alike, the earlier is taken
 _STAND_IN = "\0"  # decoding drops it, so no text holds it
-_BARRED_HEADER = re.compile(r'("?[\w.-]*( [\w.-]+)?"?\|)+"?[\w.-]+( [\w.-]+)?"?')
+_SHORT_NAME = re.compile(r'"?[\w.-]*( [\w.-]+)?"?')
 _QUOTED_CELL = re.compile(r'(?<![^\n\t;,]) ?"(?:[^"]|"")*+(?:"(?![^\n\t;,])|\Z)')
 
 csv.field_size_limit(limits.ROW_CHARACTERS)
@@ -60,16 +60,16 @@ def split_rows(lines: Iterator[str], delimiter: str, name: str) -> Iterator[Numb
             if row is None:
                 return
             whole_rows = len(taken) > 1 and all(t.count(delimiter) == len(row) - 1 > 0 for t in taken[:2])
-            stray_quote = delimiter in ("\t", _STAND_IN) and whole_rows
+            stray_quote = delimiter not in ",; " and whole_rows
         except csv.Error as error:
-            if delimiter not in ("\t", _STAND_IN):
+            if delimiter in ",; ":
                 raise BadInput(
                     f"{quoted(name)}, line {number:,}: a quoted cell is not closed properly "
                     f'({error}). Write a quote inside a cell as "".',
                     "bad_table",
                 ) from None
             stray_quote = True
-        if stray_quote:  # most programs that write TSV or :: leave quotes as they are
+        if stray_quote:  # most programs that separate by tabs or rarer marks leave quotes as they are
             row = taken[0].split(delimiter)
             pending.extendleft(reversed(taken[1:]))
             del taken[1:]
@@ -129,6 +129,12 @@ def find_delimiter(
     best = max(fits, key=fits.__getitem__, default=None)
     first = next((line for line in sample if line.strip()), "")
     # Titles and lists of labels often hold bars, so only a plain header of several names tells that they separate.
-    if _BARRED_HEADER.fullmatch(first) and not set(row_keys(first.split("|"))).isdisjoint(names):
+    cells = first.split("|")
+    if (
+        len(cells) > 1
+        and cells[-1]
+        and all(map(_SHORT_NAME.fullmatch, cells))
+        and not set(row_keys(cells)).isdisjoint(names)
+    ):
         return "|"
     return None if not (best and fits[best].gives_header) and column_key(first.strip('"')) in names else best

@@ -7,13 +7,13 @@ from app.readers import fasttext_lines
 from app.readers.containers import File
 from app.readers.decoding import BLOCK_BYTES, head_text, text_blocks, whole_lines
 from app.readers.headers import rough_words
-from app.readers.recognition import readable_files, refuse_vectors
+from app.readers.recognition import PLAINEST_TEXT_NAMES, readable_files, refuse_vectors
 from app.readers.source import Document, Report, Source
-from app.readers.table import Table, parse_number
+from app.readers.table import Table, column_key, parse_number
 from app.readers.tables import RECORD_FORMATS, read_table
 
 TEXT_NAMES = (
-    *("content", "body", "sentence", "document", "review", "comment", "message", "tweet"),
+    *PLAINEST_TEXT_NAMES,
     *("description", "abstract", "title", "question", "answer", "article", "summary", "tokens", "query"),
 )
 _BLANK_LINE = re.compile(r"\n\s*\n")
@@ -35,8 +35,10 @@ def text_positions(
         named_text = [at for at in table.find_nested(["text"]) if at in candidates]
         named = [at for at in table.find_nested(TEXT_NAMES) if at in candidates]
     wordy = [at for at in candidates if any(parse_number(v) is None for v in table.values(at))]
-    if len(prose) == 1 and prose[0] not in named:  # such as a log's user agents, beside its short queries
-        prose += [at for at in table.find(["query"]) if at in candidates and len(set(table.values(at))) > 1]
+    if len(prose) == 1 and not any(name in column_key(table.columns[prose[0]]) for name in TEXT_NAMES):
+        # Such as a log's user agents or dates, beside its short messages.
+        rivals = table.find([*PLAINEST_TEXT_NAMES, "query"])
+        prose += [at for at in rivals if at in wordy and len(set(table.values(at))) > 1]
     values = (value for at in wordy for value in table.values(at))
     if not exclude and len(candidates) > 1 and all(max(len(v.split()), rough_words(v)) < 2 for v in values):
         wordy = []  # a column of ids is no corpus

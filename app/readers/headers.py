@@ -5,10 +5,20 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from itertools import chain
 
+from app.readers.fasttext_lines import PREFIX
 from app.readers.source import Report
-from app.readers.table import SAMPLE_CHARACTERS, SAMPLE_LINES, NumberedRow, Row, column_key, parse_number, row_size
+from app.readers.table import (
+    SAMPLE_CHARACTERS,
+    SAMPLE_LINES,
+    NumberedRow,
+    Row,
+    column_key,
+    is_number,
+    row_size,
+)
 
 TITLE_ROWS = 20
+GUESSED_HEADER = "first rows, taken for a header (if they are data, name the columns by number)"
 _JUDGED_CHARACTERS = 1000  # of a cell, in telling a header from data
 _TOTAL = re.compile(r"(Grand )?Totals?:?|(GRAND )?TOTALS?:?")
 _DIGITS = re.compile(r"\d+")
@@ -46,11 +56,9 @@ def _shape(cell: str) -> str:
 
 
 def _looks_like_data(row: Row, below: list[Row]) -> bool:
-    return _recurs(row, below, _shape) or any(parse_number(cell) is not None or rough_words(cell) > 3 for cell in row)
-
-
-def _is_number(cell: str) -> bool:
-    return parse_number(cell) is not None
+    if _recurs(row, below, _shape):
+        return True
+    return any(is_number(cell) or rough_words(cell) > 3 or cell.startswith(PREFIX) for cell in row)
 
 
 def _stands_out(row: Row, below: list[Row], test: Callable[[str], object]) -> bool:
@@ -63,7 +71,7 @@ def _column_numbers(rows: list[Row], names: Collection[str]) -> set[str]:
     """The names that count columns from 1. A data frame's unnamed columns are saved under 0, 1, 2 instead."""
     first, asked = [key for key in row_keys(rows[0]) if key], set(filter(str.isdigit, names))
     if first == list(map(str, range(len(first)))) and asked <= set(first):
-        over_words = _stands_out(rows[0], rows[1:], lambda cell: not _is_number(cell))
+        over_words = _stands_out(rows[0], rows[1:], lambda cell: not is_number(cell))
         if over_words or len(first) > 2 or "0" in asked or not rows[0][0]:
             return set()
     return asked.intersection(map(str, range(1, usual_width(rows) + 1)))
@@ -109,7 +117,7 @@ def without_total(rows: Iterator[NumberedRow], report: Report) -> Iterator[Numbe
         held = row
     if held:
         first, *others = [cell for cell in held[1] if cell.strip()] or [""]
-        if others and _TOTAL.fullmatch(first.strip()) and all(map(_is_number, others)):
+        if others and _TOTAL.fullmatch(first.strip()) and all(map(is_number, others)):
             report.drop("rows of totals")
         else:
             yield held
@@ -140,8 +148,8 @@ def split_header(
     line, first = filled[start]
     if has_header and (set(names) - numbers).isdisjoint(row_keys(first)):  # so it is only a guess
         has_header = not numbers or _stands_out(first, top[start + 1 :], _DIGITS.search)
-        if has_header and not _stands_out(first, top[start + 1 :], _is_number):
-            report.drop("first rows, taken for a header (if they are data, name the columns by number)")
+        if has_header and not _stands_out(first, top[start + 1 :], is_number):
+            report.drop(GUESSED_HEADER)
     if has_header:
         columns = [cell.strip() or ("" if str(at) in first else str(at)) for at, cell in enumerate(first, 1)]
     else:

@@ -9,11 +9,13 @@ from typing import Any
 from app.errors import BadInput, quoted
 from app.readers.containers import File
 from app.readers.decoding import BLOCK_BYTES, head_text, lines, text_blocks
+from app.readers.recognition import PLAINEST_TEXT_NAMES
 from app.readers.records import Layout, Record
 from app.readers.source import Format
 from app.readers.table import SAMPLE_LINES, NumberedRow, Table, first_few
 
 _RECORDS_FOR_KEYS = 10_000
+_MAX_WRAPPERS = 3
 _BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*")
 _LONGEST_LITERAL = 12  # of what a block's end can cut short, other than a string
 # Numbers stay as written: an id may be longer than any float.
@@ -23,7 +25,7 @@ Numbered = tuple[int, Any]
 
 
 def json_table(file: File, format: Format, names: Collection[str]) -> Table:
-    values = _line_values(file) if format == "jsonl" else _document_values(file)
+    values = _line_values(file) if format == "jsonl" else _document_values(file, names)
     first = first_few(values, _size, _RECORDS_FOR_KEYS)
     has_cells = _are_rows_of_cells([value for _, value in first[:SAMPLE_LINES]], names)
     records = ((number, _as_record(value, has_cells, file, number)) for number, value in chain(first, values))
@@ -48,7 +50,8 @@ def _are_rows_of_cells(values: list[Any], names: Collection[str]) -> bool:
     """Tell lists such as [text, label] from lists of tokens."""
     if not all(isinstance(value, list) and len(value) == len(values[0]) > 1 for value in values):
         return False
-    return any(map(str.isdigit, names)) or any(not isinstance(cell, str) or " " in cell for cell in chain(*values))
+    prose = sum(any(not isinstance(cell, str) or cell.count(" ") > 1 for cell in value) for value in values)
+    return any(map(str.isdigit, names)) or 2 * prose > len(values) or "label" in names
 
 
 def _as_record(value: Any, has_cells: bool, file: File, number: int) -> Record:
@@ -80,12 +83,12 @@ def _line_values(file: File) -> Iterator[Numbered]:
                 raise _not_json(file, number, "this is not one whole JSON object, as JSON Lines has on each") from None
 
 
-def _document_values(file: File) -> Iterator[Numbered]:
+def _document_values(file: File, names: Collection[str]) -> Iterator[Numbered]:
     """The rows of a JSON document: an array's items, or what a lone object holds."""
     values = _streamed_values(file)
     first = list(islice(values, 2))
     if len(first) == 1 and head_text(file).lstrip().startswith("{"):
-        return enumerate(_rows_of_object(first[0][1], file), 1)
+        return enumerate(_rows_of_object(first[0][1], file, names), 1)
     return chain(first, values)
 
 
@@ -130,25 +133,41 @@ def _streamed_values(file: File) -> Iterator[Numbered]:
         has_ended = not more
 
 
-def _rows_of_object(document: Record, file: File) -> list[Any]:
+def _rows_of_object(document: Record, file: File, names: Collection[str]) -> list[Any]:
     lists = {key: value for key, value in document.items() if isinstance(value, list) and value}
     if {"columns", "data"} <= lists.keys() and all(isinstance(row, list) for row in lists["data"]):  # pandas' "split"
         return [dict(zip(map(str, lists["columns"]), row, strict=False)) for row in lists["data"]]
-    if all(isinstance(value, dict) for value in document.values()) and (rows := _rows_of_grid(document)):
-        return rows
     if isinstance(document.get("text"), str):
         return [document]
-    if all(map(str.isdigit, document)):  # a pandas series
-        return list(document.values())
-    tables = {key: value for key, value in lists.items() if isinstance(value[0], dict)}
-    if len(tables) == 1:  # such as {"data": [...], "next": null}
-        return next(iter(tables.values()))
-    if lists and len(set(map(len, lists.values()))) == 1 and len(tables) < len(lists):
+    tables = dict(_arrays_of_records(document))
+    if len(tables) > 1:  # such as a chat's participants beside its messages
+        tables = {path: rows for path, rows in tables.items() if _has_any(rows, path, names)} or tables
+    are_columns = len(set(map(len, lists.values()))) == 1 and not all(isinstance(v[0], dict) for v in lists.values())
+    if are_columns:
         return [dict(zip(lists, row, strict=True)) for row in zip(*lists.values(), strict=True)]
-    if len(lists) > 1:
-        keys = ", ".join(map(quoted, list(lists)[:20]))
+    if len(tables) == 1:  # such as {"data": {"items": [...]}, "next": null}
+        return next(iter(tables.values()))
+    if len(tables) > 1 or len(lists) > 1:
+        keys = ", ".join(map(quoted, list(tables or lists)[:20]))
         raise BadInput(f"{quoted(file.name)} holds several lists: {keys}. Save the one to read by itself.", "bad_table")
-    return [document]
+    if all(isinstance(value, dict) for value in document.values()) and (rows := _rows_of_grid(document)):
+        return rows
+    return list(document.values()) if all(map(str.isdigit, document)) else [document]  # a pandas series, or one row
+
+
+def _arrays_of_records(document: Record, above: str = "") -> Iterator[tuple[str, list[Any]]]:
+    for key, value in document.items():
+        if key.isdigit():  # a row of a data frame
+            continue
+        if isinstance(value, list) and value and isinstance(value[0], dict):
+            yield above + key, value
+        elif isinstance(value, dict) and above.count(".") < _MAX_WRAPPERS:
+            yield from _arrays_of_records(value, f"{above}{key}.")
+
+
+def _has_any(rows: list[Any], path: str, names: Collection[str]) -> bool:
+    columns = Layout(row for row in rows[:SAMPLE_LINES] if isinstance(row, dict)).columns
+    return any(name in (f"{path}.{column}", column.rpartition(".")[2]) for name in names for column in columns)
 
 
 def _rows_of_grid(grid: dict[str, Record]) -> list[Record] | None:
@@ -157,8 +176,8 @@ def _rows_of_grid(grid: dict[str, Record]) -> list[Record] | None:
     inner = list(dict.fromkeys(chain(*grid.values())))
     if all(map(str.isdigit, outer)) != all(map(str.isdigit, inner)):
         rows_are_outer = outer[0].isdigit()
-    elif "text" in outer or "text" in inner:
-        rows_are_outer = "text" not in outer
+    elif not set(PLAINEST_TEXT_NAMES).isdisjoint([*outer, *inner]):
+        rows_are_outer = set(PLAINEST_TEXT_NAMES).isdisjoint(outer)
     else:
         rows_are_outer = len(outer) > len(inner)
     if rows_are_outer:

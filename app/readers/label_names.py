@@ -11,7 +11,7 @@ from app.readers.separators import likely_separator
 from app.readers.source import LabelOptions
 from app.text.normal_forms import normalized
 
-_WHOLE_NUMBER = re.compile(r"^(-?\d+)[.,]0+$")
+_WHOLE_NUMBER = re.compile(r"^(-?\d+)(?:\.0+|,00?)$")  # but 1,000 is a thousand
 
 
 class NamedLabels(NamedTuple):
@@ -45,9 +45,8 @@ def name_labels(
 
 
 def _separator(cells: list[str], known: Collection[str], file_name: str) -> str | None:
-    unfamiliar = set(map(_key, cells)) - set(map(_key, known))
     found = likely_separator(list(dict.fromkeys([*cells, *known])))
-    if not found or not any(found.mark in cell and _key(cell) in unfamiliar for cell in cells):
+    if not found or any(found.mark in label for label in known):
         return None
     if not found.is_certain:
         raise BadInput(

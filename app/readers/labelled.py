@@ -71,6 +71,8 @@ def _file_rows(file: File, format: Format, options: LabelOptions) -> Iterator[tu
 
 def _are_fasttext_lines(sample: list[str], format: Format) -> bool:
     filled = list(filter(str.strip, sample))
+    if 2 * sum(map(fasttext_lines.has_label_cell, filled)) > len(filled):
+        return False
     if format == "text":
         return any(map(fasttext_lines.LABEL.search, filled))
     return 2 * sum(map(fasttext_lines.starts_with_labels, filled)) > len(filled)
@@ -78,9 +80,9 @@ def _are_fasttext_lines(sample: list[str], format: Format) -> bool:
 
 def _from_lines(rows: Iterator[str], options: LabelOptions) -> Iterator[tuple[str, Labels]]:
     sample = first_few(rows, len)
-    text_is_glued = options.separator is None and fasttext_lines.has_glued_text(sample)
+    glue = None if options.separator == "" else fasttext_lines.find_glue(sample, options.separator)
     for line in chain(sample, rows):
-        text, labels = fasttext_lines.split_line(line, text_is_glued)
+        text, labels = fasttext_lines.split_line(line, glue)
         yield text, labels or None
 
 
@@ -137,4 +139,5 @@ def _label_positions(table: Table, options: LabelOptions) -> list[int]:
 
 
 def _named(table: Table, names: Collection[str]) -> list[int]:
-    return table.find(names) + table.find_objects(names)
+    objects = table.find_objects(names)  # a key that holds objects in only some records is a column too
+    return [at for at in table.find(names) if table.columns[at] not in table.objects] + objects

@@ -53,7 +53,7 @@ def _batches(file: File) -> Generator[Columns, Any, None]:
 
 def _bytes_per_row(metadata: Any) -> int:
     groups = map(metadata.row_group, range(metadata.num_row_groups))
-    return 1 + max((group.total_byte_size // max(1, group.num_rows) for group in groups), default=0)  # type: ignore[no-any-return]
+    return 1 + max((group.total_byte_size // max(1, group.num_rows) for group in groups), default=0)
 
 
 def _with_times(kind: Any, change: Callable[[Any], Any]) -> Any:

@@ -17,16 +17,31 @@ _BY_SUFFIX: dict[str, Format] = {
     "ndjson": "jsonl",
     "json": "json",
 }
-_JSON = re.compile(r'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:|\s*(\[\s*){1,2}"(?:[^"\\\n]|\\.)*+"\s*[,\]]')
+PLAINEST_TEXT_NAMES = (
+    "text",
+    "content",
+    "body",
+    "sentence",
+    "document",
+    "review",
+    "comment",
+    "message",
+    "msg",
+    "tweet",
+)
+_JSON_OBJECTS = re.compile(r'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:')
+_JSON_STRINGS = re.compile(r'\s*(\[\s*){1,2}"(?:[^"\\\n]|\\.)*+"\s*+(?:,\s*["\d]|\][ \t]*(?:[,\]\r\n]|$))')
 _ARRAY_OF_OBJECTS = re.compile(r"\s*\[\s*\{")
 _WEB_PAGE = re.compile(r"\s*(<\?xml[^>]*>\s*)?<(!doctype html|html)", re.IGNORECASE)
 _WIKI_DUMP = re.compile(r"\s*(<\?xml[^>]*>\s*)?<mediawiki\b")
 _XML = re.compile(r"\s*<\?xml\b")
-# Spreadsheets save tab-separated tables as .txt, and an upload need not have a name.
-_TAB_HEADER = re.compile(r'(?=.*\t)(.*\t)?[ "]*text[ "]*(\t|\r|\n)', re.IGNORECASE)
-_CSV_HEADER = re.compile(r'(?=.*[,;])("?[\w.-]*"?[,;])*"?text"?([,;]"?[\w.-]*"?)*[\r\n]', re.IGNORECASE)
+_COLUMN_NAME = re.compile(r"[\w.-]*")
+_ABOUT_THE_DATA = re.compile(
+    r"(\./)?(README|([^/]+/)?LICEN[CS]E)(\.md|\.txt)?|(.*/)?(dataset_info\.json|_SUCCESS|_(committed|started)_\w+)"
+)
 _VECTOR_HEADER = re.compile(rb"(?:\xef\xbb\xbf)? *[0-9]{1,18} +([0-9]{1,4}) *[\r\n]")
-_BETWEEN_FIELDS = re.compile(r"(?<=\S),? +|[\t;]")
+_BETWEEN_FIELDS = re.compile(r'[ \t;\[\]"]+')
+_BETWEEN_FIELDS_OR_COMMA = re.compile(r'(?<=.)[ \t;\[\]",]+')  # a first mark may be the word
 _FRACTION = re.compile(r"\d[.,]\d")
 _FASTTEXT_MODEL = b"\xba\x16\x4f\x2f"
 
@@ -72,7 +87,7 @@ def _holds_vectors(file: File) -> bool:
         return bool(header) or file.head.startswith((_FASTTEXT_MODEL, b"\x93NUMPY"))
     rows = list(map(_fields, first_lines(file, 20)))
     rows = rows[1:] if header or len(rows) > 2 else rows
-    dims = [_trailing_numbers(row) for row in rows]
+    dims = [trailing_numbers(row) for row in rows]
     if header:
         return bool(dims) and 2 * dims.count(int(header[1])) > len(dims)
     # Rows of whole numbers may be ids.
@@ -81,14 +96,15 @@ def _holds_vectors(file: File) -> bool:
 
 
 def _fields(line: str) -> list[str]:
-    """Split at spaces, tabs or semicolons or, where there are none, at commas. So decimal commas stay."""
-    return _BETWEEN_FIELDS.split(line.strip(" \t")) if _BETWEEN_FIELDS.search(line) else line.split(",")
+    """Split at spaces, tabs, semicolons and brackets, and at commas unless they may be decimal ones."""
+    between = _BETWEEN_FIELDS if "." not in line and _BETWEEN_FIELDS.search(line) else _BETWEEN_FIELDS_OR_COMMA
+    return list(filter(None, between.split(line.strip())))
 
 
-def _trailing_numbers(fields: list[str]) -> int:
+def trailing_numbers(fields: list[str]) -> int:
     """Count the numbers that follow a word. Zero if more than two words come first."""
     words = max((at for at, field in enumerate(fields) if parse_number(field) is None), default=0) + 1
-    return len(fields) - words if words <= 2 else 0
+    return max(0, len(fields) - words) if words <= 2 else 0
 
 
 def _json_format(file: File, head: str) -> Format:
@@ -110,16 +126,28 @@ def format_of(file: File) -> Format:
     _refuse_markup(file)
     head = head_text(file)
     by_suffix = _BY_SUFFIX.get(file.suffix)
-    if by_suffix in ("json", "jsonl") or (_JSON.match(head) and not (by_suffix and head.lstrip()[:2] in ('["', "[["))):
+    if by_suffix in ("json", "jsonl") or _JSON_OBJECTS.match(head) or (not by_suffix and _JSON_STRINGS.match(head)):
         return _json_format(file, head)
-    return by_suffix or (
-        "tsv" if _TAB_HEADER.match(head[:1000]) else "csv" if _CSV_HEADER.match(head[:1000]) else "text"
-    )
+    return by_suffix or _format_by_header(first_lines(file, 1)[0][:1000])
+
+
+def _format_by_header(line: str) -> Format:
+    """Spreadsheets save tables as .txt, and an upload need not have a name. A header that names the text tells."""
+    for delimiter in "\t,;|":
+        cells = [cell.strip('"') for cell in line.split(delimiter)]
+        names = {cell.strip(' "').lower() for cell in cells}
+        are_names = all(map(_COLUMN_NAME.fullmatch, cells)) or (delimiter == "\t" and "text" in names)
+        if len(cells) > 1 and are_names and not names.isdisjoint(PLAINEST_TEXT_NAMES):
+            return "tsv" if delimiter == "\t" else "csv"
+    return "text"
 
 
 def readable_files(source: Source, report: Report) -> Iterator[tuple[File, Format]]:
     """The dataset's files, less the pictures and such that an archive of texts often holds."""
     for file in files(source, report):
+        if file.in_archive and not source.member and _ABOUT_THE_DATA.fullmatch(file.name):
+            report.drop("files about the data, such as a README")
+            continue
         format = format_of(file)
         is_expected = format == "parquet" or source.member or file.suffix in ("txt", *_BY_SUFFIX)
         if file.in_archive and not is_expected and is_binary(file):

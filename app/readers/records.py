@@ -19,12 +19,12 @@ class Layout:
     """The keys that some records have. Those that hold values come first, then those that hold objects."""
 
     def __init__(self, records: Iterable[Record]) -> None:
-        self._values: dict[KeyPath, None] = {}
+        self._values: dict[KeyPath, bool] = {}  # and whether any is not empty
         self._objects: dict[KeyPath, None] = {}
         for record in records:
             for key, value in record.items():
                 self._note(value, (key,))
-        values = [path for path in self._values if path not in self._objects]
+        values = [path for path, is_filled in self._values.items() if is_filled or path not in self._objects]
         self.paths = [*values, *self._objects]
         self.columns = [_storable(".".join(path)) for path in values]
         self.objects = [_storable(".".join(path)) for path in self._objects]
@@ -32,8 +32,8 @@ class Layout:
     def _note(self, value: Any, path: KeyPath) -> None:
         if isinstance(value, list) and value and isinstance(value[0], dict):
             value = {key: item for part in value[:20] if isinstance(part, dict) for key, item in part.items()}
-        if not isinstance(value, dict):
-            self._values[path] = None
+        if not (value and isinstance(value, dict)):
+            self._values[path] = self._values.get(path, False) or value not in (None, "", [], {})
             return
         self._objects[path] = None
         if len(path) < _MAX_DEPTH and len(self._values) + len(self._objects) < _MAX_NESTED_COLUMNS:
@@ -67,15 +67,15 @@ def _follow(value: Any, path: Sequence[str]) -> Any:
     return value
 
 
-def _as_text(value: Any, keep_objects: bool) -> str:
+def _as_text(value: Any, keep_objects: bool, depth: int = 0) -> str:
     if isinstance(value, str):
         return value
-    if value is None or value != value:
+    if value is None or depth > _MAX_DEPTH or value == {} or (isinstance(value, float) and value != value):
         return ""
     if isinstance(value, list | tuple):
-        return LIST_SEPARATOR.join([_as_text(item, keep_objects) for item in value])
+        return LIST_SEPARATOR.join([_as_text(item, keep_objects, depth + 1) for item in value])
     if isinstance(value, dict):
-        return json.dumps(value, default=str) if keep_objects else _as_text(value.get("text"), False)
+        return json.dumps(value, default=str) if keep_objects else _as_text(value.get("text"), False, depth + 1)
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")
     if isinstance(value, float) and value.is_integer():  # an id column that once held a gap

@@ -15,12 +15,13 @@ from app.errors import BadInput, quoted
 from app.readers.recognition import readable_files
 from app.readers.separators import likely_separator
 from app.readers.source import Report, SessionColumns, Source
-from app.readers.table import list_items
+from app.readers.table import LIST_SEPARATOR, NULL_CELL, list_items
 from app.readers.tables import read_table
 from app.readers.times import time_ranks
 from app.text.hashing import combine_hashes, hash_words
 from app.text.tokenizer import Tokenizer
 
+_MISSING = (NULL_CELL, "NULL")
 _ROWS_PER_REPORT = 50_000
 
 
@@ -48,17 +49,26 @@ def session_rows(source: Source, columns: SessionColumns, report: Report) -> Ite
         table = read_table(file, format, options.values(), may_be_spaced=True)
         positions = [table.position(name, option) for option, name in options.items()]
         for _, cells in table.select(positions):
-            session, items, *time = (cell.strip() for cell in cells)
-            listed = list_items(items)
-            if columns.item_separator:
-                listed = [part for item in listed for part in item.split(columns.item_separator) if part.strip()]
-            for place, item in enumerate(map(str.strip, listed or [""])):
-                if not all(row := [session, item, *time]):
+            session, items, *time = ("" if cell in _MISSING else cell.strip() for cell in cells)
+            listed = _items_in(items, columns.item_separator)
+            own_times = time[0].split(LIST_SEPARATOR) if time else []  # a list of events has a list of times
+            for place, item in enumerate(listed):
+                row = [session, item, *(own_times[place : place + 1] if len(own_times) == len(listed) else time)]
+                if not all(row):
                     report.drop("rows with no session, item or time" if any(row) else "empty rows")
                 elif len(item) > limits.TOKEN_CHARACTERS:
                     report.drop(f"items over {limits.TOKEN_CHARACTERS} characters")
                 else:
                     yield row, place
+
+
+def _items_in(cell: str, separator: str | None) -> list[str]:
+    items = list_items(cell)
+    if separator:
+        if items == [cell] and cell[:1] + cell[-1:] in ("[]", "{}"):  # an array, as a database prints it
+            items = [cell[1:-1].replace('"', "")]
+        items = [part for item in items for part in item.split(separator) if part.strip()]
+    return [item.strip() for item in items] or [""]
 
 
 def read_sessions(
@@ -108,7 +118,7 @@ def _sorted_ids(written: list[str], tokenizer: Tokenizer) -> tuple[list[str], In
 
 def _refuse_unsplit_baskets(items: list[str], name: str) -> None:
     """Ids may hold any mark, so cells that look like lists are never split unasked."""
-    found = likely_separator(items)
+    found = likely_separator([item.strip("[]{}") for item in items])
     if not found:
         return
     are_spaced_ids = found.mark == " " and all(map(_has_digit, found.example.split()))  # and not a title's words

@@ -21,9 +21,14 @@ Item = TypeVar("Item")
 SAMPLE_LINES = 200
 SAMPLE_CHARACTERS = 4 << 20
 LIST_SEPARATOR = "\x1f"  # between the items of a list in one cell; tokenizers take it for a space
+NULL_CELL = r"\N"  # as MySQL, PostgreSQL and Hive export a missing value
 _LIST_ITEM = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|[0-9]++(?:\.[0-9]*+)?""")
 _SPELT_LIST = re.compile(rf"\[\s*+(?:(?:{_LIST_ITEM.pattern})[\s,]*+)*+\]")
 _NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
+
+
+def is_number(cell: str) -> bool:
+    return parse_number(cell) is not None
 
 
 def first_few(items: Iterator[Item], size_of: Callable[[Item], int], count: int = SAMPLE_LINES) -> list[Item]:
@@ -76,7 +81,8 @@ class Table:
     def position(self, name: str, option: str) -> int:
         exact = [at for at, column in enumerate(self.columns) if column == name]
         by_place = [at for at in range(len(self.columns)) if str(at + 1) == name]
-        found = exact or self.find([name]) or self.find_nested([name]) or by_place
+        by_longer_path = [at for at, column in enumerate(self.columns) if name.endswith(f".{column}")]  # from the top
+        found = exact or self.find([name]) or self.find_nested([name]) or by_place or by_longer_path
         if len(found) != 1:
             raise self.unclear(f"has {'several columns' if found else 'no column'} {quoted(name)}", option)
         return found[0]
@@ -84,6 +90,8 @@ class Table:
     def unclear(self, problem: str, option: str, how_many: str = "one") -> BadInput:
         listed = ", ".join(map(quoted, self.columns[:50]))
         remedy = f"Set `{option}` to {how_many} of its columns: {listed}."
+        if len(set(self.columns)) < len(self.columns):
+            remedy += " Name those that share a name by their places: 1, 2 and so on."
         if len(self.columns) == 1:
             remedy += " If it has more, upload it with `delimiter` set to what separates them."
         if self.in_archive:

@@ -41,7 +41,7 @@ def delimited_table(
     def select(positions: Sequence[int]) -> Iterator[NumberedRow]:
         for number, row in chain(head, rows):
             if len(row) != width:
-                if any(cell.strip() for cell in row[width:]):
+                if any(cell.strip() for cell in row[width:]) and not file.is_sheet:  # there, they are side notes
                     raise BadInput(
                         f"{quoted(file.name)}, line {number:,}: the row has {len(row)} cells, but the table has "
                         f"{width} columns. Put quotes around cells that hold the delimiter, or upload the file with "

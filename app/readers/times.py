@@ -21,6 +21,9 @@ _CLOCKS = (
     *(" %H:%M:%S", " %H:%M", "", " %I:%M:%S %p", " %I:%M %p", " %H:%M:%S.%f"),
     *(" %H:%M:%S %z", " %H:%M:%S.%f %z", ":%H:%M:%S %z", ":%H:%M:%S"),
 )
+_YEAR_LAST = re.compile(
+    r"^\w{3} (\w{3} \d+) ([\d:]+(?: [-+]\d{4})?)(?: UTC| GMT)? (\d{4})$"
+)  # as Twitter and Unix write it
 _GAP = re.compile(r"[\s,@]+")
 _UTC = re.compile(r" (UTC|GMT)$")
 
@@ -45,6 +48,7 @@ def _iso(text: str) -> datetime:
 def _spelt(date: str) -> Parser:
     def parse(text: str) -> datetime:
         text = _GAP.sub(" ", _UTC.sub("", text.strip("[]")))  # a web server's log has brackets
+        text = _YEAR_LAST.sub(r"\1 \3 \2", text)
         for clock in _CLOCKS:  # spreadsheets leave out midnight
             try:
                 return _with_zone(datetime.strptime(text, date + clock))

@@ -20,8 +20,8 @@ _MAX_ROWS = 1 << 20  # Excel's own limit
 class SheetAsCsv(io.RawIOBase):
     """Converts rows as they are read, so that a preview does not wait for the whole sheet."""
 
-    def __init__(self, workbook: IO[bytes], name: str, sheet_name: str | None) -> None:
-        self._pieces = _csv_pieces(workbook, name, sheet_name)
+    def __init__(self, workbook: IO[bytes], name: str, sheet_name: str | None, in_archive: bool) -> None:
+        self._pieces = _csv_pieces(workbook, name, sheet_name, in_archive)
         self._unread = io.BytesIO()
 
     def readable(self) -> bool:
@@ -34,14 +34,14 @@ class SheetAsCsv(io.RawIOBase):
         return count
 
 
-def _csv_pieces(workbook: IO[bytes], name: str, sheet_name: str | None) -> Iterator[bytes]:
+def _csv_pieces(workbook: IO[bytes], name: str, sheet_name: str | None, in_archive: bool) -> Iterator[bytes]:
     import openpyxl  # slow to import, and only this format needs it
 
     # It warns of each feature that it does not read, such as a sheet's styles.
     warnings.filterwarnings("ignore", module="openpyxl")
     try:
         sheets = openpyxl.load_workbook(workbook, read_only=True, data_only=True, keep_links=False).worksheets
-        rows = _rows(_chosen_sheet(sheets, name, sheet_name))
+        rows = _rows(_chosen_sheet(sheets, name, sheet_name, in_archive))
         while batch := list(islice(rows, _ROWS_AT_ONCE)):
             text = io.StringIO()
             csv.writer(text).writerows(batch)
@@ -55,7 +55,7 @@ def _csv_pieces(workbook: IO[bytes], name: str, sheet_name: str | None) -> Itera
         ) from error
 
 
-def _chosen_sheet(sheets: list[Any], name: str, wanted: str | None) -> Any:
+def _chosen_sheet(sheets: list[Any], name: str, wanted: str | None, in_archive: bool) -> Any:
     filled = [sheet for sheet in sheets if any(_rows(sheet))]
     if wanted:
         chosen = [sheet for sheet in sheets if sheet.title.casefold() == wanted.casefold()]
@@ -68,7 +68,7 @@ def _chosen_sheet(sheets: list[Any], name: str, wanted: str | None) -> Any:
         chosen = chosen or visible or sheets[:1]
     if len(chosen) != 1:
         problem = f"no sheet {quoted(wanted)}" if wanted else "several sheets"
-        titles = [sheet.title for sheet in filled]
+        titles = [f"{name}/{sheet.title}" if in_archive else sheet.title for sheet in filled]
         raise BadInput(
             f"{quoted(name)} has {problem}. Upload it with `member` set to one of: {', '.join(map(quoted, titles))}.",
             "several_files",

@@ -1,6 +1,5 @@
 """What job specs share. A spec is the one definition of each parameter, default and bound."""
 
-import re
 from collections.abc import Callable
 from typing import Annotated, Any, Literal, Self
 
@@ -16,7 +15,6 @@ from app.text.tokenizer import Tokenizer, TokenizerName
 NAME_PATTERN = r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}"
 PATTERN_MEANINGS: dict[str, str] = {}  # for error messages
 DEFAULT_DIM = 100
-_LANGUAGE_CODE = re.compile(r"[A-Za-z]{2}([-_][A-Za-z0-9]+)*")
 InputKind = Literal["dataset", "model"]
 Pin = Callable[[InputKind, str], str]
 
@@ -96,13 +94,6 @@ class TokenizerFields(Strict):
     """The text's ISO 639-1 code, such as tr, for its casing rules. It also picks one of `init_from`'s two languages."""
     keep_markup: bool | None = None
     """Read HTML tags, entities and terminal codes as text. Default: no, unless `init_from` does."""
-
-    @model_validator(mode="after")
-    def _language_is_a_code(self) -> Self:
-        # The two languages of `init_from` may have any names.
-        if self.language and not _LANGUAGE_CODE.fullmatch(self.language) and not getattr(self, "init_from", None):
-            raise ValueError("`language` takes a two-letter ISO 639-1 code, such as en or tr")
-        return self
 
     def new_tokenizer(self, default: TokenizerName | None = None) -> Tokenizer:
         return new_tokenizer(self.tokenizer or default or "words", self.language, bool(self.keep_markup))

@@ -1,5 +1,7 @@
 """How an uploaded file is to be read."""
 
+import re
+
 from pydantic import Field, field_validator
 
 from app.readers.decoding import check_encoding
@@ -32,5 +34,8 @@ class UploadOptions(Strict):
 
     @field_validator("delimiter")
     @classmethod
-    def _typed_tab(cls, delimiter: str | None) -> str | None:
+    def _unescaped(cls, delimiter: str | None) -> str | None:
+        """Control characters are hard to type."""
+        if code := re.fullmatch(r"\\(?:x|u00)(0[1-9bcef]|1[0-9a-f])", delimiter or "", re.IGNORECASE):
+            return chr(int(code[1], 16))
         return "\t" if delimiter in (r"\t", "tab") else delimiter

@@ -16,28 +16,37 @@ from app.storage.disk import files_in
 _CALLS_AT_ONCE = 32  # past this, a silent bucket would take the threads that other requests need
 _FILES_AT_ONCE = 8
 _PAUSE_SECONDS = 1
+_LISTING_SECONDS = 5  # of silence
+_TRANSFER_SECONDS = 60
+
+
+def _connect(read_seconds: float) -> Any:
+    import s3fs  # slow to import
+
+    config: dict[str, Any] = {
+        "connect_timeout": 3,
+        "read_timeout": read_seconds,
+        "max_pool_connections": _CALLS_AT_ONCE * _FILES_AT_ONCE,  # no time-out covers the wait for one
+        "retries": {"total_max_attempts": 1},  # `_patiently` repeats a call, to one deadline
+    }
+    # Other providers refuse the headers that boto adds by default. Each folder has checksums of its own.
+    for option in ("request_checksum_calculation", "response_checksum_validation"):
+        if f"AWS_{option.upper()}" not in os.environ:
+            config[option] = "when_required"
+    files = s3fs.S3FileSystem(config_kwargs=config, use_listings_cache=False, skip_instance_cache=True)
+    files.retries = 1
+    return files
 
 
 class Bucket:
     def __init__(self, url: str, patience_seconds: float) -> None:
-        """With little patience, as a request has, a silent bucket is given up within 10 seconds."""
-        import s3fs  # slow to import
-
+        """Each task starts with a listing. With little patience, a silent bucket is then given up within 10 seconds."""
         self._patience = patience_seconds
         self._calls = threading.BoundedSemaphore(_CALLS_AT_ONCE)
         self._name, _, prefix = url.removeprefix("s3://").strip("/").partition("/")
         self._prefix = f"{prefix}/" if prefix else ""
-        config: dict[str, Any] = {
-            "connect_timeout": 3,
-            "read_timeout": 5 if patience_seconds < 10 else 60,
-            "retries": {"total_max_attempts": 1},  # `_patiently` repeats a call, to one deadline
-        }
-        # Other providers refuse the headers that boto adds by default. Each folder has checksums of its own.
-        for option in ("request_checksum_calculation", "response_checksum_validation"):
-            if f"AWS_{option.upper()}" not in os.environ:
-                config[option] = "when_required"
-        self._files = s3fs.S3FileSystem(config_kwargs=config, use_listings_cache=False, skip_instance_cache=True)
-        self._files.retries = 1
+        self._listings = _connect(_LISTING_SECONDS)
+        self._files = _connect(_TRANSFER_SECONDS)
 
     def check(self) -> None:
         """Raise unless the bucket answers. A key that is limited to a prefix may not ask about the bucket itself."""
@@ -47,6 +56,7 @@ class Bucket:
             raise Unavailable(f"There is no bucket {self._name}. Create it, or check NEARWORD_STORAGE_URL.") from error
 
     def upload(self, folder: Path, key: str) -> None:
+        self.check()
         self._for_each(self._files.put_file, [(path, self._path(key, name)) for name, path in files_in(folder).items()])
 
     def download(self, key: str, folder: Path) -> None:
@@ -85,7 +95,7 @@ class Bucket:
         return [name for name in names if name and not name.endswith("/")]  # some providers list folders too
 
     def _call(self, operation: str, **parameters: Any) -> Any:
-        return self._patiently(lambda: self._files.call_s3(operation, Bucket=self._name, **parameters))
+        return self._patiently(lambda: self._listings.call_s3(operation, Bucket=self._name, **parameters))
 
     def _for_each(self, call: Callable[..., Any], calls: list[tuple[Any, ...]]) -> None:
         def all_at_once() -> None:

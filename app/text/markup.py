@@ -16,8 +16,8 @@ LONGEST_MARKUP = 1 << 19  # characters held back at the end of a block, for a ta
 _INLINE = "abbr b big del em font i ins mark s small strike strong sub tt u wbr"
 _OTHERS = (
     "a article aside blockquote body br caption center cite code dd div dl dt figcaption figure footer h1 h2 h3 h4 h5 "
-    "h6 head header hr html iframe img kbd li main nav nowiki ol p pre samp section span sup tbody td tfoot th thead "
-    "title tr ul"
+    "h6 head header hr html iframe img kbd li main nav nowiki ol p pre samp section span sup table tbody td tfoot th "
+    "thead title tr ul"
 )
 _INLINE_ELEMENTS = frozenset(_INLINE.split())
 _ELEMENTS = _INLINE_ELEMENTS | frozenset(_OTHERS.split())
@@ -26,15 +26,19 @@ _BOOLEAN_ATTRIBUTES = frozenset(
 )
 
 _TERMINAL_CODE = re.compile(r"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|\][^\x07\x1b\n]*+(?:\x07|\x1b\\)|\([A-Z])")
+_COLOUR = re.compile(r"\[[0-9;]{1,20}m")
+_SPELT_COLOUR = re.compile(rf"(?:\\x1[bB]|\\033|\\u001[bB]|\\e|#033|\^\[){_COLOUR.pattern}")  # as logs store them
 # Each stops at the next opening of its own kind, so that an unclosed one costs no more than its own length.
 _HIDDEN = re.compile(r"(?i)<!--(?:(?!<!--).)*?-->|<(script|style)(?=[\s>])(?:(?!<\1).)*?</\1>|<!\[CDATA\[")
 _CANDIDATE = re.compile(r"""<(?:/?[a-zA-Z][\w:.-]*+(?=[\s/>])|![a-zA-Z]|\?xml)(?:="[^"<\n]*+"|[^<>\n])*+>""")
-_REST_OF_LINE = re.compile("<.*")
+_FROM_BRACKET = re.compile("<.*")
+_FROM_AMPERSAND = re.compile("&.*")
 _CLOSING_TAG = re.compile(r"</([a-zA-Z][\w:.-]*+)>")
 _OPENS_HIDDEN = re.compile(r"(?i)<!--|<script|<style")
 # Only with its semicolon: html.unescape alone would find © in a link's `&copy=1`.
-_ENTITY = re.compile(r"&(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[a-zA-Z][a-zA-Z0-9]{1,31});")
-_ROUNDS = 2  # feeds often escape their HTML once more
+_ENTITY = re.compile(
+    r"&(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[a-zA-Z][a-zA-Z0-9]{1,31});|&(?:nbsp|(?:amp|quot|lt|gt)(?![\w=]))"
+)
 
 
 class _Tag(NamedTuple):
@@ -50,7 +54,8 @@ class _TagReader(HTMLParser):
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         if not attrs:
             written = (self.get_starttag_text() or "")[1 : 1 + len(tag)]
-            is_html = tag in _ELEMENTS and written in (tag, tag.upper())  # and not a type, such as <Header>
+            is_type = written != tag and (written != tag.upper() or written in "ABISU")  # such as <Header> or <U>
+            is_html = tag in _ELEMENTS and not is_type
             self.tag = _Tag(tag, is_html or None)
             return
         bare = [name for name, value in attrs if value is None and name not in _BOOLEAN_ATTRIBUTES]
@@ -104,15 +109,18 @@ def strip_markup(text: str) -> str:
     """Return the text without its markup, and with as many lines as it had."""
     if "\x1b" in text:
         text = _TERMINAL_CODE.sub("", text)
-    for _ in range(_ROUNDS):
-        if "<" in text:
-            text = _REST_OF_LINE.sub(lambda line: _without_tags(line[0]), text)
-        if "&" not in text:
-            break
-        text, entities = _ENTITY.subn(lambda entity: _character(entity[0]), text)
-        if not entities:
-            break
-    return text
+    if _COLOUR.search(text):
+        text = _SPELT_COLOUR.sub("", text)
+    text = _FROM_BRACKET.sub(lambda line: _without_tags(line[0]), text)
+    return _FROM_AMPERSAND.sub(lambda line: _without_entities(line[0]), text)
+
+
+def _without_entities(line: str) -> str:
+    decoded = _ENTITY.sub(lambda entity: _character(entity[0]), line)
+    if decoded == line:
+        return line
+    # Feeds often escape their HTML once more.
+    return _ENTITY.sub(lambda entity: _character(entity[0]), _without_tags(decoded))
 
 
 def start_of_open_markup(line: str) -> int:

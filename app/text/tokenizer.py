@@ -21,7 +21,9 @@ from app.text.normal_forms import normalized
 TokenizerName = Literal["words", "cased", "whitespace"]
 
 # A quick first cut, since a search by script is slow. It covers every script that ICU has a dictionary for.
-_MAYBE_UNSPACED = re.compile("([\u0e00-\u109f\u1780-\u17ff\u2e80-\uabff\uf900-\U0003ffff][^\0-\x7f]*)")
+_MAYBE_UNSPACED = re.compile(
+    "((?:[a-zA-Z]?[#@])?[\u0e00-\u109f\u1780-\u17ff\u2e80-\uabff\uf900-\U0003ffff](?:[^\0-\x7f]|#)*+)"
+)
 PIECE_OR_BREAK = re.compile(r"\S+|\n")
 _LAST_SPACE = regex.compile(r"(?r)\s")
 # Only a URL holds any of these, and a cut falls on one only where it is far too long to be a token.

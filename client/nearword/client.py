@@ -66,7 +66,9 @@ class Client:
         return self._model_from(type=type or "skipgram", model=model, dataset=data, **spec)
 
     def import_vectors(self, /, data: Data, model: str, **spec: Any) -> Model:
-        """From a word2vec, GloVe, fastText or .npz file, or gensim's KeyedVectors."""
+        """From a word2vec, GloVe, fastText or .npz file, a table, a dict, or gensim's KeyedVectors."""
+        if isinstance(data, Mapping):
+            data = ({"word": word, "vector": vector} for word, vector in data.items())
         return self.train(data, model, "import", **spec)
 
     def align(

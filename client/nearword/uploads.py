@@ -128,8 +128,13 @@ def _rows(data: Any) -> Iterator[Any]:
     elif hasattr(data, "iloc"):  # pandas
         for start in range(0, len(data), _FRAME_ROWS):
             part = data.iloc[start : start + _FRAME_ROWS]
-            if part.ndim == 2 and (any(part.index.names) or part.index.inferred_type == "string"):
-                part = part.reset_index(allow_duplicates=True)  # its index is data, such as words or session ids
+            # In a table of nothing but numbers, an index of strings holds the words.
+            if (
+                part.ndim == 2
+                and part.index.inferred_type == "string"
+                and part.select_dtypes("number").shape == part.shape
+            ):
+                part = part.assign(word=part.index)
             part = part.astype(object).where(part.notna(), None)
             yield from part.to_dict("records") if part.ndim == 2 else part
     elif isinstance(data, Mapping):

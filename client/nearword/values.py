@@ -67,10 +67,23 @@ def as_texts(values: Iterable[Any]) -> list[str]:
     return list(map(as_text, listed(values)))
 
 
-def as_terms(values: Iterable[Any]) -> list[str] | dict[str, float]:
+def _is_weighted_series(values: Any) -> bool:
+    """Whether a pandas series has the words in its index, as value_counts gives, and is no column of ids."""
+    if not hasattr(values, "iloc") or values.ndim != 1 or values.dtype.kind not in "iuf":
+        return False
+    has_own_index = values.name is None and list(values.index) != list(range(len(values)))
+    are_weights = values.name in ("count", "proportion") or (values.dropna() % 1).any()
+    return bool(has_own_index or are_weights or values.index.inferred_type == "string")
+
+
+def as_terms(values: Any) -> list[str] | dict[str, float]:
     """Words, or words with their weights: a dict, or gensim's list in which some are (word, weight)."""
-    terms = list(values.items()) if isinstance(values, Mapping) else values
-    if not isinstance(terms, list | tuple) or not any(isinstance(term, tuple | list) for term in terms):
+    terms: list[Any]
+    if isinstance(values, Mapping) or _is_weighted_series(values):
+        terms = list(values.items())
+    else:
+        terms = as_texts(values) if column_names(values) else listed(values)
+    if not any(isinstance(term, tuple | list) for term in terms):
         return as_texts(terms)
     weights: dict[str, float] = {}
     for term in terms:

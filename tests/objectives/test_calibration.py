@@ -56,6 +56,14 @@ def test_a_model_of_chance_labels_says_that_it_knows_nothing(workshop):
     assert first_labels(model, noisy_examples(500, 1, 2)[0])[1].mean() < 0.56
 
 
+def test_near_copies_of_a_text_do_not_vouch_for_each_other(workshop):
+    random = np.random.default_rng(0)
+    texts = [" ".join(f"w{word}" for word in words) for words in random.integers(500, size=(1150, 14))]
+    copies = [f"{opening}{text}" for text in texts[:150] for opening in ("", "RT @bob: ", "Re: ")]
+    model = workshop.run(type="classifier", dataset=labelled(copies, random.integers(2, size=150).repeat(3)), threads=1)
+    assert first_labels(model, texts[150:])[1].mean() < 0.65
+
+
 def test_each_of_several_labels_is_calibrated_and_rows_with_none_count(workshop, source):
     def flags(count, seed):
         texts, truth = noisy_examples(count, seed)

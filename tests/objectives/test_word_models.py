@@ -191,8 +191,8 @@ def test_work_that_cannot_fit_or_finish_is_refused_before_it_starts(workshop):
 
 
 def test_a_model_too_large_for_memory_is_refused(workshop, monkeypatch):
-    monkeypatch.setattr("workers.machine._cgroup_limit", lambda name: [10**6] if name == "memory.max" else [])
-    with pytest.raises(NearwordError, match=r"memory.*Lower `dim`"):
+    monkeypatch.setattr("workers.machine.available_memory", lambda: 10**6)
+    with pytest.raises(NearwordError, match=r"memory.*lower `dim`"):
         workshop.run(type="skipgram", dataset=CORPUS, dim=4096)
 
 

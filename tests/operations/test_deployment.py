@@ -13,7 +13,7 @@ import s3fs
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from app.catalog.database import SCHEMA_REVISION, Database
+from app.catalog.database import SCHEMA_REVISION, VERSION_TABLE, Database
 from app.catalog.tables import Base
 from app.settings import Settings
 from app.storage import Storage
@@ -29,7 +29,7 @@ def test_migrations_give_the_tables_that_the_code_uses(tmp_path, database):
     catalog.migrate()
     with catalog.read() as session:
         ours = {"include_name": lambda name, kind, _: kind != "table" or name in Base.metadata.tables}
-        context = MigrationContext.configure(session.connection(), opts=ours)
+        context = MigrationContext.configure(session.connection(), opts=ours | {"version_table": VERSION_TABLE})
         assert context.get_current_revision() == SCHEMA_REVISION and compare_metadata(context, Base.metadata) == []
 
 
@@ -40,8 +40,8 @@ def test_the_cache_drops_what_was_used_least_recently_but_never_its_last_entry(t
 
     cache = Storage(Settings(data_dir=tmp_path)).cache
     for used_at, name in enumerate("abca"):
-        os.utime(cache.get(name, lambda folder: (folder / "file").write_bytes(bytes(100))), (used_at, used_at))
-    assert [kept(300), kept(299), kept(0)] == [["a", "b", "c"], ["a", "c"], ["a"]]
+        os.utime(cache.get(name, lambda folder: (folder / "file").write_bytes(bytes(10_000))), (used_at, used_at))
+    assert [kept(31_000), kept(29_999), kept(0)] == [["a", "b", "c"], ["a", "c"], ["a"]]
 
 
 def without_new_fields(answer, old):
@@ -81,8 +81,8 @@ def test_a_backup_moves_a_server_to_postgres_and_a_bucket(tmp_path, server, topi
     assert command("backup", backup, data_dir=server.data_dir).returncode == 0
     assert "no catalog" in command("backup", backup, data_dir=tmp_path / "elsewhere").stderr
     (tmp_path / "s3").mkdir()
-    with s3_server(tmp_path / "s3") as variables:
-        for name, value in variables.items():
+    with s3_server(tmp_path / "s3") as bucket:
+        for name, value in bucket.variables.items():
             monkeypatch.setenv(name, value)
         shared = {
             "database_url": postgres.new_database(),
@@ -134,11 +134,11 @@ def test_the_compose_files_own_commands_and_variables_make_a_working_service(tmp
     def local(text):
         return re.sub(r"^/secrets|^/data|postgres:5432", lambda found: places[found[0]], text)
 
-    def start(name):
+    def start(name, line=None):
         variables = {key: local(value) for key, value in (image | services[name].get("environment", {})).items()}
         path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
         return subprocess.Popen(
-            list(map(local, services[name]["command"])), env=environment() | variables | {"PATH": path}
+            list(map(local, line or services[name]["command"])), env=environment() | variables | {"PATH": path}
         )
 
     assert start("init").wait() == 0
@@ -158,6 +158,7 @@ def test_the_compose_files_own_commands_and_variables_make_a_working_service(tmp
                 pause=0.3,
             )
             assert Client(f"127.0.0.1:{port}", key).train(topic_lines(300), model="m").neighbors("t0w0")
+            assert start("worker", services["worker"]["healthcheck"]["test"][1:]).wait() == 0
             with pytest.raises(AccessDenied):
                 Client(f"127.0.0.1:{port}").models()
         finally:

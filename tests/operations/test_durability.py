@@ -2,36 +2,22 @@
 
 import os
 import random
-import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, suppress
 
 import psutil
 import pytest
 from numpy.testing import assert_array_equal
 
 from nearword import JobFailed, NearwordError
+from tests.operations.disks import fill, small_disk
 from tests.samples import as_file, topic_lines
 from tests.servers import Process, Server, wait_until
 
 QUICK = {"workers": 0, "worker_timeout_seconds": 2, "checkpoint_seconds": 0.1}
 SPEC = {"type": "skipgram", "threads": 1, "sample": 0, "epochs": 150}  # about a second
 WORDS = ["t0w0", "t7w24"]
-
-
-@contextmanager
-def small_disk(folder):
-    """Yields whether there is one: mounting needs root."""
-    folder.mkdir()
-    mounted = not subprocess.run(
-        f"mount -t tmpfs -o size=200m tmpfs {folder}", shell=True, capture_output=True
-    ).returncode
-    try:
-        yield mounted
-    finally:
-        if mounted:
-            subprocess.run(["umount", "--lazy", folder], check=True)
 
 
 class Faults:
@@ -67,9 +53,7 @@ class Faults:
         self.postgres.control("restart")
 
     def fill_disk(self):
-        with suppress(OSError), (self.server.data_dir / "ballast").open("wb") as ballast:
-            while True:
-                ballast.write(bytes(1 << 16))
+        fill(self.server.data_dir / "ballast")
         time.sleep(1)
         (self.server.data_dir / "ballast").unlink(missing_ok=True)
 

@@ -146,6 +146,11 @@ SAME = {
     "sheet.xlsx": workbook(Data=[["Export"], [], [None, "id", "text"], *([None, *row] for row in NUMBERED)]),
     "notes.xlsx": workbook(Notes=[["Exported in spring"]], Data=[["id", "text"], *NUMBERED]),
     "total.csv": table([("text", "price"), *((line, 2) for line in LINES), ("Total", 6)]),
+    "side-note.xlsx": workbook(Data=[["id", "text"], [*NUMBERED[0], None, "checked"], *NUMBERED[1:]]),
+    "stray-object.jsonl": json_lines([*(record | {"ua": "Mozilla five on Linux"} for record in RECORDS), {"text": {}}]),
+    "deep.json": json.dumps({"status": "ok", "data": {"users": [{"name": "Ann"}], "items": RECORDS}}),
+    "export.txt": table([("id", "review", "user"), *((*row, "ann") for row in NUMBERED)], delimiter="\t"),
+    "with-readme.zip": zipped({"README.md": "About this data", "LICENSE": "Terms", "a.txt": TEXT}),
     "sheet.zip": zipped({"a.xlsx": workbook(Data=[["id", "text"], *NUMBERED])}),
     "colons.csv": "".join(f"{number}::{line}\n" for number, line in NUMBERED),
     "table.zip": zipped({"a.csv": table([("id", "text"), *NUMBERED])}),
@@ -194,6 +199,8 @@ REFUSED = {
     "word2vec.txt": ("2 3\noak 1 0 0\nelm 0 1 0\n", "`import`"),
     "word2vec.bin": (b"1 2\noak \0\0\x80?\0\0\0?\n", "`import`"),
     "vectors.csv": (",0,1,2\noak,0.5,0.25,1.5\nelm,0.1,0.2,0.3\n", "`import`"),
+    "lists.txt": ("the\t[0.4, 0.2, -0.4]\nof\t[0.7, 0.5, -0.4]\n", "`import`"),
+    "chat.csv": ("when,message\nWed Oct 10 UTC,love it\nThu Oct 11 UTC,no\n", "`text_column`.*'when', 'message'"),
     "sheets.xlsx": (workbook(One=[["text"], LINES[:1]], Two=[["text"], LINES[1:2]]), "`member`.*'One', 'Two'"),
     "broken.xlsx": (zipped({"xl/workbook.xml": "<w"}), "Excel workbook"),
     "nested.gz": (gzip.compress(gzip.compress(gzip.compress(gzip.compress(b"a")))), "too many times"),
@@ -250,6 +257,11 @@ def test_member_picks_one_file(source, pack):
             read(source(archive, member=member))
     with pytest.raises(NearwordError, match="Leave out `member`"):
         read(source(TEXT, member="a.txt"))
+
+
+@pytest.mark.parametrize("line", ['["Yesterday"] is a song', '",' * 60 + " x", '"|' * 60 + "!\tb"])
+def test_odd_first_lines_are_text(source, line):
+    assert list(documents(source(f"{line}\nmore\n"), [], Report())) == [line, "more"]
 
 
 def test_a_workbooks_cells_are_read_as_excel_shows_them(source):
@@ -332,5 +344,5 @@ def test_limits_on_what_a_file_unpacks_to(source, monkeypatch):
     for content in (zipped(many), tarred(many)):
         with pytest.raises(NearwordError, match="more than 3 files"):
             read(source(content))
-    with pytest.raises(NearwordError, match="a row of more than"):
+    with pytest.raises(NearwordError, match="a row or a JSON object of more than"):
         read(source(b"text\n" + bomb, "a.csv"))

@@ -2,6 +2,7 @@
 
 import itertools
 
+import numpy as np
 import pandas
 import pytest
 
@@ -43,6 +44,10 @@ def flags(labels, kind=int):
 
 SAME = {
     **{f"marked {mark}.csv": as_csv(mark.join) for mark in ("|", " | ", ";", ",", ", ")},
+    **{f"marked {mark!r}.csv": as_csv(mark.join) for mark in ("\n", "、", "#")},
+    "angled.csv": as_csv(lambda labels: "".join(f"<{label}>" for label in labels)),
+    "numpy.csv": as_csv(lambda labels: str(list(np.array(labels)))),
+    "glued-by-colon.txt": as_lines(lambda text, labels: f"{' '.join(labels)}:{text}"),
     "tuples.csv": as_csv(lambda labels: str(tuple(labels))),
     "database-arrays.csv": as_csv(lambda labels: "{" + ",".join(labels) + "}"),
     "bare-lists.csv": as_csv(lambda labels: f"[{', '.join(labels)}]"),
@@ -71,7 +76,18 @@ def test_the_same_as_plain_lists(source, name):
     assert read(source, SAME[name], name) == [(text, sorted(labels)) for text, labels in ROWS]
 
 
-@pytest.mark.parametrize("cell", ["[{}, {}, {}]", "[{}. {}. {}.]", "({}, {}, {})", "{} {} {}", "[{}.0,{}.0,{}.0]"])
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "[{}, {}, {}]",
+        "[{}. {}. {}.]",
+        "({}, {}, {})",
+        "{} {} {}",
+        "[{}.0,{}.0,{}.0]",
+        "tensor([{}., {}., {}.])",
+        "[np.int64({}), np.int64({}), np.int64({})]",
+    ],
+)
 def test_multi_hot_lists_give_a_label_for_each_place(source, cell):
     cells = [cell.format(*row) for row in ("001", "110", "000")]
     assert labels_of(source, cells) == [["label_2"], ["label_0", "label_1"], []]
@@ -95,6 +111,28 @@ def test_one_hot_columns_keep_rows_with_no_label_as_negatives(source, columns):
         read(source, content, "a.csv")
 
 
+def test_flags_in_other_words_are_read_or_refused(source):
+    def labels(yes, no):
+        content = f"text;a;b;c\nwarm bread;{yes};{no};{no}\nold crust;{no};{yes};{yes}\n"
+        return [labels for _, labels in read(source, content, "a.csv", label_columns=list("abc"))]
+
+    assert labels("WAHR", "FALSCH") == labels("t", "f") == labels("✓", "") == [["a"], ["b", "c"]]
+    assert labels_of(source, ["0,1", "1,1", "1 0"]) == [["label_1"], ["label_0", "label_1"], ["label_0"]]
+    with pytest.raises(NearwordError, match="'tak' where a label's flag"):
+        labels("tak", "nie")
+
+
+def test_fasttext_labels_may_hold_marks_and_spaces(source):
+    for names in (
+        ["Portland,OR", "Portland,ME", "Austin,TX"] * 3,
+        ["a"] * 300 + ["arts,culture"],
+        ["Q:who", "Q:why"] * 4,
+    ):
+        lines = "".join(f"__label__{name} some text {at}\n" for at, name in enumerate(names))
+        assert [labels for _, labels in read(source, lines)] == [[name] for name in names]
+    assert read(source, "__label__very good\twarm white bread\n__label__bad\tan old crust\n")[0][1] == ["very good"]
+
+
 def test_several_columns_of_names_are_several_labels(source):
     content = "text,first,second\nwarm bread,a,b\nold crust,b,\n"
     assert read(source, content, "a.csv", label_columns=["first", "second"])[0] == ("warm bread", ["a", "b"])
@@ -106,6 +144,8 @@ def test_several_columns_of_names_are_several_labels(source):
         (["[0.2, 0.8]", "[0.9, 0.1]"], "row 2, has '0.2' where a label's flag"),
         (["[0, 1, 0]"] * 300 + ["[1, 0]"], "row 302, has '1 0', where the others have a multi-hot list of 3"),
         (["[0, 1, 0]", "[1, null, 0]", "[1, 0, 0]"], "row 3, .* multi-hot"),
+        (["[-1, 1, -1]", "[1, -1, -1]"], "'-1' where a label's flag"),
+        (["billing, refund", "billing", "login"], "`label_separator` to ','"),
         (['{"a": 0.7, "b": 0.3}'], "neither flags"),
         (["billing|refund", "billing|late", "login"], r"`label_separator` to '\|'"),
         ([" ".join(pair) for pair in itertools.permutations("abcd", 2)], "`label_separator` to ' '"),
@@ -122,7 +162,7 @@ def test_unclear_labels_are_refused(source, cells, message):
         ["Payday loan, title loan, or personal loan", "Payday loan", "Mortgage"],
         ["very good", "good", "neutral", "bad", "very bad"],
         ["0,5", "1,5", "5"],
-        ["007", "7", "3.1", "3.10"],
+        ["1,000", "1", "007", "7", "3.1", "3.10"],
     ],
 )
 def test_names_with_marks_stay_whole_and_apart(source, cells):
@@ -132,6 +172,7 @@ def test_names_with_marks_stay_whole_and_apart(source, cells):
 def test_a_separator_that_is_given_or_a_models_own_labels_settle_it(source):
     assert labels_of(source, ["a|b", "b"], separator="") == [["a|b"], ["b"]]
     assert labels_of(source, ["a|b", "b"], known=["b", "a|b"]) == [["a|b"], ["b"]]
+    assert labels_of(source, ["a|b", "b|a"], known=["a", "b", "a|b"]) == [["a|b"], ["b|a"]]
     assert labels_of(source, ["a>b", "c"], separator=">") == [["a", "b"], ["c"]]
     lines = "__label__food,drink warm bread\n__label__food,drink old crust\n__label__cars red van\n"
     assert read(source, lines)[0] == ("warm bread", ["food,drink"])

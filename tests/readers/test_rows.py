@@ -254,3 +254,12 @@ def test_a_dictionarys_scores_and_longer_entries_shift_nothing(source, score):
         ("elm", "Ulme"),
     ]
     assert report.dropped == {"lines with more than two words": 1}
+
+
+def test_sessions_as_databases_and_event_logs_export_them(source):
+    assert items_of(source, "1\t{a,b}\n2\t[b, c]\n3\t\\N\nNULL\td\n", "12", ",") == (list("abbc"), [2, 2])
+    times = ["Wed Oct 10 20:19:20 +0000 2018", "Mon Jan 01 09:00:00 +0000 2018"]
+    assert sessions_of(source, [("u", "b", times[0]), ("u", "a", times[1])])[0] == ["a", "b"]
+    events = '{"s": 1, "events": [{"aid": 7, "ts": 20}, {"aid": 8, "ts": 10}]}\n' * 2
+    found = read_sessions(source(events), SessionColumns("s", "events.aid", "events.ts"), ITEM_IDS, Report())
+    assert [found.items[event] for event in found.events] == ["8", "8", "7", "7"]

@@ -52,6 +52,10 @@ TEXTS = (
         ("#NLP, @Bob_x. <a.b+c@ex-ample.co.uk>!", "#nlp @bob_x a.b+c@ex-ample.co.uk"),
         ("see https://a.org/B_(c). (www.x.se/?a=1&copy=2)", "see https://a.org/b_(c) www.x.se/?a=1&copy=2"),
         ("bread😍😍😡 👍🏽 👨\u200d👩\u200d👧 🇩🇪🇫🇷 ❤\ufe0f :)", "bread 😍 😍 😡 👍🏽 👨\u200d👩\u200d👧 🇩🇪 🇫🇷 ❤ :)"),
+        ("bit.ly/3xY, 123-ABCD inv/2024/a 00:1A:2B S&P500", "bit.ly/3xy 123-abcd inv/2024/a 00:1a:2b s&p500"),
+        ("#東京 #春节快乐#今天很好 @张三 C#语言 #c++", "#東京 #春节快乐 今天 很好 @张三 c# 语言 #c++"),
+        ("O- is −5, so good:) ★☆ ✓", "o- is -5 so good :) ★ ☆ ✓"),
+        ("צה''ל donʼt don´t café\x1f.net", "צה\"ל don't don't café .net"),
         # Other forms of the same letters
         ("ＡＢＣ１２３ Ｃ＋＋ ｶﾞｲﾄﾞ ﬁrst Œuf 𝐁𝐨𝐥𝐝 2008，2009", "abc123 c++ ガイド first oeuf bold 2008 2009"),
         ("كتـــاب ﻛﺘﺎﺏ", "كتاب كتاب"),
@@ -63,6 +67,7 @@ TEXTS = (
         ('<doc id="1" title=""A" B"> <ref>x</ref> </doc>', "x"),
         ("\x1b[1;32mgreen\x1b[0m \x1b[2Kok", "green ok"),
         ("a < b, c > d; x<b and y>z; List<int> Set<Header>", "a b c d x b and y z list int set header"),
+        ("Task<S>Run <table> a&nbspb &amp c #033[31mred^[[0m", "task s run a b c red"),
         ("use the <script> tag", "use the script tag"),
     ],
 )

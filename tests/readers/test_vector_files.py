@@ -51,6 +51,8 @@ SAME = {
     "binary": binary([word.encode() for word in WORDS]),
     "packed binary": gzip.compress(binary([word.encode() for word in WORDS], b"")),
     "npz": as_npz(WORDS, np.array(VECTORS)),
+    "tab after the word": "oak\t1 0.5\nÉlan\t-0.25 2\n7\t0 1e-3\n",
+    "lists after a tab": "oak\t1.0,0.5\nÉlan\t-0.25,2\n7\t0.0,1e-3\n",
     "data frame": FRAME.to_csv(),
     "data frame with tabs": FRAME.rename_axis("word").to_csv(sep="\t"),
     "data frame with decimal commas": FRAME.to_csv(sep=";", decimal=","),
@@ -72,7 +74,7 @@ def test_recognised_by_content(source, kind):
 
 
 def test_words_stay_as_spelt(source):
-    words = ["new york", ".\xa0.", "\x85", "\xa0", "\u2028", "route 66"]
+    words = ["new york", ".\xa0.", "\x85", "\xa0", "\u2028", "route 66", "1,2,3", "1,2,4"]
     assert read(source("".join(f"{word} 0.5 1.5\n" for word in words)))[0] == words
 
 

@@ -16,13 +16,15 @@ from app.readers.label_names import NamedLabels, name_labels
 from app.readers.labelled import labelled_rows
 from app.readers.source import Report
 from app.specs.task_models import ClassifierSpec
-from app.text.hashing import find_hashes
+from app.text.hashing import combine_hashes, find_hashes, hash_words
 from app.text.pipeline import Pipeline
 from workers.context import Job
 from workers.corpus.examples import Examples
 from workers.corpus.lexicon import Lexicon, choose_words
 
 _MAX_NGRAMS = 2_000_000
+_RUN_WORDS = 6
+_LARGEST_FAMILY = 10
 _BYTES_PER_TOKEN, _BYTES_PER_FURTHER_NGRAM = 200, 60
 
 
@@ -40,6 +42,7 @@ class LabelledCorpus:
     rows: int  # how many are from `dataset`
     training: Flags
     fingerprints: Array
+    families: Array  # the same for a text and, mostly, for its near copies
     labels: list[str]
     lexicon: Lexicon
     ngrams: Array  # their hashes, ascending; their rows follow the words'
@@ -83,7 +86,26 @@ def load_labelled(
     report.drop("rows with no known word", report.rows - training.sum())
     job.details["read"] = report.summary()
     data = Labelled(features, label_bags)
-    return LabelledCorpus(data, report.rows, training, text_fingerprints(words, tokens), names, lexicon, ngrams)
+    fingerprints = text_fingerprints(words, tokens)
+    families = _families(words, tokens, fingerprints)
+    return LabelledCorpus(data, report.rows, training, fingerprints, families, names, lexicon, ngrams)
+
+
+def _families(words: list[str], tokens: Bags, fingerprints: Array) -> Array:
+    """Group texts by the least hash of their runs of words (MinHash), which a retweet or a reply mostly keeps."""
+    runs = own = hash_words(words)[tokens.rows]
+    for back in range(1, _RUN_WORDS):
+        runs = combine_hashes(runs, np.roll(own, back))
+    places = np.arange(len(runs)) - tokens.spread(tokens.offsets[:-1])
+    whole = Bags(runs, tokens.offsets).where(places >= _RUN_WORDS - 1)
+    families = fingerprints.copy()
+    long = whole.lengths > 0
+    families[long] = np.minimum.reduceat(whole.rows, whole.offsets[:-1][long])
+    # What a great many texts share is only a greeting or a signature.
+    _, eldest, family_of, sizes = np.unique(families, return_index=True, return_inverse=True, return_counts=True)
+    return np.where(
+        sizes[family_of] > max(_LARGEST_FAMILY, len(families) / 100), fingerprints, fingerprints[eldest][family_of]
+    )
 
 
 def _read(

@@ -26,7 +26,7 @@ def score(task: Task) -> dict[str, Any]:
         )
     space = task.model.space()
     columns = SessionColumns(
-        trained["session_column"], trained["item_column"], trained["time_column"], trained.get("item_separator")
+        trained["session_column"], trained["item_column"], trained["time_column"], trained.get("item_separator") or ""
     )
     sessions = read_sessions(task.source, columns, space.info.tokenizer, task.report, check_session_memory)
     hidden = trained["holdout_last"] or 1

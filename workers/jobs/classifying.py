@@ -160,7 +160,7 @@ class _Runs:
         training = self.corpus.training
         folds = np.full(len(training), -1)
         labels = self._examples(training).labels
-        folds[training] = calibration.fold_numbers(self.corpus.fingerprints[training], labels, self.spec.seed)
+        folds[training] = calibration.fold_numbers(self.corpus.families[training], labels, self.spec.seed)
         sizes = np.bincount(folds[training])
         needed = int(sizes.cumsum().searchsorted(calibration.ENOUGH_TEXTS)) + 1
         count = min(len(sizes), needed) if len(sizes) > 1 else 0

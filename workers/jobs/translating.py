@@ -35,10 +35,10 @@ def default_epochs(pairs: int) -> int:
 
 
 def run_bilingual(job: Job, spec: BilingualSpec) -> Draft:
-    pipelines = [
-        choose_pipeline(job, spec.model_copy(update={"language": language}), dataset_id)
-        for language, dataset_id in spec.datasets.items()
-    ]
+    side_specs = [spec.model_copy(update={"language": language}) for language in spec.datasets]
+    pipelines = [choose_pipeline(job, *side) for side in zip(side_specs, spec.datasets.values(), strict=True)]
+    if pipelines[0].tokenizer.name != pipelines[1].tokenizer.name:  # each upload chose its own
+        job.choose(tokenizer=None)
     report = Report()
     examples = _read_pairs(job, spec, pipelines, report)
     sides = [side.bags() for side in examples]
