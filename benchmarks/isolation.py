@@ -1,5 +1,6 @@
 """Each route's worst request, and what it does to other callers. Needs Linux."""
 
+import gc
 import resource
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -119,6 +120,7 @@ def _measure(server, path, body):
     server.process.rlimit(resource.RLIMIT_DATA, (CAP_BYTES, CAP_BYTES))
     server.http.get(PLAIN_QUERY).raise_for_status()
     content = orjson.dumps(body) if isinstance(body, dict) else body
+    gc.freeze()  # or this process would pause to walk the bodies, and count that as a wait
     slowest = 0
     with ThreadPoolExecutor(1) as pool, peak_memory(server.process.pid) as megabytes:
         sent = pool.submit(timed, _send, f"{server.url}/v1/{path}", content)

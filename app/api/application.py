@@ -5,6 +5,7 @@ import gc
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -39,6 +40,7 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     anyio.to_thread.current_default_thread_limiter().total_tokens = THREADS
     gc.freeze()  # or every full collection, during some request, would walk all the imported code
     gc.set_threshold(50_000)  # large answers are tens of thousands of dicts, none of them garbage
+    sys.setswitchinterval(0.0005)  # a light request takes the GIL from a heavy one a hundred times, and waits each time
     if supervisor := multiprocessing.parent_process():
         threading.Thread(target=_stop_with, args=(supervisor,), daemon=True).start()
     closing = asyncio.create_task(service.models.close_idle_forever())

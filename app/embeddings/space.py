@@ -19,6 +19,7 @@ from app.text.phrases import JOINER
 from app.text.pipeline import Pipeline
 
 _LONGEST_GUESSED_WORD = 256
+_LONGEST_RESPELT_WORD = 10_000  # more than _MAX_PARTS of the longest tokens
 _GUESSED_CHARACTERS = 1 << 16  # at once: each takes some 300 bytes on the way
 _MAX_PARTS = 16  # more make a text, which has routes of its own
 
@@ -62,6 +63,7 @@ class Space:
         rows = self.vocabulary.rows(words)
         for respell in (self.info.tokenizer.normalize, self.pipeline.spelling):
             if len(missing := np.flatnonzero(rows == UNKNOWN)):
+                missing = missing[[len(words[at]) <= _LONGEST_RESPELT_WORD for at in missing.tolist()]]
                 for part in batches_by_cost((len(words[at]) + 10 for at in missing.tolist()), _GUESSED_CHARACTERS):
                     rows[missing[part]] = self.vocabulary.rows([respell(words[at]) for at in missing[part].tolist()])
         return rows
@@ -85,6 +87,8 @@ class Space:
         """Choose the tokens that stand for a word which the vocabulary does not have in that spelling."""
         if row != UNKNOWN:
             return self.vocabulary.words([row])
+        if len(word) > _LONGEST_RESPELT_WORD:
+            return [word]
         # fastText has a vector of its own for anything without a space.
         is_fasttexts = self.info.foreign_words and self.info.subwords and len(word.split()) == 1
         tokens = [] if self.holds_items or is_fasttexts else self.pipeline.tokenize(word)
@@ -142,7 +146,7 @@ class Space:
         problem = f"{quoted(word)} is not in the vocabulary"
         if len(tokens) > 1:
             problem += f", nor is its part {quoted(unknown[0])}"
-        close = self._suggestions(word, tokens, unknown[0]) if suggest else []
+        close = self._suggestions(word, tokens, unknown[0]) if suggest and len(word) <= _LONGEST_RESPELT_WORD else []
         remedy = f"Did you mean {', '.join(map(quoted, close))}?" if close else self.remedy_for_unknown
         return NotFound(f"{problem}. {remedy}", "unknown_word", unknown=unknown, suggestions=close)
 

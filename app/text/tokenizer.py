@@ -29,7 +29,7 @@ _LAST_SPACE = regex.compile(r"(?r)\s")
 # Only a URL holds any of these, and a cut falls on one only where it is far too long to be a token.
 _LAST_SEPARATOR = regex.compile(r"(?r)[\p{Ps}\p{Pe};!?|、。！？；]|[,，](?=\p{L})")
 _LONG_RUN = 1 << 14
-_SLICE_CHARACTERS = 1 << 16  # a search holds the GIL until it is over
+_SLICE_CHARACTERS = 1 << 15  # a search holds the GIL until it is over
 
 
 @dataclass(frozen=True)
