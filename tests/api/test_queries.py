@@ -167,7 +167,9 @@ def test_text_vectors(model, theirs):
 
 
 def test_the_openai_client(server, model):
-    embeddings = openai.OpenAI(base_url=f"{server.url}/v1", api_key="unused", max_retries=0).embeddings
+    theirs = openai.OpenAI(base_url=f"{server.url}/v1", api_key="unused", max_retries=0)
+    assert ("large@1", "model") in [(listed.id, listed.object) for listed in theirs.models.list()]
+    embeddings = theirs.embeddings
     expected = model.embed(["w1 w2", "w3"])
     for options in ({}, {"encoding_format": "float", "dimensions": 33}):
         answer = embeddings.create(model="large@1", input=["w1 w2", "w3"], **options)
@@ -179,6 +181,7 @@ def test_the_openai_client(server, model):
         assert (answer.model, answer.usage.total_tokens) == ("large@1", 3)
     for ref, given, message in [
         ("large", "w1", "large@1"),
+        ("large@1", [], "empty"),
         ("large@1", [[5, 6]], "check_embedding_ctx_length"),
         ("large@1", ["w1", "no"], "Input 1"),
     ]:

@@ -6,6 +6,8 @@ import gzip
 import io
 import json
 import lzma
+import subprocess
+import sys
 import tarfile
 import zipfile
 from datetime import datetime
@@ -262,6 +264,34 @@ def test_member_picks_one_file(source, pack):
 @pytest.mark.parametrize("line", ['["Yesterday"] is a song', '",' * 60 + " x", '"|' * 60 + "!\tb"])
 def test_odd_first_lines_are_text(source, line):
     assert list(documents(source(f"{line}\nmore\n"), [], Report())) == [line, "more"]
+
+
+def test_parquet_times_need_neither_pandas_nor_a_known_zone(source):
+    nanoseconds = pyarrow.array([[{"at": 1}]], pyarrow.list_(pyarrow.struct({"at": pyarrow.timestamp("ns")})))
+    elsewhere = pyarrow.array([1], pyarrow.timestamp("ms", "Mars/Olympus"))
+    script = """
+import sys
+
+class Absent:
+    def find_spec(name, *_):
+        if name in ("pandas", "pytz", "dateutil"):
+            raise ModuleNotFoundError(name)
+
+sys.meta_path.insert(0, Absent)
+from pathlib import Path
+from app.readers.documents import documents
+from app.readers.source import Report, Source
+print(*documents(Source(Path(sys.argv[1]), "a.parquet"), [], Report()))
+"""
+    path = source(parquet(text=["warm bread"], events=nanoseconds, seen=elsewhere)).path
+    assert subprocess.check_output([sys.executable, "-c", script, path], text=True) == "warm bread\n"
+
+
+def test_a_deflate64_zip_is_named_as_such(source):
+    content = bytearray(zipped({"a.txt": TEXT}))
+    content[content.rindex(b"PK\1\2") + 10] = 9  # the method, in the central directory
+    with pytest.raises(NearwordError, match="Deflate64"):
+        read(source(bytes(content), "a.zip"))
 
 
 def test_a_workbooks_cells_are_read_as_excel_shows_them(source):

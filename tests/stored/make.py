@@ -23,6 +23,13 @@ QUESTIONS = [
     ("pair", "embed", {"texts": ["t1w1 t1w2"], "language": "en"}),
     ("aligned", "neighbors?word=t1w1&language=a&to=b&k=2", None),
     ("items", "vocabulary?limit=3", None),
+    (
+        "words@2",
+        "tokenize",
+        {"texts": ["<b>C++</b> &amp; Node.js, AB-12-X ½ İ 東京タワー 😍 @Bob https://a.example/b."]},
+    ),
+    ("words@2", "embed", {"texts": ["t1w1 t1w99 zzz"]}),
+    ("words", "vectors", {"words": ["t1w1-t1w2", "zzz"]}),
     ("indexed", "neighbors?word=w7&k=3", None),
 ]
 

@@ -86,7 +86,8 @@ class _Runs:
         self.scale = _scale_of(origin, corpus.lexicon, spec.freeze) if origin else 1.0
         self.inherited = np.flatnonzero(corpus.lexicon.parent_rows >= 0)
         matrix = f"A matrix of {self.size:,} words and n-grams"
-        require_memory(4 * self.size * padded_width(self.dim), matrix, how_to_shrink(spec))
+        # A quarter more goes to storing it.
+        require_memory(1.25 * 4 * self.size * padded_width(self.dim), matrix, how_to_shrink(spec))
 
     def _untrained(self, training: Flags, validation: Flags | None = None) -> Classifier:
         lexicon = self.corpus.lexicon
