@@ -109,7 +109,7 @@ def _number_columns(table: Table, word: int) -> list[int]:
     others = [word, *table.find([*_WORD_NAMES, *_COUNT_NAMES])]
     numeric = [at for at in _columns_of(table, is_number) if at not in others]
     if any(table.columns):
-        numeric = [at for at in numeric if table.columns[at]]  # a data frame's own index has no name
+        numeric = [at for at in numeric if at or table.columns[at]]  # a data frame's own index has no name
     names = {at: _DIMENSION_NAME.fullmatch(table.columns[at]) for at in numeric}
     stems = {name and name[1] for name in names.values()}
     if len(lists) > 1 or not (lists or len(stems) == 1):

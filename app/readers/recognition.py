@@ -98,7 +98,7 @@ def _holds_vectors(file: File) -> bool:
 def _fields(line: str) -> list[str]:
     """Split at spaces, tabs, semicolons and brackets, and at commas unless they may be decimal ones."""
     between = _BETWEEN_FIELDS if "." not in line and _BETWEEN_FIELDS.search(line) else _BETWEEN_FIELDS_OR_COMMA
-    return list(filter(None, between.split(line.strip())))
+    return list(filter(None, between.split(line.strip(" \t"))))
 
 
 def trailing_numbers(fields: list[str]) -> int:
