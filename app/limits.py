@@ -6,9 +6,10 @@ BODY_SILENCE_SECONDS = 60
 REQUEST_BYTES = 32 << 20
 SMALL_REQUEST_BYTES = 200_000  # parsed on the event loop, and never refused for want of memory
 REQUEST_VALUES = 3_000_000
-# For each API process. Past either, a request gets a 429.
+# For each API process. Past any of these, a request gets a 429.
 HEAVY_REQUESTS = 32
 HELD_REQUEST_BYTES = 2 * REQUEST_BYTES
+UNSENT_ANSWER_BYTES = 512 << 20
 
 TEXT_CHARACTERS = 1_000_000
 BATCH = 100_000  # words, pairs, texts or queries in a request

@@ -38,6 +38,7 @@ class Tuner:
         self._wanted: list[dict[str, Any]] = []  # settings to submit at the next turn
         self._trials: list[Job] = []
         self._vacancies = 0
+        self._running_since = now()
 
     def _distribution(self, name: str, values: Range | list[Any]) -> BaseDistribution:
         if not isinstance(values, Range):
@@ -62,13 +63,14 @@ class Tuner:
         running = [trial for trial in trials if trial.state in UNFINISHED]
         best = max((trial for trial in trials if _score(trial) is not None), key=lambda t: _score(t) or 0, default=None)
         out_of_time = spent + (_seconds(best) + _PUBLISHING_SECONDS if best else 0) > self.spec.budget_seconds
+        ran = self._seconds_running(trials)
         exhausted = len(trials) >= self.spec.max_trials and not running
         if best and (out_of_time or exhausted):
             self._submit_final(session, job, best)
         elif trials and not best and not running and (out_of_time or exhausted or self._is_hopeless(trials[0])):
             self._fail(session, job, trials[0])
-        elif not best and spent > _OVERRUN_SHARE * self.spec.budget_seconds + _OVERRUN_SECONDS:
-            attempts.fail(session, job, self._budget_too_small(trials[0], spent))
+        elif not best and ran > _OVERRUN_SHARE * self.spec.budget_seconds + _OVERRUN_SECONDS:
+            attempts.fail(session, job, self._budget_too_small(trials[0], ran))
         elif not (trials and out_of_time):
             longest = max(_MAX_BUDGET_SHARE * self.spec.budget_seconds, 3 * _seconds(trials[0])) if best else None
             for trial in running:
@@ -76,6 +78,12 @@ class Tuner:
                     jobs.finish(session, trial, "cancelled")
             self._top_up(session, job, len(running))
         return True
+
+    def _seconds_running(self, trials: list[Job]) -> float:
+        """How long trials have run without a break. A restart or a wait in the queue is not their fault."""
+        if not any(trial.state == "running" for trial in trials):
+            self._running_since = now()
+        return (now() - self._running_since).total_seconds()
 
     def _budget_too_small(self, first: Job, spent: float) -> dict[str, str]:
         message = (

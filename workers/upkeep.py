@@ -5,7 +5,7 @@ from sqlalchemy import delete, select
 from app.catalog import attempts, litter
 from app.catalog import queue as sending
 from app.catalog.database import Database
-from app.catalog.tables import Dataset, Job, Worker, now
+from app.catalog.tables import Dataset, Job, ModelVersion, Worker, now
 from app.logs import log
 from app.settings import Settings
 from app.storage import Storage
@@ -83,10 +83,17 @@ def clear_up(database: Database, storage: Storage) -> None:
     storage.checker.sweep()
     storage.reserve.refill()
     litter.sweep(database, storage)
-    cached = [entry.name for entry in storage.cache.root.glob("*.ds_*")]
-    with database.read() as session:
-        datasets = set(session.scalars(select(Dataset.id))) if cached else set()
-    for name in cached:  # a deleted dataset's tokens go with it
-        if name.split(".")[1] not in datasets:
-            storage.cache.remove(name)
+    _drop_orphans(database, storage)
     queue.forget_finished(database)
+
+
+def _drop_orphans(database: Database, storage: Storage) -> None:
+    """Remove what was cached for datasets and models that have been deleted. An entry is named KIND.OWNER..."""
+    if not (cached := [entry.name for entry in storage.cache.root.glob("*.*")]):
+        return
+    with database.read() as session:
+        owners = set(session.scalars(select(Dataset.id)))
+        owners.update(key.rpartition("/")[2] for key in session.scalars(select(ModelVersion.key)))
+    for name in cached:
+        if name.split(".")[1] not in owners and not name.startswith("checkpoints."):
+            storage.cache.remove(name)

@@ -81,7 +81,7 @@ class Gate:
     async def _pass_on(self, scope: Scope, headers: dict[bytes, bytes], receive: Receive, send: Send) -> None:
         body = _LimitedBody(receive, self._max_upload if scope["path"] == "/v1/datasets" else None, self._budget)
         try:
-            body.admit(int(headers.get(b"content-length", 0)))
+            body.check_size(int(headers.get(b"content-length", 0)))
             await self.app(scope, body, send)
         finally:
             body.release()
@@ -99,7 +99,7 @@ class _LimitedBody:
         self._held = 0
         self._is_complete = False
 
-    def admit(self, size: int) -> None:
+    def check_size(self, size: int) -> None:
         limit = self._max_upload or limits.REQUEST_BYTES
         if size > limit:
             remedy = (
@@ -108,6 +108,9 @@ class _LimitedBody:
                 else "Send smaller batches."
             )
             raise TooLarge(f"The request is over the limit of {limit:,} bytes. {remedy}")
+
+    def _hold(self, size: int) -> None:
+        """Count what has come, and not what was announced, which costs a caller nothing."""
         if not self._max_upload and size > max(self._held, limits.SMALL_REQUEST_BYTES):
             self._budget.take(size - self._held)
             self._held = size
@@ -125,5 +128,6 @@ class _LimitedBody:
             raise TimedOut(f"Nothing of the request's body came for {limits.BODY_SILENCE_SECONDS} s.") from None
         self._received += len(message.get("body", b""))
         self._is_complete = not message.get("more_body")
-        self.admit(self._received)
+        self.check_size(self._received)
+        self._hold(self._received)
         return message

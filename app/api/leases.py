@@ -13,6 +13,7 @@ Value = TypeVar("Value")
 _RENEW_AFTER = 0.75 * LEASE_SECONDS  # under load a lease never runs out, so no request waits
 _MAX_ENTRIES = 10_000
 _OUTAGE_SECONDS = 1.0  # of silence, after which those who can do without the catalog stop waiting for it
+_TRY_SECONDS = 0.25
 _GIVE_UP_SECONDS = 8.0
 
 
@@ -23,15 +24,14 @@ class Leases(Generic[Value]):
         self._entries: dict[str, tuple[float, Value]] = {}
         self._reading: dict[str, asyncio.Task[None]] = {}
         self._unanswered_since: float | None = None
+        self._tried_at = 0.0
 
     async def get(self, key: str, max_age: float = LEASE_SECONDS, has_fallback: bool = False) -> Value:
         """Raises Unavailable if the catalog does not answer: with a fallback, as soon as that is an outage."""
         asked_at = time.monotonic()
         while (entry := self._entries.get(key)) is None or asked_at - entry[0] > max_age:
             renewal = self._renew(key)
-            deadline = (
-                (self._unanswered_since or asked_at) + _OUTAGE_SECONDS if has_fallback else asked_at + _GIVE_UP_SECONDS
-            )
+            deadline = self._outage_begins() if has_fallback else asked_at + _GIVE_UP_SECONDS
             await asyncio.wait([renewal], timeout=max(0, deadline - time.monotonic()))
             if not renewal.done():
                 raise Unavailable("The database does not answer. Try again shortly.")
@@ -40,13 +40,18 @@ class Leases(Generic[Value]):
             self._renew(key)
         return entry[1]
 
+    def _outage_begins(self) -> float:
+        """Each new try gets a moment, or a catalog that has come back would be passed over."""
+        return max((self._unanswered_since or self._tried_at) + _OUTAGE_SECONDS, self._tried_at + _TRY_SECONDS)
+
     def last_known(self, key: str, max_age: float) -> tuple[Value] | None:
         entry = self._entries.get(key)
         return (entry[1],) if entry and time.monotonic() - entry[0] < max_age else None
 
     def _renew(self, key: str) -> asyncio.Task[None]:
         if key not in self._reading:
-            self._unanswered_since = self._unanswered_since or time.monotonic()
+            self._tried_at = time.monotonic()
+            self._unanswered_since = self._unanswered_since or self._tried_at
             self._reading[key] = asyncio.create_task(self._read_now(key))
             # A renewal that nobody waits for may fail quietly: the lease then runs out.
             self._reading[key].add_done_callback(lambda task: task.cancelled() or task.exception())

@@ -1,16 +1,20 @@
 """Answers that are made a slice of the batch at a time, so that no more than their bytes is ever held."""
 
+import asyncio
 import zipfile
 from collections import deque
 from collections.abc import Iterable, Iterator
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 import orjson
 from fastapi import Header, Response
+from starlette.requests import ClientDisconnect
 from starlette.types import Receive, Scope, Send
 
+from app import limits
 from app.arrays import Flags, Floats
+from app.errors import Busy
 from app.formats.base import Outlet
 from app.formats.npz import npy_header
 
@@ -27,15 +31,29 @@ Fields = dict[str, Any]  # lists and arrays, which the slices continue, and `par
 class Pieces(Response):
     """A body that is never joined. Each piece is let go as it is sent."""
 
+    _unsent_bytes: ClassVar[int] = 0  # of all the answers on their way
+
     def __init__(self, pieces: list[bytes], media_type: str) -> None:
-        size = sum(map(len, pieces))
-        self._pieces = deque([b"".join(pieces)] if size < _JOINED_BYTES else pieces)
-        super().__init__(headers={"content-length": str(size)}, media_type=media_type)
+        self._size = sum(map(len, pieces))
+        self._pieces = deque([b"".join(pieces)] if self._size < _JOINED_BYTES else pieces)
+        super().__init__(headers={"content-length": str(self._size)}, media_type=media_type)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        await send({"type": "http.response.start", "status": self.status_code, "headers": self.raw_headers})
-        while self._pieces:
-            await send({"type": "http.response.body", "body": self._pieces.popleft(), "more_body": bool(self._pieces)})
+        if self._size >= _JOINED_BYTES and Pieces._unsent_bytes > limits.UNSENT_ANSWER_BYTES:
+            self._pieces.clear()
+            raise Busy("Too many large answers are waiting to be read. Try again shortly.")
+        Pieces._unsent_bytes += self._size
+        try:
+            await send({"type": "http.response.start", "status": self.status_code, "headers": self.raw_headers})
+            while self._pieces:
+                piece = self._pieces.popleft()
+                async with asyncio.timeout(limits.BODY_SILENCE_SECONDS):
+                    await send({"type": "http.response.body", "body": piece, "more_body": bool(self._pieces)})
+        except TimeoutError:
+            raise ClientDisconnect from None
+        finally:
+            Pieces._unsent_bytes -= self._size
+            self._pieces.clear()
 
 
 class _JsonFields:

@@ -9,7 +9,7 @@ from app.embeddings.index import Index, IndexInfo
 from app.embeddings.model import Model
 from app.embeddings.search import Searcher
 from app.errors import Damaged
-from app.storage import Storage, Stored
+from app.storage import Storage, Stored, checksums
 from app.storage.checksums import stamp
 from app.storage.disk import files_in
 
@@ -19,7 +19,20 @@ _INFO_NAME = "info.json"
 
 def lost_files(stored: Stored) -> list[str]:
     """The damaged files that cannot be made again from the others."""
+    if _lacks_checksums(stored.folder):
+        return [checksums.FILE_NAME]
     return [name for name in stored.damaged if Path(name).name not in index.FILE_NAMES]
+
+
+def _lacks_checksums(folder: Path) -> bool:
+    """Only a model of format 1 was stored without them."""
+    manifest = folder / "manifest.json"
+    if (folder / checksums.FILE_NAME).exists() or not manifest.exists():
+        return False
+    try:
+        return bool(json.loads(manifest.read_bytes())["format_version"] > 1)
+    except (ValueError, KeyError):
+        return True
 
 
 class StoredModel(Model):
@@ -33,6 +46,7 @@ class StoredModel(Model):
         except FileNotFoundError:
             raise Damaged.model(ref, ["its whole folder"]) from None
         if lost := lost_files(stored):
+            storage.drop_copy(key)
             raise Damaged.model(ref, lost)
         self._unindexed = {int(Path(name).parent.name) for name in stored.damaged}
         self._stamps = {path: stamp(path) for path in files_in(stored.folder).values()}

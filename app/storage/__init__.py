@@ -4,6 +4,7 @@ A key names a folder of files that is written once, in scratch space, and then p
 """
 
 import shutil
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -17,6 +18,7 @@ from app.storage.checksums import Checker, Checksums
 from app.storage.disk import Reserve, Scratch, is_full, move_durably
 
 _REQUEST_PATIENCE_SECONDS = 2
+_REFETCH_SECONDS = 300
 
 
 class Stored(NamedTuple):
@@ -32,6 +34,7 @@ class Storage:
         self.checker = Checker(self._local / "checked")
         self.cache = Cache(self._local / "cache", self.scratch, self.checker, settings.cache_bytes)
         self.reserve = Reserve(self._local)
+        self._refetch_after: dict[str, float] = {}
         url = settings.storage_url or str(self._local / "store")
         self._bucket = Bucket(url, patience_seconds) if url.startswith("s3://") else None
         self._root = Path(url.removeprefix("file://")).expanduser().resolve()
@@ -61,11 +64,19 @@ class Storage:
             folder = (self._root / key).resolve(strict=True)
             return Stored(folder, self.checker.damaged(folder, expected))
         if copy := self.cache.find(_cache_name(key)):
-            if not self.checker.damaged(copy, expected):
-                return Stored(copy, [])
-            self.cache.remove(_cache_name(key))  # it may be only this copy
+            damaged = self.checker.damaged(copy, expected)
+            if not (damaged and self.drop_copy(key)):
+                return Stored(copy, damaged)
         copy = self.cache.add(_cache_name(key), lambda folder: bucket.download(key, folder))
         return Stored(copy, self.checker.damaged(copy, expected))
+
+    def drop_copy(self, key: str) -> bool:
+        """Remove a damaged copy, since the bucket's may be whole. False if that was tried just now."""
+        if not self._bucket or time.monotonic() < self._refetch_after.get(key, 0):
+            return False
+        self._refetch_after[key] = time.monotonic() + _REFETCH_SECONDS
+        self.cache.remove(_cache_name(key))
+        return True
 
     def dataset_folder(self, key: str, expected: Checksums, name: str) -> Path:
         """Like `local`, but it refuses a dataset that is not whole."""

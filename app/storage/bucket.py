@@ -17,24 +17,24 @@ _CALLS_AT_ONCE = 32  # past this, a silent bucket would take the threads that ot
 _FILES_AT_ONCE = 8
 _PAUSE_SECONDS = 1
 _LISTING_SECONDS = 5  # of silence
-_TRANSFER_SECONDS = 60
+_TRANSFER_SECONDS = 20
 
 
-def _connect(read_seconds: float) -> Any:
+def _connect(read_seconds: float, repeats: bool) -> Any:
     import s3fs  # slow to import
 
     config: dict[str, Any] = {
         "connect_timeout": 3,
         "read_timeout": read_seconds,
         "max_pool_connections": _CALLS_AT_ONCE * _FILES_AT_ONCE,  # no time-out covers the wait for one
-        "retries": {"total_max_attempts": 1},  # `_patiently` repeats a call, to one deadline
+        "retries": {"mode": "standard", "total_max_attempts": 3 if repeats else 1},
     }
     # Other providers refuse the headers that boto adds by default. Each folder has checksums of its own.
     for option in ("request_checksum_calculation", "response_checksum_validation"):
         if f"AWS_{option.upper()}" not in os.environ:
             config[option] = "when_required"
     files = s3fs.S3FileSystem(config_kwargs=config, use_listings_cache=False, skip_instance_cache=True)
-    files.retries = 1
+    files.retries = 2 if repeats else 1  # s3fs's own, which also resume a download
     return files
 
 
@@ -45,8 +45,8 @@ class Bucket:
         self._calls = threading.BoundedSemaphore(_CALLS_AT_ONCE)
         self._name, _, prefix = url.removeprefix("s3://").strip("/").partition("/")
         self._prefix = f"{prefix}/" if prefix else ""
-        self._listings = _connect(_LISTING_SECONDS)
-        self._files = _connect(_TRANSFER_SECONDS)
+        self._listings = _connect(_LISTING_SECONDS, repeats=False)  # `_patiently` does, to one deadline
+        self._files = _connect(_TRANSFER_SECONDS, repeats=True)  # one part's failure must not end a long transfer
 
     def check(self) -> None:
         """Raise unless the bucket answers. A key that is limited to a prefix may not ask about the bucket itself."""

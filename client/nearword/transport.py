@@ -1,5 +1,6 @@
 """Requests, with errors as exceptions and retries where they are safe."""
 
+import math
 import random
 import time
 from collections.abc import Iterator
@@ -40,7 +41,7 @@ class Transport:
             base_url=base_url, headers=headers, timeout=httpx.Timeout(timeout, connect=5), limits=limits
         )
         self._retries = retries
-        self._timeout = timeout
+        self._timeout = timeout or math.inf
 
     @contextmanager
     def stream(self, method: str, path: str, **options: Any) -> Iterator[httpx.Response]:

@@ -78,7 +78,7 @@ def test_every_checkpoint_resumes_to_the_same_bits_and_result(workshop, kind):
     lines = topic_lines(400, 4)
     sides = {"en": as_file(lines), "xx": as_file(map(translated, lines))}
     data = {"dataset": labelled(lines)} if kind == "classifier" else {"datasets": sides, "epochs": 5}
-    spec, saved, record = workshop._stored({"type": kind, "threads": 1, "dim": 8, **data}), [], {}
+    spec, saved, record = workshop.stored({"type": kind, "threads": 1, "dim": 8, **data}), [], {}
 
     def send(**fields):  # a retry gets the job as it was last recorded
         record.update(fields)
@@ -152,7 +152,7 @@ def test_a_bilingual_model_reads_one_table_and_drops_half_empty_pairs(workshop, 
     rows = [
         f"{number}\t{translated(line)}\t{line}" for number, line in enumerate(topic_lines(50, 3, topics=2, words=3))
     ]
-    name = workshop._stored(source("\n".join(["id\txx\ten", "99\t\tt0w0 t0w1", *rows]), "pairs.tsv"))
+    name = workshop.stored(source("\n".join(["id\txx\ten", "99\t\tt0w0 t0w1", *rows]), "pairs.tsv"))
     model = workshop.run(type="bilingual", datasets={"en": name, "xx": name}, epochs=1)
     assert workshop.outcome.result["read"]["dropped"] == {"pairs with an empty side": 1}
     assert model.space("xx").row("xt0w0") >= 0 > model.space("en").row("xt0w0")
@@ -197,7 +197,7 @@ def test_word_evaluations_agree_with_gensim_on_cased_vectors(workshop):
     _, spearman, missing = theirs.evaluate_word_pairs(datapath("wordsim353.tsv"))
     ours = workshop.run(type="evaluate", model=model, task="similarity", dataset=pairs)
     assert (ours["score"], ours["coverage"]) == pytest.approx((spearman.statistic, 1 - missing / 100), abs=1e-4)
-    dataset = workshop._stored(questions)
+    dataset = workshop.stored(questions)
     accuracy, sections = theirs.evaluate_word_analogies(workshop._datasets[dataset].source.path)
     ours = workshop.run(type="evaluate", model=model, task="analogy", dataset=dataset)
     assert ours["score"] == pytest.approx(accuracy) and accuracy > 0.02

@@ -85,6 +85,17 @@ def test_heavy_requests_wait_in_a_bounded_queue_and_stop_with_their_callers(crow
     wait_until(lambda: is_idle(crowded), 10)  # the whole search would take minutes
 
 
+def test_announced_bodies_cost_nothing_and_unread_answers_are_bounded(crowded):
+    path, words = "/v1/models/m/vectors", {"words": ["w1"] * limits.BATCH}
+    with ExitStack() as callers:
+        for _ in range(3):
+            head = f"POST {path} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {limits.REQUEST_BYTES}\r\n\r\n{{"
+            callers.enter_context(connect(crowded)).sendall(head.encode())
+        statuses = [callers.enter_context(send(crowded, path, words)).recv(12)[-3:] for _ in range(18)]
+        assert (statuses[0], statuses[-1]) == (b"200", b"429") and crowded.client.model("m").vectors(["w1"]).any()
+    wait_until(lambda: crowded.http.post(path, json=words).is_success)
+
+
 def test_bodies_that_would_swell_are_refused_before_they_are_parsed(crowded):
     answer = crowded.http.post("/v1/models/m/neighbors", content=b'{"queries":[' + b"{}," * 2_000_000 + b"{}]}")
     assert answer.status_code == 413 and "values" in answer.text

@@ -167,6 +167,24 @@ def test_verify_backup_and_restore_check_every_byte(stocked, tmp_path):
     assert command("restore", backup, data_dir=tmp_path / "new").returncode == 0
 
 
+def test_losing_the_checksums_does_not_turn_checking_off(stocked):
+    stocked.client.train(CORPUS, "partial", epochs=1)
+    folder = folder_of(stocked, "partial")
+    with damaged(folder / "checksums.json", os.unlink), damaged(folder / "spaces" / "0" / "vectors.npy", zero):
+        assert "checksums.json" in str(outcome(stocked.client, [("partial", "vectors", {"words": ["t1w1"]})]))
+
+
+def test_a_rebuilt_index_goes_with_its_model(stocked):
+    stocked.client.train(CORPUS, "passing", epochs=1)
+    folder = folder_of(stocked, "passing")
+    cut(folder / "spaces" / "0" / "index.faiss")
+    time.sleep(0.011)
+    assert stocked.client.model("passing").neighbors("t0w0")
+    wait_until(rebuilt := (stocked.data_dir / "cache" / f"index.{folder.name}.0").exists)
+    stocked.http.delete("/v1/models/passing").raise_for_status()
+    wait_until(lambda: not rebuilt())
+
+
 def test_an_unchanged_file_is_read_once(workshop, monkeypatch):
     model = workshop.run(type="cbow", dataset=CORPUS, dim=8, epochs=1)
     folder = workshop.storage.local(key := f"models/{model.ref}").folder

@@ -1,14 +1,18 @@
 """PostgreSQL, PgBouncer and a bucket: their rights, their refusals and their silences."""
 
+import asyncio
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
 import pytest
 import s3fs
 
+from app.api.leases import Leases
 from app.errors import Unavailable
 from app.settings import Settings
 from app.storage import Storage
+from app.storage.checksums import stamp
 from tests.programs import Postgres, frozen, pgbouncer, s3_server
 from tests.samples import topic_lines
 from tests.servers import Server, answers, command, wait_until
@@ -49,6 +53,24 @@ def test_pinned_models_answer_while_the_database_or_the_bucket_hangs(tmp_path, b
                 waiting = ["/readyz", "/v1/models/closed/neighbors?word=t0w0"] * 30
                 assert statuses(server, *waiting, f"{pinned}&exact=true") == [503] * 60 + [200]
             assert server.client.model("closed").neighbors("t0w0")
+
+
+def test_a_catalog_that_has_come_back_is_asked_before_any_fallback(monkeypatch):
+    monkeypatch.setattr("app.api.leases._OUTAGE_SECONDS", 0)
+    readings = iter([None, "revoked"])
+
+    def read(_):
+        time.sleep(0.01)
+        if reading := next(readings):
+            return reading
+        raise Unavailable("It is down.")
+
+    async def ask_twice(leases):
+        with pytest.raises(Unavailable):
+            await leases.get("", has_fallback=True)
+        return await leases.get("", has_fallback=True)
+
+    assert asyncio.run(ask_twice(Leases(read))) == "revoked"
 
 
 def test_through_pgbouncer_in_transaction_mode(tmp_path, postgres):
@@ -113,6 +135,10 @@ def test_a_damaged_copy_is_fetched_again_and_unfinished_uploads_are_removed(tmp_
     (storage.local("models/a").folder / "data").write_bytes(b"damaged")
     assert (storage.local("models/a").folder / "data").read_bytes() == b"content"
     files = s3fs.S3FileSystem(skip_instance_cache=True)
+    store(storage, "models/c")
+    files.pipe("tests/parts/models/c/data", b"damaged")
+    copies = [(found := storage.local("models/c")).damaged and stamp(found.folder / "data") for _ in range(3)]
+    assert copies[0] != copies[1] == copies[2]  # but not again and again
     for name in "ab":
         files.call_s3("create_multipart_upload", Bucket="tests", Key=f"parts/models/{name}/large")
     storage.delete("models/a")
