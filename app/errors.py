@@ -67,6 +67,10 @@ class Damaged(NearwordError):
     def dataset(cls, name: str) -> "Damaged":
         return cls(f"The stored dataset {name} is damaged or missing. Upload the file again.")
 
+    @classmethod
+    def catalog(cls, cause: object) -> "Damaged":
+        return cls(f"The catalog is damaged ({cause}). Restore a backup into a new data folder.")
+
 
 class Unavailable(NearwordError):
     status, code = 503, "unavailable"

@@ -20,6 +20,10 @@ def parse(body: bytes) -> Any:
     return orjson.loads(body.removeprefix(b"\xef\xbb\xbf"))
 
 
+def invalid_json(cause: str, place: object) -> str:
+    return f"The body is not valid JSON: {cause}, at character {place}."
+
+
 def _count_values(body: bytes) -> int:
     """Count the commas, colons and brackets that stand outside strings."""
     data = np.frombuffer(body.replace(b"\\\\", b"").replace(b'\\"', b""), np.uint8)

@@ -10,6 +10,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
+from app.api.bodies import invalid_json
 from app.api.routing import FastJson
 from app.errors import BadInput, DiskFull, NearwordError
 from app.specs.base import PATTERN_MEANINGS
@@ -28,7 +29,7 @@ def error_response(error: NearwordError) -> Response:
 def _describe(problem: Any) -> str:
     place = ".".join(str(part) for part in problem["loc"][1:] if not _UNION_MEMBER.search(str(part)))
     if problem["type"] == "json_invalid":
-        return f"The body is not valid JSON: {problem['ctx']['error']}, at character {place}."
+        return invalid_json(problem["ctx"]["error"], place)
     if problem["type"] == "unknown_field":
         return str(problem["msg"])
     meaning = PATTERN_MEANINGS.get(problem.get("ctx", {}).get("pattern"))

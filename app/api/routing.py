@@ -103,9 +103,7 @@ class _StrictRoute(APIRoute):
         try:
             value, errors = self.body_field.validate(bodies.parse(body), loc=("body",))
         except orjson.JSONDecodeError as error:
-            raise BadInput(
-                f"The body is not valid JSON: {error.msg}, at character {error.pos}.", "invalid_request"
-            ) from None
+            raise BadInput(bodies.invalid_json(error.msg, error.pos), "invalid_request") from None
         if errors:
             raise RequestValidationError(errors)
         return value

@@ -97,8 +97,12 @@ def vector_answer(
 def _with_null_rows(slices: Iterable[tuple[Floats, Flags, Fields]]) -> Iterator[Fields]:
     for vectors, found, fields in slices:
         rows = [row if is_found else None for row, is_found in zip(np.ascontiguousarray(vectors), found, strict=True)]
-        as_text = {name: array.astype(str).tolist() for name, array in fields.items() if name == "status"}
-        yield {"vectors": rows, **fields, **as_text}
+        yield {"vectors": rows} | {name: _for_json(items) for name, items in fields.items()}
+
+
+def _for_json(items: Any) -> Any:
+    """orjson writes arrays of numbers, but not of strings."""
+    return items.astype(str).tolist() if isinstance(items, np.ndarray) and items.dtype.kind == "S" else items
 
 
 def _archive(ref: str, shape: tuple[int, int], slices: Iterable[tuple[Floats, Flags, Fields]]) -> list[bytes]:

@@ -90,7 +90,7 @@ class Database:
             if name == "SQLITE_FULL" or getattr(cause, "sqlstate", "") == "53100":
                 raise DiskFull from error
             if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
-                raise Damaged(f"The catalog is damaged ({cause}). Restore a backup into a new data folder.") from error
+                raise Damaged.catalog(cause) from error
             if not self._is_sqlite:
                 from app.catalog.postgres import refusal
 
@@ -141,4 +141,4 @@ class Database:
         """Have SQLite read its whole file. A database server looks after its own."""
         with self.read() as session:
             if self._is_sqlite and (problem := session.scalar(text("PRAGMA integrity_check(1)"))) != "ok":
-                raise Damaged(f"The catalog is damaged ({problem}). Restore a backup into a new data folder.")
+                raise Damaged.catalog(problem)

@@ -3,7 +3,6 @@
 import os
 import re
 import sys
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,7 @@ from app.cli.jobs import Printed
 from app.cli.output import as_json, client_command, table
 from nearword import Client, InvalidRequest, NearwordError, UnknownWord
 from nearword.datasets import READING_FIELDS
-from nearword.errors import warn_of_vocabulary
+from nearword.errors import warn_of_unknown, warn_of_vocabulary
 
 EXPECTED_ERRORS = (NearwordError, UnicodeError)
 _DATA_FILE = re.compile(r"\S+\.(csv|tsv|txt|jsonl?|parquet|xlsx)")
@@ -131,7 +130,7 @@ def score(client: Client, model: str, **options: Any) -> Printed:
 def predict(client: Client, model: str, **options: Any) -> Printed:
     texts = _texts(options)
     found = client.model(model).predict(texts, **options)
-    warn_of_vocabulary(list(dict.fromkeys(chain.from_iterable(p.unknown for p in found))), {})
+    warn_of_unknown(p.unknown for p in found)
     data = [
         {"labels": [label._asdict() for label in p.labels], "coverage": p.coverage, "unknown": p.unknown} for p in found
     ]

@@ -2,12 +2,14 @@
 
 import json
 import time
+from functools import partial
 from pathlib import Path
 
 from app.embeddings import index
 from app.embeddings.index import Index, IndexInfo
 from app.embeddings.model import Model
 from app.embeddings.search import Searcher
+from app.embeddings.space import Space
 from app.errors import Damaged
 from app.storage import Storage, Stored, checksums
 from app.storage.checksums import stamp
@@ -33,6 +35,12 @@ def _lacks_checksums(folder: Path) -> bool:
         return bool(json.loads(manifest.read_bytes())["format_version"] > 1)
     except (ValueError, KeyError):
         return True
+
+
+def _write_index(space: Space, folder: Path) -> None:
+    from app.embeddings.indexing import build_index
+
+    (folder / _INFO_NAME).write_text(build_index(folder, space.vectors, space.norms).model_dump_json())
 
 
 class StoredModel(Model):
@@ -62,16 +70,10 @@ class StoredModel(Model):
 
     def rebuild_indexes(self) -> None:
         """Build them in the cache, since stored files never change."""
-        from app.embeddings.indexing import build_index
-
         for number in sorted(self._unindexed):
             space = self.spaces[number]
-
-            def build(folder: Path, space: Searcher = space.searcher) -> None:
-                (folder / _INFO_NAME).write_text(build_index(folder, space.vectors, space.norms).model_dump_json())
-
-            folder = self._storage.cache.get(f"index.{Path(self._key).name}.{number}", build)
-            info = IndexInfo(**json.loads((folder / _INFO_NAME).read_bytes()))
+            folder = self._storage.cache.get(f"index.{Path(self._key).name}.{number}", partial(_write_index, space))
+            info = IndexInfo.model_validate_json((folder / _INFO_NAME).read_bytes())
             self._stamps = self._stamps | {path: stamp(path) for path in files_in(folder).values()}
             space.searcher = Searcher(space.vectors, space.norms, Index.open(folder, info))
         self._unindexed = set()

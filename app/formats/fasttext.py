@@ -12,9 +12,10 @@ from app.arrays import Floats, batches
 from app.formats.base import BLOCK_FLOATS, Batch, Extras, check_dim, first_unusable, malformed
 from app.inference.pooling import Bags
 from app.readers.containers import File
+from app.readers.recognition import FASTTEXT_MAGIC
 from app.text.subwords import Ngrams
 
-MAGIC = struct.pack("<i", 793712314)
+MAGIC = FASTTEXT_MAGIC
 _SUPERVISED = 3
 _END_OF_LINE = b"</s>"  # the one word that has no n-grams
 _LONGEST_NGRAM = 64

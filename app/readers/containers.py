@@ -23,6 +23,7 @@ from app import limits
 from app.errors import BadInput, TooLarge, quoted
 from app.pacing import pace
 from app.readers.source import Report, Source
+from app.readers.table import storable
 from app.readers.workbooks import SheetAsCsv
 
 if sys.version_info >= (3, 14):
@@ -161,7 +162,7 @@ class _Unpacker:
         chooses = bool(self.source.member) and not self.found_member  # it names a file of the outermost archive
         for number, (name, member) in enumerate(members, 1):
             self._check_members(number)
-            name = name.encode(errors="replace").decode()
+            name = storable(name)
             if member is None or _CLUTTER.search(name):
                 self.report.drop("hidden files and links")
             elif chooses and not self._is_chosen(name):

@@ -9,7 +9,7 @@ from app.readers.decoding import BLOCK_BYTES, head_text, text_blocks, whole_line
 from app.readers.headers import rough_words
 from app.readers.recognition import PLAINEST_TEXT_NAMES, readable_files, refuse_vectors
 from app.readers.source import Document, Report, Source
-from app.readers.table import Table, column_key, parse_number
+from app.readers.table import Table, column_key
 from app.readers.tables import RECORD_FORMATS, read_table
 
 TEXT_NAMES = (
@@ -29,12 +29,11 @@ def text_positions(
     named_text = [at for at in table.find(["text"]) if at in candidates]
     prose = [at for at in candidates if _is_prose(table.values(at))]
     named = [at for at in table.find(TEXT_NAMES) if at in candidates]
-    if not (
-        named_text or named or any("." not in table.columns[at] for at in prose)
-    ):  # nested keys yield to outer ones
+    # Nested keys yield to outer ones.
+    if not (named_text or named or any("." not in table.columns[at] for at in prose)):
         named_text = [at for at in table.find_nested(["text"]) if at in candidates]
         named = [at for at in table.find_nested(TEXT_NAMES) if at in candidates]
-    wordy = [at for at in candidates if any(parse_number(v) is None for v in table.values(at))]
+    wordy = [at for at in candidates if table.has_words(at)]
     if len(prose) == 1 and not any(name in column_key(table.columns[prose[0]]) for name in TEXT_NAMES):
         # Such as a log's user agents or dates, beside its short messages.
         rivals = table.find([*PLAINEST_TEXT_NAMES, "query"])

@@ -33,11 +33,12 @@ def find_glue(sample: list[str], separator: str | None) -> str | None:
 
     What follows such a mark varies as first words do. In a name or a list of labels, it varies far less.
     """
-    labels = [label.rstrip(_TRAILING_MARKS) for line in sample for label in LABEL.findall(line)[-1:]]
+    written = list(map(LABEL.findall, sample))
+    labels = [own[-1].rstrip(_TRAILING_MARKS) for own in written if own]
     words = {word for line in sample for word in LABEL.sub("", line).lower().split()}
     for mark in _TRAILING_MARKS.replace(separator or "\0", ""):
         pairs = [label.split(mark, 1) for label in labels if mark in label]
-        heads = {label.partition(mark)[0] for line in sample for label in LABEL.findall(line)}
+        heads = {label.partition(mark)[0] for own in written for label in own}
         distinct = set(map(tuple, pairs))
         are_labels = 2 * sum(tail.partition(mark)[0] in heads for _, tail in pairs) > len(pairs)
         if 2 * len(pairs) <= len(labels) or are_labels or len(distinct) <= len({head for head, _ in pairs}):

@@ -13,7 +13,7 @@ from typing import Any
 from app.errors import quoted
 from app.readers import fasttext_lines
 from app.readers.separators import DECIMAL_COMMA
-from app.readers.table import LIST_SEPARATOR, NULL_CELL, Row, Table, list_items, parse_number
+from app.readers.table import LIST_SEPARATOR, NULL_CELL, Row, Table, is_number, list_items, parse_number, storable
 
 # None for a row that is not labelled. An empty tuple says that no label applies.
 Labels = tuple[str, ...] | None
@@ -59,7 +59,7 @@ def _reader(table: Table, positions: list[int], values: list[str]) -> CellReader
         repeat = len(set(values)) <= 2 and _is_most(
             sum(_has_repeats(row, positions) for row in table.sample) * 3, table.sample
         )
-        if repeat or _is_most(sum(is_flag(value) or parse_number(value) is not None for value in values), values):
+        if repeat or _is_most(sum(is_flag(value) or is_number(value) for value in values), values):
             return lambda cells: _flagged(names, cells) if any(map(str.strip, cells)) else None
         return lambda cells: tuple(label for cell in cells for label in _listed(cell) or ()) or None
     vectors = list(map(_number_list, values))
@@ -122,7 +122,7 @@ def _number_list(cell: str) -> list[str]:
     cell = cell.strip()
     bracketed = _BRACKETED.fullmatch(cell)
     items = _BETWEEN_NUMBERS.split(cell[1:-1].strip() if bracketed else cell)
-    are_numbers = all(item.lower() in ("true", "false") or parse_number(item) is not None for item in items)
+    are_numbers = all(item.lower() in ("true", "false") or is_number(item) for item in items)
     return items if are_numbers and len(items) > 1 else []
 
 
@@ -175,4 +175,4 @@ def _from_objects(cell: str) -> list[str]:
             labels += _flagged(list(values), list(values.values()))
         else:
             raise UnclearLabels(f"{quoted(cell)}, an object that is neither flags of 0 or 1 nor a label with its name")
-    return [label.encode(errors="replace").decode() for label in labels]
+    return list(map(storable, labels))

@@ -8,7 +8,7 @@ from app.errors import BadInput, quoted
 from app.readers.decoding import lines
 from app.readers.recognition import readable_files
 from app.readers.source import Report, Source
-from app.readers.table import Table, first_few, parse_number
+from app.readers.table import Table, first_few, is_number, parse_number
 from app.readers.tables import RECORD_FORMATS, delimited_table, read_table
 
 _WORD_NAMES = ("word1", "word2", "w1", "w2", "term1", "term2", "item1", "item2", "source", "target", "src", "tgt")
@@ -55,7 +55,7 @@ def _spaces_to_tabs(rows: Iterator[str], width: int, report: Report) -> Iterator
 
 def _ends_in_score(line: str) -> bool:
     cells = line.split()
-    return len(cells) == 3 and parse_number(cells[2]) is not None
+    return len(cells) == 3 and is_number(cells[2])
 
 
 def _uncommented(line: str) -> str:
@@ -85,9 +85,7 @@ def scored_pairs(source: Source, score_column: str | None, report: Report) -> li
 
 def _pair_columns(table: Table, score_column: str | None) -> list[int]:
     filled = [at for at in range(len(table.columns)) if table.values(at)]
-    numeric = [
-        at for at in filled if 2 * sum(parse_number(v) is not None for v in table.values(at)) >= len(table.values(at))
-    ]
+    numeric = [at for at in filled if 2 * sum(map(is_number, table.values(at))) >= len(table.values(at))]
     named = [at for name in _WORD_NAMES for at in table.find([name])]
     if score_column:
         scores = [table.position(score_column, "score_column")]

@@ -7,7 +7,7 @@ from app.errors import BadInput, quoted
 from app.readers.documents import documents
 from app.readers.pairs import word_tables
 from app.readers.source import Report, Source
-from app.readers.table import Table, column_key, parse_number
+from app.readers.table import Table, column_key
 
 _SIDE_NAMES = ("source", "target", "src", "tgt", "word", "translation")
 _LANGUAGE_CODES = {
@@ -63,7 +63,7 @@ def table_pairs(
 def _language_columns(table: Table, languages: Sequence[str], columns: Sequence[str]) -> list[int]:
     if len(columns) == 2:
         return [table.position(name, "text_column") for name in columns]
-    wordy = [at for at in range(len(table.columns)) if any(parse_number(v) is None for v in table.values(at))]
+    wordy = [at for at in range(len(table.columns)) if table.has_words(at)]
     wanted, headers = list(map(_code, languages)), [_code(column.rpartition(".")[2]) for column in table.columns]
     named = [headers.index(code) if headers.count(code) == 1 else None for code in wanted]
     unnamed = (at for at in wordy if at not in named)

@@ -7,7 +7,7 @@ from app.errors import BadInput, quoted
 from app.readers.containers import File, files
 from app.readers.decoding import first_lines, head_text, is_binary
 from app.readers.source import Format, Report, Source
-from app.readers.table import parse_number
+from app.readers.table import is_number
 
 _BY_SUFFIX: dict[str, Format] = {
     "csv": "csv",
@@ -43,7 +43,7 @@ _VECTOR_HEADER = re.compile(rb"(?:\xef\xbb\xbf)? *[0-9]{1,18} +([0-9]{1,4}) *[\r
 _BETWEEN_FIELDS = re.compile(r'[ \t;\[\]"]+')
 _BETWEEN_FIELDS_OR_COMMA = re.compile(r'(?<=.)[ \t;\[\]",]+')  # a first mark may be the word
 _FRACTION = re.compile(r"\d[.,]\d")
-_FASTTEXT_MODEL = b"\xba\x16\x4f\x2f"
+FASTTEXT_MAGIC = b"\xba\x16\x4f\x2f"
 
 
 def refuse_web_page(file: File, otherwise: str = "") -> None:
@@ -84,7 +84,7 @@ def refuse_vectors(file: File) -> None:
 def _holds_vectors(file: File) -> bool:
     header = _VECTOR_HEADER.match(file.head)
     if is_binary(file):
-        return bool(header) or file.head.startswith((_FASTTEXT_MODEL, b"\x93NUMPY"))
+        return bool(header) or file.head.startswith((FASTTEXT_MAGIC, b"\x93NUMPY"))
     rows = list(map(_fields, first_lines(file, 20)))
     rows = rows[1:] if header or len(rows) > 2 else rows
     dims = [trailing_numbers(row) for row in rows]
@@ -103,7 +103,7 @@ def _fields(line: str) -> list[str]:
 
 def trailing_numbers(fields: list[str]) -> int:
     """Count the numbers that follow a word. Zero if more than two words come first."""
-    words = max((at for at, field in enumerate(fields) if parse_number(field) is None), default=0) + 1
+    words = max((at for at, field in enumerate(fields) if not is_number(field)), default=0) + 1
     return max(0, len(fields) - words) if words <= 2 else 0
 
 

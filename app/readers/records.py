@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import repeat
 from typing import Any
 
-from app.readers.table import LIST_SEPARATOR, Row
+from app.readers.table import LIST_SEPARATOR, Row, storable
 
 Record = dict[str, Any]
 Columns = dict[str, list[Any]]  # a batch of records, by their outermost keys
@@ -26,8 +26,8 @@ class Layout:
                 self._note(value, (key,))
         values = [path for path, is_filled in self._values.items() if is_filled or path not in self._objects]
         self.paths = [*values, *self._objects]
-        self.columns = [_storable(".".join(path)) for path in values]
-        self.objects = [_storable(".".join(path)) for path in self._objects]
+        self.columns = [storable(".".join(path)) for path in values]
+        self.objects = [storable(".".join(path)) for path in self._objects]
 
     def _note(self, value: Any, path: KeyPath) -> None:
         if isinstance(value, list) and value and isinstance(value[0], dict):
@@ -42,7 +42,7 @@ class Layout:
 
     def cells(self, record: Record, positions: Sequence[int]) -> Row:
         width = len(self.columns)
-        return [_storable(_as_text(_follow(record, self.paths[at]), at >= width)) for at in positions]
+        return [storable(_as_text(_follow(record, self.paths[at]), at >= width)) for at in positions]
 
     def rows(self, batch: Columns, positions: Sequence[int]) -> Iterator[Row]:
         """`cells` for a whole batch, a column at a time."""
@@ -81,8 +81,3 @@ def _as_text(value: Any, keep_objects: bool, depth: int = 0) -> str:
     if isinstance(value, float) and value.is_integer():  # an id column that once held a gap
         return str(int(value))
     return str(value).lower() if isinstance(value, bool) else str(value)
-
-
-def _storable(text: str) -> str:
-    """JSON can spell half a character, which no encoding can store."""
-    return text if text.isascii() else text.encode(errors="replace").decode()

@@ -31,6 +31,11 @@ def is_number(cell: str) -> bool:
     return parse_number(cell) is not None
 
 
+def storable(text: str) -> str:
+    """Replace any half of a character, which JSON or an archive can spell but no encoding can store."""
+    return text if text.isascii() else text.encode(errors="replace").decode()
+
+
 def first_few(items: Iterator[Item], size_of: Callable[[Item], int], count: int = SAMPLE_LINES) -> list[Item]:
     """Take a sample from the front, of fewer items if they are large."""
     sample = []
@@ -106,6 +111,10 @@ class Table:
         """The column's first cells, less the empty ones."""
         return [row[column] for row in self.sample if column < len(row) and row[column].strip()]
 
+    def has_words(self, column: int) -> bool:
+        """Whether the column's first cells hold anything but numbers."""
+        return not all(map(is_number, self.values(column)))
+
 
 def _matching(columns: list[str], names: Collection[str]) -> list[int]:
     keys = set(map(column_key, names))
@@ -114,7 +123,7 @@ def _matching(columns: list[str], names: Collection[str]) -> list[int]:
 
 def _unquoted(item: str) -> str:
     text: str = json.loads(item) if item[0] == '"' else ast.literal_eval(item) if item[0] == "'" else item
-    return text.encode(errors="replace").decode()
+    return storable(text)
 
 
 def list_items(cell: str) -> list[str]:

@@ -21,9 +21,8 @@ _CLOCKS = (
     *(" %H:%M:%S", " %H:%M", "", " %I:%M:%S %p", " %I:%M %p", " %H:%M:%S.%f"),
     *(" %H:%M:%S %z", " %H:%M:%S.%f %z", ":%H:%M:%S %z", ":%H:%M:%S"),
 )
-_YEAR_LAST = re.compile(
-    r"^\w{3} (\w{3} \d+) ([\d:]+(?: [-+]\d{4})?)(?: UTC| GMT)? (\d{4})$"
-)  # as Twitter and Unix write it
+# As Twitter and Unix write it.
+_YEAR_LAST = re.compile(r"^\w{3} (\w{3} \d+) ([\d:]+(?: [-+]\d{4})?)(?: UTC| GMT)? (\d{4})$")
 _GAP = re.compile(r"[\s,@]+")
 _UTC = re.compile(r" (UTC|GMT)$")
 

@@ -1,6 +1,8 @@
 """What the client raises."""
 
 import warnings
+from collections.abc import Iterable
+from itertools import chain
 from typing import Any
 
 _SHOWN = 10
@@ -79,3 +81,7 @@ def warn_of_vocabulary(unknown: list[str], parts: dict[str, list[str]]) -> None:
     if note := vocabulary_note(unknown, parts):
         # warnings.warn would remember every distinct message, for as long as the program runs.
         warnings.warn_explicit(VocabularyWarning(note, unknown, parts), VocabularyWarning, "nearword", 0)
+
+
+def warn_of_unknown(of_each_text: Iterable[Iterable[str]]) -> None:
+    warn_of_vocabulary(list(dict.fromkeys(chain.from_iterable(of_each_text))), {})

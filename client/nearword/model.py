@@ -5,7 +5,7 @@ import json
 import os
 from collections.abc import Callable, Iterable, Mapping
 from importlib import import_module
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 from urllib.parse import quote
@@ -13,7 +13,7 @@ from urllib.parse import quote
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from nearword.errors import InvalidRequest, NearwordError, UnknownWord, from_answer, warn_of_vocabulary
+from nearword.errors import InvalidRequest, NearwordError, UnknownWord, from_answer, warn_of_unknown, warn_of_vocabulary
 from nearword.records import Embedded, ModelInfo, Neighbors, Prediction
 from nearword.transport import given
 from nearword.uploads import Data
@@ -49,10 +49,6 @@ def _arrays(archive: bytes) -> dict[str, Any]:
 
 def _warn_of_parts(*answers: dict[str, Any]) -> None:
     warn_of_vocabulary([], {word: parts for answer in answers for word, parts in answer.get("parts", {}).items()})
-
-
-def _warn_of_unknown(of_each_text: Iterable[list[str]]) -> None:
-    warn_of_vocabulary(list(dict.fromkeys(chain.from_iterable(of_each_text))), {})
 
 
 class Model:
@@ -250,7 +246,7 @@ class Model:
             at = int(coverage.argmin())
             message = f"Text {at}, {texts[at][:80]!r}, has no word that {self.ref} knows."
             raise InvalidRequest(f'{message} Leave it out, or pass missing="nan".', "no_known_word")
-        _warn_of_unknown(embedded.unknown)
+        warn_of_unknown(embedded.unknown)
         return vectors
 
     def embed_with_coverage(self, /, texts: Iterable[str], **options: Any) -> Embedded:
@@ -273,5 +269,5 @@ class Model:
         """How plausible a Collobert & Weston model finds each text. NaN if it knows no word."""
         parts = self._in_parts("score", "texts", as_texts(texts), _TEXTS_PER_REQUEST, False, {})
         results = [result for part in parts for result in part["results"]]
-        _warn_of_unknown(result["unknown"] for result in results)
+        warn_of_unknown(result["unknown"] for result in results)
         return np.array([result["score"] for result in results], np.float32)
