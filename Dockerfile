@@ -7,7 +7,7 @@ RUN /opt/nearword/bin/pip install --no-cache-dir --no-deps -r /source/runtime.tx
 COPY pyproject.toml README.md /source/
 COPY app /source/app
 COPY workers /source/workers
-COPY client/nearword /source/client/nearword
+COPY nearword /source/nearword
 RUN /opt/nearword/bin/pip install --no-cache-dir --no-deps /source
 
 FROM ${BASE}

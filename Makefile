@@ -1,13 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint lock benchmarks
+.PHONY: run test lint settings lock benchmarks
 
 run: .venv/runtime-installed
 	$(BIN)/nearword serve --demo
 
 test: .venv/dev-installed
-	$(BIN)/python -m compileall -q app workers client  # the tests start a hundred processes
+	$(BIN)/python -m compileall -q app nearword workers  # the tests start a hundred processes
 	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 lint: .venv/dev-installed
@@ -15,6 +15,11 @@ lint: .venv/dev-installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# After a change to a spec.
+settings: .venv/dev-installed
+	$(BIN)/python -m app.specs.sdk_settings > nearword/client/settings.py
+	$(BIN)/ruff format --quiet nearword/client/settings.py
 
 # make benchmarks DATA=path/to/data [ONLY="training serving"]
 benchmarks: .venv/dev-installed

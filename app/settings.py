@@ -19,6 +19,7 @@ class Settings(BaseSettings):
 
     database_url: str | None = None
     database_password_file: Path | None = None
+    owner_key: str | None = None  # makes the server private to the process that started it
     first_key_file: Path | None = None
     storage_url: str | None = None
 

@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 
-from app.text.rules import new_tokenizer
+from nearword.text.rules import new_tokenizer
 from tests.servers import Server
 from workers.machine import allowed_cores
 
@@ -57,7 +57,8 @@ def private_megabytes(pid):
 
 @contextmanager
 def peak_memory(pid):
-    samples, done = [private_megabytes(pid)], threading.Event()
+    samples = [private_megabytes(pid)]
+    done = threading.Event()
 
     def watch():
         with suppress(OSError, TypeError):  # a runner that grew large is replaced after its job
@@ -100,7 +101,9 @@ def train_to_first_answer(server, data, **spec):
 
 class Bench:
     def __init__(self, data, scratch):
-        self.data, self.scratch, self._servers = data, scratch, itertools.count()
+        self.data = data
+        self.scratch = scratch
+        self._servers = itertools.count()
         self.raw = data / "wikipedia.txt.xz"
 
     def server(self, **settings):

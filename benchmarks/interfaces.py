@@ -21,7 +21,8 @@ _CHINESE = (
 
 def _odd_corpora(bench):
     lines = bench.tokenised.read_text().splitlines()[::5]
-    tokens, random = " ".join(lines).split(), np.random.default_rng(1)
+    tokens = " ".join(lines).split()
+    random = np.random.default_rng(1)
     usual = bench.write("usual.txt", (line + "\n" for line in lines))
     yield (
         "3-token lines",
@@ -46,7 +47,8 @@ def _odd_corpora(bench):
 
 def _jobs(bench, server):
     for name, path, change in _odd_corpora(bench):
-        settings, before = SAME_SETTINGS | change | {"epochs": 2}, 0
+        settings = SAME_SETTINGS | change | {"epochs": 2}
+        before = 0
         seconds, _ = train_to_first_answer(server, path, **settings)
         if name.startswith("Chinese"):
             before, path = timed(
@@ -61,7 +63,8 @@ def _jobs(bench, server):
 def _queries(bench, server):
     model = server.client.train(bench.tokenised, model="wiki", type="cbow", epochs=2)
     theirs = KeyedVectors.load_word2vec_format(model.export(bench.scratch / "wiki.bin", "word2vec-binary"), binary=True)
-    questions, pairs = (bench.data / "analogy" / "questions-words.txt", bench.data / "similarity" / "EN-MEN-TR-3k.txt")
+    questions = bench.data / "analogy" / "questions-words.txt"
+    pairs = bench.data / "similarity" / "EN-MEN-TR-3k.txt"
     texts = bench.tokenised.read_text()[:3_000_000].splitlines()[:5000]
     for name, ours, peer in [
         (
@@ -85,13 +88,12 @@ def _queries(bench, server):
             lambda: [theirs.get_mean_vector(text.split() or ["a"]) for text in texts],
         ),
     ]:
-        seconds, their_seconds = median_seconds(ours, 3), timed(peer)[0]
+        seconds = median_seconds(ours, 3)
+        their_seconds = timed(peer)[0]
         yield name, f"{seconds:.2f} s", f"{their_seconds:.2f} s", ratio(their_seconds, seconds)
 
-    connection, analogy = (
-        http.client.HTTPConnection(server.url.removeprefix("http://")),
-        {"positive": ["king", "woman"], "negative": ["man"]},
-    )
+    connection = http.client.HTTPConnection(server.url.removeprefix("http://"))
+    analogy = {"positive": ["king", "woman"], "negative": ["man"]}
 
     def call(route, body):
         connection.request("POST" if body else "GET", f"/v1/models/wiki/{route}", body and json.dumps(body))

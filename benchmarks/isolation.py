@@ -12,6 +12,7 @@ import orjson
 
 from app import limits
 from benchmarks.harness import peak_memory, timed
+from nearword import limits as query_limits
 from tests.samples import as_file, as_npz, clustered_vectors, topic_lines
 
 HEADINGS = ("Request", "Answer", "Others waited at most", "Growth")
@@ -41,15 +42,15 @@ def _noise(count, length):
 
 def _filling(text):
     """As many of the longest texts as a body holds."""
-    text = (text * (limits.TEXT_CHARACTERS // len(text) + 1))[: limits.TEXT_CHARACTERS]
+    text = (text * (query_limits.TEXT_CHARACTERS // len(text) + 1))[: query_limits.TEXT_CHARACTERS]
     return [text] * (ROOM // len(orjson.dumps(text)))
 
 
 def _requests(bench, records):
     """Yields a name, a path under /v1, and a body or None."""
     prose = _filling(bench.tokenised.read_text()[:1_000_000].encode("ascii", "ignore").decode())
-    unknown = _noise(limits.BATCH, limits.TOKEN_CHARACTERS)
-    known = [f"w{at}" for at in range(limits.BATCH)]
+    unknown = _noise(query_limits.BATCH, query_limits.TOKEN_CHARACTERS)
+    known = [f"w{at}" for at in range(query_limits.BATCH)]
     joined = [" ".join(unknown[at : at + 3000]) for at in range(0, len(unknown), 3000)]
     for route in ("tokenize", "embed"):
         yield f"`{route}`: prose", f"models/words/{route}", {"texts": prose}
@@ -61,7 +62,7 @@ def _requests(bench, records):
     yield "`embed`: 30M numbers", "models/large/embed", {"texts": known}
     yield "`/v1/embeddings`: prose", "embeddings", {"model": "words@1", "input": prose}
     yield "`predict`: prose", "models/sorter/predict", {"texts": [f"t0w0 {text[5:]}" for text in prose]}
-    yield "`predict`: 20M labels", "models/sorter/predict", {"texts": ["t0w0"] * limits.BATCH, "k": 200}
+    yield "`predict`: 20M labels", "models/sorter/predict", {"texts": ["t0w0"] * query_limits.BATCH, "k": 200}
     yield "`score`: prose", "models/scorer/score", {"texts": prose}
     yield "`vectors`: long unknown words, subwords", "models/subwords/vectors", {"words": unknown}
     yield "`vectors`: words of a million characters", "models/subwords/vectors", {"words": prose}
@@ -69,7 +70,7 @@ def _requests(bench, records):
     pairs = list(zip(unknown[::2], unknown[1::2], strict=True))
     yield "`similarity`: long unknown words", "models/subwords/similarity", {"pairs": pairs}
     yield "`odd-one-out`: prose", "models/subwords/odd-one-out", {"words": prose}
-    axis = {"positive": ["good"], "negative": ["bad"], "words": unknown, "k": limits.K}
+    axis = {"positive": ["good"], "negative": ["bad"], "words": unknown, "k": query_limits.K}
     yield "`axis`: long unknown words", "models/subwords/axis", axis
     for name, model, search in [
         ("3CosMul", "large", {"queries": [{"positive": known[:1000], "method": "mul"}] * 2000}),
@@ -78,13 +79,13 @@ def _requests(bench, records):
             "large",
             {"queries": [{"word": word} for word in known[:2000]], "k": 1000, "exact": True},
         ),
-        ("misspelt words", "words", {"queries": [{"word": word} for word in _noise(limits.BATCH, 8)]}),
+        ("misspelt words", "words", {"queries": [{"word": word} for word in _noise(query_limits.BATCH, 8)]}),
         ("prose", "words", {"queries": [{"text": text} for text in prose]}),
         ("vectors", "large", {"queries": [{"vector": [0.5] * 300}] * 9000}),
         (
             "word lists",
             "large",
-            {"queries": [{"word": "w1"}], "allow": known * 10, "deny": _noise(limits.WORD_LIST, 9)},
+            {"queries": [{"word": "w1"}], "allow": known * 10, "deny": _noise(query_limits.WORD_LIST, 9)},
         ),
         ("empty objects", "words", {"queries": [{}] * (ROOM // 3)}),
         ("550,000 empty objects", "words", {"queries": [{}] * 550_000}),
@@ -103,7 +104,9 @@ def _requests(bench, records):
 
 def _send(url, content):
     """The status, or None if the caller left, and the answer's size."""
-    status, size, deadline = None, 0, time.monotonic() + PATIENCE_SECONDS
+    status = None
+    size = 0
+    deadline = time.monotonic() + PATIENCE_SECONDS
     options = {"content": content, "timeout": PATIENCE_SECONDS}
     with suppress(httpx.TimeoutException), httpx.stream("POST" if content else "GET", url, **options) as answer:
         status = answer.status_code

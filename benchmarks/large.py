@@ -13,7 +13,8 @@ from tests.servers import Server
 
 def _like(real, count):
     """Each is a real vector, drawn partly to another and blurred as much as the real ones vary."""
-    random, spread = np.random.default_rng(1), real.std(axis=0)
+    random = np.random.default_rng(1)
+    spread = real.std(axis=0)
     vectors = np.empty((count, real.shape[1]), np.float32)
     for start in range(0, count, 100_000):
         first, second = real[random.integers(len(real), size=(2, 100_000))]
@@ -30,7 +31,8 @@ def _first_answer(server, dataset, name):
 
 
 def run(bench):
-    random, words = np.random.default_rng(2), [f"w{number}" for number in range(2_000_000)]
+    random = np.random.default_rng(2)
+    words = [f"w{number}" for number in range(2_000_000)]
     with bench.server() as server:
         real = server.client.train(bench.raw, model="real", dim=300, epochs=3)
         vectors = _like(real.vectors(real.vocabulary()), len(words))
@@ -49,11 +51,9 @@ def run(bench):
         yield "Importing and indexing 2,000,000 × 300", f"{seconds:.0f} s"
         yield ("Its recall@10", f"{recall(model, words, vectors, random.choice(len(words), 500)):.4f}")
         theirs = KeyedVectors(300)
-        theirs.index_to_key, theirs.key_to_index, theirs.vectors = (
-            words,
-            {word: at for at, word in enumerate(words)},
-            vectors,
-        )
+        theirs.index_to_key = words
+        theirs.key_to_index = {word: at for at, word in enumerate(words)}
+        theirs.vectors = vectors
         asked = iter(words[at] for at in random.choice(len(words), 5020))
         peer = gensim_loop_seconds(theirs, [next(asked) for _ in range(20)]) / 20
         connection = http.client.HTTPConnection(server.url.removeprefix("http://"))

@@ -39,7 +39,8 @@ def run(bench):
     corpus = bench.tokenised
     with bench.server() as server:
         seconds, model = train_to_first_answer(server, corpus, type="count")
-        counts, spec = model.vocabulary(), model.info().spec
+        counts = model.vocabulary()
+        spec = model.info().spec
         words = list(counts)
 
         def scored(seconds, vectors_of):
@@ -54,10 +55,8 @@ def run(bench):
         )
 
         settings = SAME_SETTINGS | {"loss": "hierarchical", "epochs": 2}
-        (seconds, model), (peer, theirs) = (
-            train_to_first_answer(server, corpus, **settings),
-            gensim_word2vec(corpus, **settings),
-        )
+        (seconds, model) = train_to_first_answer(server, corpus, **settings)
+        (peer, theirs) = gensim_word2vec(corpus, **settings)
         yield (
             "Hierarchical softmax, 2 epochs",
             scored(seconds, model.vectors),
@@ -120,7 +119,8 @@ def _full_softmax(bench, server):
     lines = [line for line in ([word for word in line if word in kept] for line in lines) if len(line) > 1]
     model = server.client.train(lines, model="softmax", loss="softmax", sample=0, min_count=1, epochs=1)
     [epoch] = server.client.job(model.info().job).history
-    rate, peak = 6 * len(kept) * 100 * epoch["words_per_second"], _sgemm_rate()
+    rate = 6 * len(kept) * 100 * epoch["words_per_second"]
+    peak = _sgemm_rate()
     return (
         "Full softmax, 10,000 words",
         f"{rate / 1e9:.0f} GFLOP/s",

@@ -27,7 +27,8 @@ def quality(data, words, vectors_of):
     lines = (data / "analogy" / "questions-words.txt").read_text().lower().splitlines()
     questions = np.array([[rows.get(w, ANALOGY_WORDS) for w in line.split()] for line in lines if line[0] != ":"])
     questions = questions[(questions < ANALOGY_WORDS).all(axis=1)]
-    units, right = _unit(vectors_of(words[:ANALOGY_WORDS])), 0
+    units = _unit(vectors_of(words[:ANALOGY_WORDS]))
+    right = 0
     for part in np.array_split(questions, 20):
         scores = (units[part[:, 1]] - units[part[:, 0]] + units[part[:, 2]]) @ units.T
         np.put_along_axis(scores, part[:, :3], -np.inf, axis=1)
@@ -37,7 +38,8 @@ def quality(data, words, vectors_of):
 
 def recall(model, words, vectors, rows):
     """The share of the true ten nearest that the model's index finds."""
-    lengths, hits = np.linalg.norm(vectors, axis=1), 0
+    lengths = np.linalg.norm(vectors, axis=1)
+    hits = 0
     for part in np.array_split(rows, 1 + len(rows) * len(vectors) // 10**8):
         scores = vectors[part] @ vectors.T / lengths
         scores[np.arange(len(part)), part] = -np.inf

@@ -10,16 +10,18 @@ from gensim.models.phrases import Phrases
 
 from app.readers.documents import document_blocks
 from app.readers.source import Report, Source
-from app.text.pipeline import Pipeline
-from app.text.rules import new_tokenizer
 from benchmarks.harness import CORES, ratio, timed
-from workers.corpus.encoder import encode_text
-from workers.corpus.phrases import find_phrases, write_joined
-from workers.corpus.token_file import TokenFile
+from nearword.text.pipeline import Pipeline
+from nearword.text.rules import new_tokenizer
+from workers.training.corpus.encoder import encode_text
+from workers.training.corpus.phrases import find_phrases, write_joined
+from workers.training.corpus.token_file import TokenFile
 
 
 def _re_loop(path):
-    ids, tokens, pattern = defaultdict(count().__next__), array("i"), re.compile(r"\w+(?:'\w+)*")
+    ids = defaultdict(count().__next__)
+    tokens = array("i")
+    pattern = re.compile(r"\w+(?:'\w+)*")
     with path.open(encoding="utf-8") as lines:
         for line in lines:
             tokens.extend(map(ids.__getitem__, pattern.findall(line.lower())))

@@ -6,17 +6,19 @@ import numpy as np
 
 from benchmarks.harness import CORES, SAME_SETTINGS, gensim_word2vec, ratio, timed, train_to_first_answer
 from benchmarks.quality import quality
-from workers.kernels.compiler import kernel
-from workers.kernels.rows import padded_matrix, row_address
-from workers.kernels.simd import LANES, fma, load, store, vector_registers
-from workers.kernels.windows import keep_chances
+from workers.models.word_level.windows import keep_chances
+from workers.training.kernels.compiler import kernel
+from workers.training.kernels.rows import padded_matrix, row_address
+from workers.training.kernels.simd import LANES, fma, load, store, vector_registers
 
-_CHAINS, _ROUNDS = 12, 200_000_000
+_CHAINS = 12
+_ROUNDS = 200_000_000
 
 
 @kernel
 def _multiply_adds(rows, rounds):
-    sums, factor = vector_registers(), load(row_address(rows, _CHAINS))
+    sums = vector_registers()
+    factor = load(row_address(rows, _CHAINS))
     for chain in range(_CHAINS):
         sums[chain] = load(row_address(rows, chain))
     for _ in range(rounds):
@@ -37,10 +39,8 @@ def _peak_flops(threads):
 
 def _flops_per_token(lines, counts):
     """Three products of 100 dimensions for each pair and each of its six outputs. Padding is not counted."""
-    random, chances = (
-        np.random.default_rng(1),
-        dict(zip(counts, keep_chances(np.array(list(counts.values())), 1e-3), strict=True)),
-    )
+    random = np.random.default_rng(1)
+    chances = dict(zip(counts, keep_chances(np.array(list(counts.values())), 1e-3), strict=True))
     pairs = 0
     for line in lines:
         places = np.arange(sum(random.random() < chances.get(word, 0) for word in line))
@@ -52,7 +52,8 @@ def _flops_per_token(lines, counts):
 def run(bench):
     text = bench.tokenised.read_text().splitlines()
     quarter = bench.write("quarter.txt", (line + "\n" for line in text[::4]))  # for gensim, which is slow
-    quarter_tokens, rates = len(quarter.read_text().split()), {}
+    quarter_tokens = len(quarter.read_text().split())
+    rates = {}
     with bench.server() as server:
         for kind in ("cbow", "skipgram"):
             runs = {count: [] for count in (1, 2, 4, 8, 16) if count <= CORES}
@@ -73,7 +74,8 @@ def run(bench):
                 ours = f"{rate / 1e6:.1f}M words/s ({rate / rates[1]:.2f}× one)"
                 ours += f", {seconds:.1f} s in all, quality {quality(bench.data, list(counts), model.vectors):.3f}"
                 yield (f"{kind}, {threads} thread(s)", ours, f"{peer / 1e6:.2f}M words/s", ratio(rate, peer))
-    flops, peak = (rate * _flops_per_token([line.split() for line in text[::20]], counts), _peak_flops(CORES))
+    flops = rate * _flops_per_token([line.split() for line in text[::20]], counts)
+    peak = _peak_flops(CORES)
     yield (
         "Skip-gram's arithmetic",
         f"{flops / 1e9:.0f} GFLOP/s",

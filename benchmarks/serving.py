@@ -77,15 +77,14 @@ def run(bench):
         )
 
         load(url, words_file, 1)
-        (rate, slowest), (their_rate, their_slowest) = (load(url, words_file), _gensim_server(vectors_file, words_file))
+        (rate, slowest) = load(url, words_file)
+        (their_rate, their_slowest) = _gensim_server(vectors_file, words_file)
         yield ("`GET /neighbors`, requests a second", f"{rate:,.0f}", f"{their_rate:,.0f}", ratio(rate, their_rate))
         yield ("Its 99th percentile", f"{slowest:.1f} ms", f"{their_slowest:.1f} ms", ratio(their_slowest, slowest))
 
         batches = iter(random.choice(words, (10, 1000)).tolist())
-        ours, peer = (
-            median_seconds(lambda: model.neighbors_batch(next(batches)), 9),
-            gensim_loop_seconds(theirs, next(batches)),
-        )
+        ours = median_seconds(lambda: model.neighbors_batch(next(batches)), 9)
+        peer = gensim_loop_seconds(theirs, next(batches))
         yield (
             "1,000 queries through the SDK",
             f"{1000 * ours:.0f} ms",

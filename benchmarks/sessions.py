@@ -34,11 +34,9 @@ def _hit_rate(histories, ranked):
 
 
 def _by_vectors(items, vectors):
-    units, rows, names = (
-        vectors / np.linalg.norm(vectors, axis=1, keepdims=True),
-        {item: at for at, item in enumerate(items)},
-        np.array(items),
-    )
+    units = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+    rows = {item: at for at, item in enumerate(items)}
+    names = np.array(items)
 
     def ranked(recent):
         known = [rows[film] for film in recent if film in rows]
@@ -73,7 +71,8 @@ def run(bench):
         seconds, model = timed(
             server.client.tune, spec, {"task": "next_item", "dataset": spec["dataset"]}, budget_seconds=180
         )
-        tuned, result = score(model), server.client.job(model.info().job).result
+        tuned = score(model)
+        result = server.client.job(model.info().job).result
         best = ", ".join(f"{name} {value:.3g}" for name, value in result["best"]["settings"].items())
         yield (
             f"Tuned in {seconds:.0f} s ({len(result['trials'])} trials: {best})",

@@ -3,9 +3,9 @@
 import fasttext
 import numpy as np
 
-from app.text.rules import new_tokenizer
 from benchmarks.harness import CORES, median_seconds, ratio, timed
 from benchmarks.labelled import fasttext_lines, labelled_sets
+from nearword.text.rules import new_tokenizer
 
 SEEDS = range(1, 6)
 
@@ -34,7 +34,8 @@ def _classifiers(bench, client):
         ours = f"{spread(scores)}, {seconds:.1f} s"
         yield f"{name}, first label right", ours, f"{their_score:.3f}, {peer:.1f} s", ratio(peer, seconds)
     tokenised = [" ".join(tokenize(text)) for text in texts]
-    ours, peer = (median_seconds(lambda: runs[0][1].predict(texts)), median_seconds(lambda: theirs.predict(tokenised)))
+    ours = median_seconds(lambda: runs[0][1].predict(texts))
+    peer = median_seconds(lambda: theirs.predict(tokenised))
     yield (
         "Predicting 3,000 cooking questions",
         f"SDK: {1000 * ours:.0f} ms",
@@ -58,7 +59,8 @@ def _bilingual(bench, client):
     dictionary = bench.write(
         "dictionary.tsv", (f"{en}\t{de}\n" for en, de in pairs if en in common[0] and de in common[1])
     )
-    english, german = folder / "test_2016_flickr.en", folder / "test_2016_flickr.de"
+    english = folder / "test_2016_flickr.en"
+    german = folder / "test_2016_flickr.de"
     sentences = [model.evaluate(english, "translation", target_dataset=german)["score"] for _, model in runs]
     yield ("Multi30k sentence retrieval P@1", f"{spread(sentences)}, {np.mean([seconds for seconds, _ in runs]):.1f} s")
     yield (

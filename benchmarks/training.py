@@ -34,7 +34,8 @@ def run(bench):
         yield beside("Skip-gram, dim 300, window 10, 15 negatives, 1 epoch", wide, bench.tokenised, 1, **WIDE)[0]
 
         words = list(model.vocabulary())
-        vectors, everything = model.vectors(words), np.arange(len(words))
+        vectors = model.vectors(words)
+        everything = np.arange(len(words))
         samples = (everything[:2000], np.random.default_rng(1).choice(everything, 2000), everything[-2000:])
         found = " / ".join(f"{recall(model, words, vectors, rows):.4f}" for rows in samples)
         yield "Recall@10 of the commonest / any / the rarest 2,000 words", found

@@ -13,6 +13,8 @@ report = model.evaluate(test, "classification")
 print(f"{model.ref}: {report['score']:.1%} right; always guessing gets {report['majority_baseline']:.1%}")
 print(f"{report['also_in_training']} of {report['texts']} test texts were also in training")
 for point in report["thresholds"]:
-    threshold, coverage, precision = point["threshold"], point["coverage"], point["precision"]
+    threshold = point["threshold"]
+    coverage = point["coverage"]
+    precision = point["precision"]
     if coverage:
         print(f"threshold {threshold:.2f}: answers {coverage:.0%}, of which {precision:.1%} right")

@@ -28,9 +28,11 @@ def program(name, *folders):
 class Postgres:
     def __init__(self, user="tests", password="only-for-tests"):
         self.bin = Path(program("initdb", *glob.glob("/usr/lib/postgresql/*/bin"))).resolve().parent
-        self.folder, self.port = Path(tempfile.mkdtemp()), free_port()
+        self.folder = Path(tempfile.mkdtemp())
+        self.port = free_port()
         self.owner = "nobody" if os.geteuid() == 0 else None  # it refuses to run as root
-        self.address, self._names = (f"postgresql://{user}:{password}@127.0.0.1:{self.port}", itertools.count())
+        self.address = f"postgresql://{user}:{password}@127.0.0.1:{self.port}"
+        self._names = itertools.count()
         (self.folder / "password").write_text(password)
         if self.owner:
             shutil.chown(self.folder, self.owner)
@@ -97,7 +99,8 @@ def frozen(process):
 @contextmanager
 def pgbouncer(postgres, url):
     """Yields the same database's address, through a pool that lends connections for one transaction."""
-    port, login = free_port(), psycopg.conninfo.conninfo_to_dict(url)
+    port = free_port()
+    login = psycopg.conninfo.conninfo_to_dict(url)
     (postgres.folder / "users").write_text('"{user}" "{password}"\n'.format_map(login))
     (postgres.folder / "pgbouncer.ini").write_text(
         f"[databases]\n* = host=127.0.0.1 port={postgres.port}\n"
@@ -118,7 +121,8 @@ def s3_server(folder):
     """Yields its process and the variables that reach it. It has a bucket called `tests`."""
     import s3fs
 
-    key, secret = "tests", "only-for-tests"
+    key = "tests"
+    secret = "only-for-tests"
     rights = {
         key: ["Admin", "Read", "Write", "List"],
         "prefixed": [f"{action}:tests/own/*" for action in ("Read", "Write", "List")],

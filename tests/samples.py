@@ -4,7 +4,8 @@ import io
 
 import numpy as np
 
-TOPICS, TOPIC_WORDS = 8, 25
+TOPICS = 8
+TOPIC_WORDS = 25
 
 
 def topic_lines(lines=3000, length=12, topics=TOPICS, words=TOPIC_WORDS, seed=0):
@@ -58,3 +59,7 @@ def shop_rows(sessions=300, seed=0):
 
 
 SHOP_COLUMNS = {"session_column": "session", "item_column": "item", "time_column": "time"}
+
+
+def labelled(lines, translate=str):
+    return as_file(f"__label__{topic_of(line)} {translate(line)}" for line in lines)

@@ -11,7 +11,7 @@ import httpx
 import psutil
 
 from nearword import Client
-from workers.runner import NICENESS
+from workers.runtime.runner import NICENESS
 
 COMMAND = [sys.executable, "-m", "app.cli"]
 
@@ -49,7 +49,9 @@ def command(*arguments, input=None, **settings):
 
 class Process:
     def __init__(self, name, log, **settings):
-        self.name, self.log, self.settings = name, log, settings
+        self.name = name
+        self.log = log
+        self.settings = settings
         log.parent.mkdir(parents=True, exist_ok=True)
         self.start()
 
@@ -90,9 +92,12 @@ class Process:
 class Server(Process):
     def __init__(self, folder, key=None, **settings):
         port = free_port()
-        self.url, self.data_dir = f"http://127.0.0.1:{port}", folder / "data"
+        self.url = f"http://127.0.0.1:{port}"
+        self.data_dir = folder / "data"
         self.client = Client(self.url, key, progress=False)
-        self.http = self.client.transport.http
+        self.http = httpx.Client(
+            base_url=self.url, headers={"Authorization": f"Bearer {key}"} if key else {}, timeout=600
+        )
         super().__init__("serve", folder / "server.log", **{"data_dir": self.data_dir, "port": port, **settings})
 
     def start(self):
@@ -109,3 +114,8 @@ class Server(Process):
             wait_until(lambda: "kernels ready" in self.log.read_text(), 120, 0.2)
             on_failure.pop_all()
         return self
+
+
+def transport_of(client):
+    """The SDK's own way of asking, with its retries and its exceptions. Its methods are coroutines."""
+    return client._calls.transport

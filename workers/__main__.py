@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from app import logs
 from app.settings import Settings
-from workers.runners import Runners
+from workers.runtime.runners import Runners
 
 
 def main() -> None:
@@ -13,7 +13,7 @@ def main() -> None:
     settings = Settings()
     settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
     runners = Runners(settings)  # first, so that one loads its kernels while the rest is imported
-    from workers.worker import Stopping, Worker
+    from workers.runtime.worker import Stopping, Worker
 
     try:
         with suppress(Stopping):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import psutil
 
-from app.errors import TooLarge
+from nearword.errors import TooLarge
 
 _CGROUPS = Path("/sys/fs/cgroup")
 _MEMBERSHIP = Path("/proc/self/cgroup")

@@ -4,10 +4,12 @@ import ipaddress
 import re
 from collections.abc import Iterable
 
-from app.api.leases import Leases
+from app.api.catalog_cache import CatalogCache
 from app.catalog import keys
 from app.catalog.database import Database
-from app.errors import Forbidden, Unauthorized, Unavailable
+from app.errors import Unauthorized
+from app.settings import Settings
+from nearword.errors import AccessDenied, ServerUnavailable
 
 PUBLIC_PATHS = re.compile(r"/|/healthz|/readyz|/docs|/openapi\.json|/static/.*")
 _PINNED_PATH = re.compile(r"/v1/models/[^/]+@[0-9]+/|/v1/embeddings$")
@@ -26,14 +28,18 @@ def is_loopback(host: str) -> bool:
 
 
 class Access:
-    def __init__(self, database: Database, host: str, query_paths: Iterable[str]) -> None:
+    def __init__(self, database: Database, settings: Settings, query_paths: Iterable[str]) -> None:
         """`query_paths` are the routes that take POST but change nothing."""
-        self._database, self._is_local = database, is_loopback(host)
+        self._database = database
+        self._is_local = is_loopback(settings.host)
+        self._owner_key = settings.owner_key
         self._queries = re.compile("|".join(path.replace("{ref}", "[^/]+") for path in query_paths))
-        self._keys = Leases(self._read_keys)
+        self._keys = CatalogCache(self._read_keys)
 
     def _read_keys(self, _: str) -> dict[str, bool] | None:
         """Whether each valid key, by its hash, is read-only. None if no key was ever made."""
+        if self._owner_key:
+            return {keys.digest(self._owner_key.encode()): False}
         with self._database.read() as session:
             made = keys.every_key(session)
         return {key.sha256: key.read_only for key in made if not key.revoked_at} if made else None
@@ -47,7 +53,7 @@ class Access:
         known = self._keys.last_known("", _OUTAGE_KEY_SECONDS) if is_pinned_query else None
         try:
             return await self._keys.get("", has_fallback=bool(known))
-        except Unavailable:
+        except ServerUnavailable:
             if known:
                 return known[0]
             raise
@@ -68,7 +74,7 @@ class Access:
                 "`Authorization: Bearer KEY`. `nearword keys create NAME` makes one, on the server."
             )
         if read_only and self.changes_things(method, path):
-            raise Forbidden("This key is read-only. Use a read-write key to change anything.", "read_only_key")
+            raise AccessDenied("This key is read-only. Use a read-write key to change anything.", "read_only_key")
 
 
 def _refuse_web_pages(headers: dict[bytes, bytes]) -> None:
@@ -76,7 +82,7 @@ def _refuse_web_pages(headers: dict[bytes, bytes]) -> None:
     host = headers.get(b"host", b"localhost")
     origin = headers.get(b"origin", b"http://" + host)
     if not _LOOPBACK_HOST.fullmatch(host) or origin != b"http://" + host:
-        raise Forbidden(
+        raise AccessDenied(
             "Without keys, this server only answers under a loopback address, and to no other site's "
             "pages. Use 127.0.0.1 or localhost, or make a key with `nearword keys create NAME`.",
             "foreign_origin",
@@ -86,7 +92,7 @@ def _refuse_web_pages(headers: dict[bytes, bytes]) -> None:
 def _refuse_proxies(headers: dict[bytes, bytes]) -> None:
     """A proxy makes every caller look local."""
     if not _PROXY_HEADERS.isdisjoint(headers):
-        raise Forbidden(
+        raise AccessDenied(
             "Without keys, this server answers no request that came through a proxy. "
             "Make a key with `nearword keys create NAME`, and send it.",
             "proxied_without_key",

@@ -17,7 +17,7 @@ from starlette.types import Receive
 
 from app import limits
 from app.errors import Busy
-from app.pacing import pacer
+from nearword.pacing import pacer
 
 THREADS = 128  # for requests: enough for all the heavy ones and those that wait for a bucket, with many to spare
 _LIGHT_SECONDS = 0.02

@@ -86,7 +86,8 @@ def create_app(settings: Settings | None = None) -> Gate:
         static_url="/static/docs",
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.service, app.state.metrics = service, Metrics(service)
+    app.state.service = service
+    app.state.metrics = Metrics(service)
     app.state.turns = Turns()
     for router in RESOURCE_ROUTERS + QUERY_ROUTERS:
         app.include_router(router)
@@ -94,5 +95,5 @@ def create_app(settings: Settings | None = None) -> Gate:
     add_error_handlers(app)
     _declare_keys(app)
     query_paths = [getattr(route, "path", "") for router in QUERY_ROUTERS for route in router.routes]
-    access = Access(service.database, service.settings.host, query_paths)
+    access = Access(service.database, service.settings, query_paths)
     return Gate(app, HotRoute(service.models), access, app.state.metrics, service.settings)

@@ -6,8 +6,8 @@ import numpy as np
 import orjson
 
 from app import limits
-from app.arrays import batches
-from app.errors import TooLarge
+from nearword.arrays import batches
+from nearword.errors import TooLarge
 
 _BLOCK_BYTES = 1 << 20
 _CONTAINER_WEIGHT = 4  # an object or an array takes this many times the memory of a number or a word

@@ -5,23 +5,21 @@ import hashlib
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import Query, Request
 from fastapi.concurrency import run_in_threadpool
-from pydantic import Field
 from sqlalchemy import select
 
 from app import limits
 from app.api.routing import Answer, Cursor, Limit, Page, new_router, newest_first
-from app.api.service import Served
+from app.api.service import ServiceDependency
 from app.catalog import datasets, tables
-from app.errors import BadInput
 from app.readers.preview import first_documents, first_events
 from app.readers.source import Document, Format, Report
-from app.specs.base import CorpusFields
-from app.specs.uploads import UploadOptions
-from app.text.tokenizer import TokenizerName
+from app.specs.uploads import PreviewQuery, UploadOptions
+from nearword.errors import BadInput
+from nearword.text.tokenizer import TokenizerName
 
 router = new_router("/v1/datasets", "datasets")
 _WRITE_BYTES = 1 << 20
@@ -45,10 +43,6 @@ class Dataset(Answer):
     created_at: datetime
 
 
-class PreviewQuery(CorpusFields):
-    rows: int = Field(10, ge=1, le=100)
-
-
 class PreviewRow(Answer):
     text: str
     tokens: list[str]
@@ -62,8 +56,10 @@ class Preview(Answer):
     rows: list[PreviewRow]
 
 
-@router.post("", status_code=201, response_model=Dataset, openapi_extra={"requestBody": _RAW_BODY})
-async def upload_dataset(request: Request, service: Served, options: Annotated[UploadOptions, Query()]) -> Any:
+@router.post("", status_code=201, openapi_extra={"requestBody": _RAW_BODY})
+async def upload_dataset(
+    request: Request, service: ServiceDependency, options: Annotated[UploadOptions, Query()]
+) -> Dataset:
     """Send the file as the raw body: `curl --data-binary @corpus.txt`, or `curl -X POST -T` if it is large."""
     if request.headers.get("content-type", "").startswith("multipart/"):
         raise BadInput(
@@ -75,11 +71,12 @@ async def upload_dataset(request: Request, service: Served, options: Annotated[U
             raise BadInput("The file is empty. Send its content as the request's body.", "empty_file")
         dataset = tables.Dataset(id=tables.new_id("ds"), bytes=size, sha256=sha256, **options.model_dump())
         await run_in_threadpool(datasets.add, service.database, service.storage, dataset, folder)
-    return dataset
+    return Dataset.model_validate(dataset)
 
 
 async def _receive(request: Request, path: Path) -> tuple[int, str]:
-    digest, pending = hashlib.sha256(), bytearray()
+    digest = hashlib.sha256()
+    pending = bytearray()
     with path.open("wb") as file:
 
         def write() -> None:
@@ -95,30 +92,33 @@ async def _receive(request: Request, path: Path) -> tuple[int, str]:
         return file.tell(), digest.hexdigest()
 
 
-@router.get("", response_model=Page[Dataset])
-def list_datasets(service: Served, limit: Limit = 100, cursor: Cursor = None) -> Any:
+@router.get("")
+def list_datasets(service: ServiceDependency, limit: Limit = 100, cursor: Cursor = None) -> Page[Dataset]:
+    """List the datasets, newest first."""
     with service.database.read() as session:
         items, following = newest_first(session, select(tables.Dataset), tables.Dataset.id, limit, cursor)
-    return {"items": items, "next": following}
+    return Page[Dataset](items=items, next=following)
 
 
-@router.get("/{id}", response_model=Dataset)
-def get_dataset(service: Served, id: str) -> Any:
+@router.get("/{id}")
+def get_dataset(service: ServiceDependency, id: str) -> Dataset:
     with service.database.read() as session:
-        return datasets.get(session, id)
+        return Dataset.model_validate(datasets.get(session, id))
 
 
 @router.delete("/{id}", status_code=204)
-def delete_dataset(service: Served, id: str) -> None:
+def delete_dataset(service: ServiceDependency, id: str) -> None:
     """Models trained on it stay. A 409 while an unfinished job needs it."""
     key = service.record_deletion(lambda session: datasets.delete(session, id))
     service.remove_files(key)
 
 
-@router.get("/{id}/preview", response_model=Preview)
-def preview_dataset(service: Served, id: str, query: Annotated[PreviewQuery, Query()]) -> Any:
-    """How a job with these fields would read the first rows."""
-    dataset, report = get_dataset(service, id), Report()
+@router.get("/{id}/preview")
+def preview_dataset(service: ServiceDependency, id: str, query: Annotated[PreviewQuery, Query()]) -> Preview:
+    """Show how a job with these fields would read the first rows."""
+    with service.database.read() as session:
+        dataset = datasets.get(session, id)
+    report = Report()
     folder = service.storage.dataset_folder(dataset.key, dataset.checksums, dataset.name)
     source = replace(
         dataset.source(service.settings.max_decompressed_bytes).inside(folder), max_row=limits.PREVIEWED_ROW
@@ -127,5 +127,5 @@ def preview_dataset(service: Served, id: str, query: Annotated[PreviewQuery, Que
         rows = first_events(source, columns, query.rows, report)
     else:
         rows = first_documents(source, query.text_column, query.new_tokenizer(source.tokenizer), query.rows, report)
-    shown = [{"text": text, "tokens": tokens} for text, tokens in rows]
-    return {"format": report.format, "columns": report.columns, "text_columns": report.text_columns, "rows": shown}
+    shown = [PreviewRow(text=text, tokens=tokens) for text, tokens in rows]
+    return Preview(format=report.format, columns=report.columns, text_columns=report.text_columns, rows=shown)

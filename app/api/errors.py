@@ -1,52 +1,62 @@
 """Every failure as {"error": {"code", "message"}}."""
 
 import errno
-import re
+from collections.abc import Sequence
 from http import HTTPStatus
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from app.api.bodies import invalid_json
-from app.api.routing import FastJson
-from app.errors import BadInput, DiskFull, NearwordError
-from app.specs.base import PATTERN_MEANINGS
+from app.errors import BadRequest, Busy, DiskFull, TimedOut, Unauthorized
+from nearword.errors import AccessDenied, Conflict, InvalidRequest, NearwordError, NotFound, ServerUnavailable, TooLarge
+from nearword.validation import as_error
 
-_SHOWN_PROBLEMS = 3
+_STATUSES: dict[type, int] = {
+    BadRequest: 400,
+    Unauthorized: 401,
+    AccessDenied: 403,
+    NotFound: 404,
+    TimedOut: 408,
+    Conflict: 409,
+    TooLarge: 413,
+    InvalidRequest: 422,
+    Busy: 429,
+    NearwordError: 500,
+    ServerUnavailable: 503,
+    DiskFull: 507,
+}
 _RETRY = {"Retry-After": "1"}
-_UNION_MEMBER = re.compile(r"\[|^constrained-")  # how pydantic names the type that it tried
 _REMEDIES = {404: "No such route. /docs lists them.", 405: "This route takes another method. /docs lists them."}
 
 
 def error_response(error: NearwordError) -> Response:
-    headers = {401: {"WWW-Authenticate": "Bearer"}, 429: _RETRY, 503: _RETRY}.get(error.status)
-    return FastJson({"error": error.as_dict()}, error.status, headers)
+    status = next(_STATUSES[kind] for kind in type(error).__mro__ if kind in _STATUSES)
+    headers = {401: {"WWW-Authenticate": "Bearer"}, 429: _RETRY, 503: _RETRY}.get(status)
+    return JSONResponse({"error": error.as_dict()}, status, headers)
 
 
-def _describe(problem: Any) -> str:
-    place = ".".join(str(part) for part in problem["loc"][1:] if not _UNION_MEMBER.search(str(part)))
-    if problem["type"] == "json_invalid":
-        return invalid_json(problem["ctx"]["error"], place)
-    if problem["type"] == "unknown_field":
-        return str(problem["msg"])
-    meaning = PATTERN_MEANINGS.get(problem.get("ctx", {}).get("pattern"))
-    message = f"Give {meaning}" if meaning else problem["msg"].removeprefix("Value error, ")[:500]
-    return f"`{place[:200] or problem['loc'][0]}`: {message}."
+def _validation_error(problems: Sequence[Any]) -> NearwordError:
+    """FastAPI starts each problem's place with `body` or `query`, which says nothing beside a field's name."""
+    first = problems[0]
+    if first["type"] == "json_invalid":
+        return InvalidRequest(invalid_json(first["ctx"]["error"], first["loc"][-1]))
+    return as_error([problem | {"loc": problem["loc"][1:] or problem["loc"]} for problem in problems[:10]])
 
 
 async def _handle(_request: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
-        problems = error.errors()[:_SHOWN_PROBLEMS]
-        error = BadInput(" ".join(map(_describe, problems)), "invalid_request")
+        error = _validation_error(error.errors())
     elif isinstance(error, HTTPException):
         if isinstance(error.__cause__, NearwordError):  # raised while FastAPI read the body
             return error_response(error.__cause__)
         code = HTTPStatus(error.status_code).name.lower()
         content = {"code": code, "message": _REMEDIES.get(error.status_code, error.detail)}
-        return FastJson({"error": content}, error.status_code, error.headers)
+        return JSONResponse({"error": content}, error.status_code, error.headers)
     elif isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
         error = DiskFull()
     if not isinstance(error, NearwordError):

@@ -1,6 +1,5 @@
 """The explorer's files. The page itself uses only the public API."""
 
-from importlib.util import find_spec
 from pathlib import Path
 
 from fastapi import FastAPI
@@ -8,9 +7,9 @@ from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 
 _FILES = Path(__file__).parents[1] / "web"
-# No inline script and nothing from elsewhere. Plotly compiles its WebGL code with eval.
+# No inline script and nothing from elsewhere.
 _POLICY = (
-    "default-src 'self'; script-src 'self' 'unsafe-eval'; style-src 'self' 'unsafe-inline'; "
+    "default-src 'self'; style-src 'self' 'unsafe-inline'; "
     "img-src 'self' data: blob:; frame-ancestors 'none'; base-uri 'none'; form-action 'self'"
 )
 
@@ -19,13 +18,5 @@ def mount(app: FastAPI) -> None:
     @app.get("/", include_in_schema=False)
     async def explorer() -> FileResponse:
         return FileResponse(_FILES / "index.html", headers={"Content-Security-Policy": _POLICY})
-
-    @app.get("/static/plotly.js", include_in_schema=False)
-    async def plotly() -> FileResponse:
-        package = find_spec("plotly")
-        assert package and package.origin
-        return FileResponse(
-            Path(package.origin).parent / "package_data" / "plotly.min.js", headers={"Cache-Control": "max-age=86400"}
-        )
 
     app.mount("/static", StaticFiles(directory=_FILES))

@@ -16,9 +16,10 @@ from app.api.admission import BodyBudget
 from app.api.errors import error_response, unexpected_response
 from app.api.hot_route import HotRoute
 from app.api.metrics import Metrics
-from app.errors import NearwordError, TimedOut, TooLarge
+from app.errors import TimedOut
 from app.logs import log, log_exception
 from app.settings import Settings
+from nearword.errors import NearwordError, TooLarge
 
 _USABLE_ID = re.compile(rb"[\w.-]{1,64}")
 _SLOW_SECONDS = 1.0
@@ -28,16 +29,23 @@ class Gate:
     """Plain ASGI: a framework's middleware would cost more than a neighbour search does."""
 
     def __init__(self, app: ASGIApp, hot_route: HotRoute, access: Access, metrics: Metrics, settings: Settings) -> None:
-        self.app, self._hot_route, self._access, self._metrics = app, hot_route, access, metrics
+        self.app = app
+        self._hot_route = hot_route
+        self._access = access
+        self._metrics = metrics
         self._max_upload = settings.max_upload_bytes
         self._budget = BodyBudget()
-        self._id_prefix, self._ids = secrets.token_hex(4).encode(), itertools.count(1)
+        self._id_prefix = secrets.token_hex(4).encode()
+        self._ids = itertools.count(1)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self.app(scope, receive, send)
-        started, status = time.perf_counter(), 0
-        method, path, headers = scope["method"], scope["path"], dict(scope["headers"])
+        started = time.perf_counter()
+        status = 0
+        method = scope["method"]
+        path = scope["path"]
+        headers = dict(scope["headers"])
         request_id = headers.get(b"x-request-id")
         if not (request_id and _USABLE_ID.fullmatch(request_id)):
             request_id = b"%b-%d" % (self._id_prefix, next(self._ids))

@@ -9,14 +9,13 @@ import re
 from types import SimpleNamespace
 from urllib.parse import unquote_to_bytes
 
-import numpy as np
 import orjson
 from starlette.types import Scope, Send
 
 from app.api.open_models import OpenModels
-from app.embeddings.model import Model
-from app.embeddings.neighbors import Neighbors, listed, neighbors_of_rows
-from app.specs.queries import DEFAULT_K
+from nearword.models.model import MappedModel
+from nearword.models.queries.neighbors import Neighbors, neighbors_of_plain_rows, plain_row
+from nearword.models.queries.requests import DEFAULT_K
 
 _ROUTE = SimpleNamespace(path="/v1/models/{ref}/neighbors")
 _PATH = re.compile("/v1/models/([^/]+)/neighbors")
@@ -27,16 +26,15 @@ _INLINE_FLOATS = 20_000_000  # a larger matrix is searched in a thread, so that 
 class HotRoute:
     def __init__(self, models: OpenModels) -> None:
         self._models = models
-        self._waiting: dict[tuple[Model, int], list[tuple[int, asyncio.Future[Neighbors]]]] = {}
+        self._waiting: dict[tuple[MappedModel, int], list[tuple[int, asyncio.Future[Neighbors]]]] = {}
 
     async def answer(self, scope: Scope, send: Send) -> bool:
         """False if the request was left alone."""
         if not ((path := _PATH.fullmatch(scope["path"])) and (query := _QUERY.fullmatch(scope["query_string"]))):
             return False
         model = await self._models.get(path[1])
-        space = model.spaces[0]
-        row = space.row(unquote_to_bytes(query[2].replace(b"+", b" ")).decode(errors="replace"))
-        if row < 0 or len(model.spaces) > 1 or not space.searcher.index or not space.norms[row]:
+        row = plain_row(model, unquote_to_bytes(query[2].replace(b"+", b" ")).decode(errors="replace"))
+        if row is None or not model.spaces[0].searcher.index:
             return False
         scope["route"] = _ROUTE
         loop = asyncio.get_running_loop()
@@ -51,17 +49,18 @@ class HotRoute:
         return True
 
     def _search_waiting(self) -> None:
-        batches, self._waiting = self._waiting, {}
+        batches = self._waiting
+        self._waiting = {}
         for (model, k), requests in batches.items():
             _start_search(model, k, requests)
 
 
-def _start_search(model: Model, k: int, requests: list[tuple[int, asyncio.Future[Neighbors]]]) -> None:
-    space, loop = model.spaces[0], asyncio.get_running_loop()
+def _start_search(model: MappedModel, k: int, requests: list[tuple[int, asyncio.Future[Neighbors]]]) -> None:
+    loop = asyncio.get_running_loop()
 
     def search() -> list[Neighbors] | Exception:
         try:
-            return listed(space, neighbors_of_rows(space, np.array([row for row, _ in requests]), k))
+            return neighbors_of_plain_rows(model, [row for row, _ in requests], k)
         except Exception as error:
             return error
 
@@ -74,7 +73,7 @@ def _start_search(model: Model, k: int, requests: list[tuple[int, asyncio.Future
             else:
                 waiting.set_result(answers[at])
 
-    if space.vectors.size <= _INLINE_FLOATS:
+    if model.spaces[0].vectors.size <= _INLINE_FLOATS:
         deliver(search())
     else:
         loop.run_in_executor(None, search).add_done_callback(lambda done: deliver(done.result()))

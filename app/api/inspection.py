@@ -1,28 +1,21 @@
 """Looking at a model as a whole: its map, and how it differs from another."""
 
-import asyncio
 from typing import Annotated, Any, Literal
 
-import numpy as np
 from fastapi import Query
 from fastapi.concurrency import run_in_threadpool
-from sqlalchemy import select
 
-from app.api.routing import Answer, FastJson, ModelAnswer, WordsAnswer, new_router, noted_parts
-from app.api.service import OpenModel, Served, Service
+from app.api.encoding import Encoded, as_json
+from app.api.routing import Answer, ModelAnswer, WordsAnswer, new_router
+from app.api.service import OpenModel, ServiceDependency
 from app.catalog import models
-from app.catalog.tables import ModelVersion
-from app.embeddings import comparison
-from app.embeddings.manifest import Manifest
-from app.embeddings.model import Model
-from app.embeddings.projection import lay_out
-from app.embeddings.search import Filter
-from app.embeddings.space import Parts, Space
-from app.embeddings.texts import check_answer_size
-from app.specs.base import Language
+from nearword.models.queries import comparison, projection
+from nearword.models.queries.requests import (
+    MapRequest,
+)
+from nearword.validation import Language
 
 router = new_router("/v1/models/{ref}", "models")
-_RECENT_VERSIONS = 500  # searched for a twin
 
 
 class Map(WordsAnswer, ModelAnswer):
@@ -31,26 +24,10 @@ class Map(WordsAnswer, ModelAnswer):
     y: list[float]
 
 
-@router.get("/map", response_model=Map)
-def get_map(
-    model: OpenModel,
-    word: str | None = None,
-    limit: Annotated[int, Query(ge=1, le=20_000)] = 1000,
-    language: Language | None = None,
-) -> Any:
-    """The commonest words, or those nearest to `word`, on a plane. Only nearness has meaning there."""
-    space = model.space(language)
-    parts: Parts = {}
-    if word is None:
-        rows = np.flatnonzero(space.norms > 0)[:limit]
-    else:
-        centre, _, _, parts = space.directions([word])
-        [rows] = space.searcher.scan(centre, limit, Filter()).rows
-        rows = rows[rows >= 0]
-    check_answer_size(len(rows), model.manifest.dim)
-    places = lay_out(space.vectors[rows]).astype(np.complex128).round(3) if len(rows) else np.empty(0)
-    points = {"words": space.vocabulary.words(rows), "x": places.real.copy(), "y": places.imag.copy()}
-    return FastJson({"model": model.ref, **points, **noted_parts(parts)})
+@router.get("/map")
+def get_map(model: OpenModel, request: Annotated[MapRequest, Query()]) -> Encoded[Map]:
+    """Place the commonest words, or those nearest to `word`, on a plane. Only nearness has meaning there."""
+    return as_json(model, projection.word_map(model, request))
 
 
 class VocabularyChange(Answer):
@@ -93,44 +70,15 @@ class Comparison(ModelAnswer):
     """By version."""
 
 
-def _look_up(service: Service, compared: list[Model]) -> tuple[dict[str, Any], list[str] | None]:
-    """Their evaluations, and one of them with a twin that differs from it only in its seed."""
-    with service.database.read() as session:
-        evaluations = {model.ref: models.resolve(session, model.ref).evaluations for model in compared}
-        for version in session.scalars(
-            select(ModelVersion).order_by(ModelVersion.job_id.desc()).limit(_RECENT_VERSIONS)
-        ):
-            manifest = Manifest.model_validate(version.manifest)
-            for model in compared:
-                if manifest.spec["seed"] != model.manifest.spec["seed"] and comparison.same_recipe(
-                    manifest, model.manifest
-                ):
-                    return evaluations, [model.ref, version.ref]
-    return evaluations, None
-
-
-def _compared_space(model: Model, language: str | None) -> Space:
-    """A model of one language may be set beside either language of another."""
-    return model.space(language if len(model.spaces) > 1 else None)
-
-
-@router.get("/compare", response_model=Comparison)
-async def compare_models(service: Served, model: OpenModel, other: str, language: Language | None = None) -> Any:
-    """What would change if `other` replaced this version."""
+@router.get("/compare")
+async def compare_models(
+    service: ServiceDependency, model: OpenModel, other: str, language: Language | None = None
+) -> Comparison:
+    """Say what would change if `other` replaced this version."""
     new = await service.models.get(other)
-    evaluations, twin_refs = await asyncio.to_thread(_look_up, service, [model, new])
-    same = comparison.same_recipe(model.manifest, new.manifest)
-    twins = [_compared_space(await service.models.get(ref), language) for ref in twin_refs or []]
-    if same:
-        note = "Both come from the same data and settings, so every difference in neighbours is chance."
-    elif twin_refs:
-        note = f"Chance alone is measured on {' and '.join(twin_refs)}, which differ only in their seed."
-    else:
-        note = (
-            "A new seed alone can replace a third or more of the neighbours, so a low overlap may be chance. "
-            "To measure chance, train either version again with another seed."
-        )
-    spaces = _compared_space(model, language), _compared_space(new, language)
-    found = await run_in_threadpool(comparison.compare, *spaces, same, (twins[0], twins[1]) if twins else None)
-    about = {"model": model.ref, "other": new.ref, "same_recipe": same, "noise_measured_on": twin_refs, "note": note}
-    return {**about, **found, "evaluations": evaluations}
+    refs = [model.ref, new.ref]
+    evaluations = await service.read(lambda session: {ref: models.resolve(session, ref).evaluations for ref in refs})
+    twin_refs = await service.read(lambda session: models.find_twins(session, refs))
+    twins = [await service.models.get(ref) for ref in twin_refs]
+    found = await run_in_threadpool(comparison.compare, model, new, language, twins)
+    return Comparison(**found, evaluations=evaluations)

@@ -11,10 +11,11 @@ from fastapi.concurrency import run_in_threadpool
 from sqlalchemy import select
 
 from app.catalog.database import Database
-from app.catalog.tables import Job
-from app.errors import NearwordError
+from app.catalog.tables import JobRecord
+from nearword.errors import NearwordError
 
-_SHORTEST_PAUSE, _LONGEST_PAUSE = 0.03, 0.25
+_SHORTEST_PAUSE = 0.03
+_LONGEST_PAUSE = 0.25
 
 
 class JobWatcher:
@@ -61,6 +62,8 @@ class JobWatcher:
     def _read(self, ids: list[str]) -> dict[str, Any]:
         with self._database.read() as session:
             rows = session.execute(
-                select(Job.id, Job.state, Job.stage, Job.progress, Job.attempts).where(Job.id.in_(ids))
+                select(JobRecord.id, JobRecord.state, JobRecord.stage, JobRecord.progress, JobRecord.attempts).where(
+                    JobRecord.id.in_(ids)
+                )
             )
             return {row.id: row for row in rows}

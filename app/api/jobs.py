@@ -1,10 +1,10 @@
-"""Training, import and evaluation jobs."""
+"""Jobs: training, importing, compressing and evaluating."""
 
 import asyncio
 import time
 from collections.abc import AsyncIterator
 from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from fastapi import Body, Header, Query, Request
 from fastapi.concurrency import run_in_threadpool
@@ -13,21 +13,22 @@ from pydantic import ConfigDict
 from sqlalchemy import select
 
 from app.api.routing import Answer, Cursor, Error, Limit, Page, new_router, newest_first
-from app.api.service import Served, Service
+from app.api.service import Service, ServiceDependency
 from app.catalog import jobs, models, tables
-from app.catalog.database import LEASE_SECONDS
-from app.errors import Unavailable
+from app.catalog.database import CACHE_SECONDS
 from app.specs import SubmittedSpec
 from app.specs.uploads import UploadOptions
+from nearword.errors import ServerUnavailable
+from nearword.options import JobState
 
 router = new_router("/v1/jobs", "jobs")
-State = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 _KEEP_ALIVE_SECONDS = 10
 _EXAMPLES: Any = {
     "skipgram": {"value": {"type": "skipgram", "model": "wiki", "dataset": "ds_..."}},
     "cbow": {"value": {"type": "cbow", "model": "wiki", "dataset": "ds_...", "dim": 300, "phrases": True}},
     "classifier": {"value": {"type": "classifier", "model": "tickets", "dataset": "ds_..."}},
     "import": {"value": {"type": "import", "model": "glove", "dataset": "ds_..."}},
+    "compress": {"value": {"type": "compress", "model": "tickets-small", "source": "tickets"}},
     "evaluate": {"value": {"type": "evaluate", "model": "wiki", "dataset": "ds_...", "task": "analogy"}},
 }
 
@@ -40,10 +41,10 @@ class Epoch(Answer):
     words_per_second: int
 
 
-class Job(Answer):
+class JobInfo(Answer):
     id: str
     type: str
-    state: State
+    state: JobState
     spec: dict[str, Any]
     """Defaults that depend on the data are null until the job has read it."""
     stage: str | None
@@ -59,70 +60,73 @@ class Job(Answer):
     finished_at: datetime | None
 
 
-@router.post("", status_code=202, response_model=Job)
+@router.post("", status_code=202)
 def submit_job(
     request: Request,
-    service: Served,
+    service: ServiceDependency,
     spec: Annotated[SubmittedSpec, Body(openapi_examples=_EXAMPLES)],
     idempotency_key: Annotated[str | None, Header(pattern="^[ -~]{1,255}$")] = None,
-) -> Any:
-    """Sent again with the same `Idempotency-Key`, it answers with the first job and starts no other."""
+) -> JobInfo:
+    """Queue a job. Sent again with the same `Idempotency-Key`, it answers with the first job and starts no other."""
     with service.database.write() as session:
         job = jobs.submit(session, spec, idempotency_key)
     request.scope["log_fields"] = {"job": job.id}
-    return job
+    return JobInfo.model_validate(job)
 
 
 @router.post("/check", status_code=204)
-def check_job(service: Served, spec: Annotated[SubmittedSpec, Body()], _: Annotated[UploadOptions, Query()]) -> None:
+def check_job(
+    service: ServiceDependency, spec: Annotated[SubmittedSpec, Body()], _: Annotated[UploadOptions, Query()]
+) -> None:
     """Check a spec and the options of its uploads before sending any data. Dataset ids are not looked up."""
     with service.database.read() as session:
         spec.pinned(lambda kind, ref: models.resolve(session, ref).ref if kind == "model" else ref)
 
 
-@router.get("", response_model=Page[Job])
+@router.get("")
 def list_jobs(
-    service: Served,
-    state: State | None = None,
+    service: ServiceDependency,
+    state: JobState | None = None,
     parent: Annotated[str | None, Query(pattern=r"^\w{1,64}$", description="List a tune job's trials")] = None,
     limit: Limit = 100,
     cursor: Cursor = None,
-) -> Any:
-    query = select(tables.Job).filter_by(parent=parent, **({"state": state} if state else {}))
+) -> Page[JobInfo]:
+    """List the jobs, newest first."""
+    query = select(tables.JobRecord).filter_by(parent=parent, **({"state": state} if state else {}))
     with service.database.read() as session:
-        items, following = newest_first(session, query, tables.Job.id, limit, cursor)
+        items, following = newest_first(session, query, tables.JobRecord.id, limit, cursor)
     _await_visibility(items)
-    return {"items": items, "next": following}
+    return Page[JobInfo](items=items, next=following)
 
 
-@router.get("/{id}", response_model=Job)
-def get_job(service: Served, id: str) -> Any:
+@router.get("/{id}")
+def get_job(service: ServiceDependency, id: str) -> JobInfo:
     with service.database.read() as session:
         job = jobs.get(session, id)
     _await_visibility([job])
-    return job
+    return JobInfo.model_validate(job)
 
 
-def _await_visibility(shown: list[tables.Job]) -> None:
+def _await_visibility(shown: list[tables.JobRecord]) -> None:
     """Say that a version is live only once no API process can still serve an older one by that name."""
     for job in shown:
         if job.finished_at and job.result and job.result.get("live") and not job.result["model"].endswith("@1"):
             age = (tables.now() - job.finished_at).total_seconds()
-            time.sleep(min(LEASE_SECONDS, max(0, LEASE_SECONDS - age)))
+            time.sleep(min(CACHE_SECONDS, max(0, CACHE_SECONDS - age)))
 
 
 @router.get("/{id}/events", response_class=StreamingResponse, responses={200: {"content": {"text/event-stream": {}}}})
-def follow_job(service: Served, id: str) -> Any:
+def follow_job(service: ServiceDependency, id: str) -> StreamingResponse:
     """Server-sent events. Each one's data is the whole job; the stream ends when the job does."""
     headers = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
     return StreamingResponse(_events(service, get_job(service, id)), media_type="text/event-stream", headers=headers)
 
 
-async def _events(service: Service, job: tables.Job) -> AsyncIterator[str]:
+async def _events(service: Service, job: JobInfo) -> AsyncIterator[str]:
     last = ""
     with service.job_watcher.watching(job.id) as changed:
         while True:
-            if (data := Job.model_validate(job).model_dump_json()) != last:
+            if (data := job.model_dump_json()) != last:
                 yield f"data: {(last := data)}\n\n"
             if job.state not in tables.UNFINISHED:
                 return
@@ -134,13 +138,13 @@ async def _events(service: Service, job: tables.Job) -> AsyncIterator[str]:
             changed.clear()
             try:
                 job = await run_in_threadpool(get_job, service, job.id)
-            except Unavailable:
+            except ServerUnavailable:
                 await asyncio.sleep(1)
                 changed.set()
 
 
-@router.post("/{id}/cancel", response_model=Job)
-def cancel_job(service: Served, id: str) -> Any:
-    """A cancelled job never publishes."""
+@router.post("/{id}/cancel")
+def cancel_job(service: ServiceDependency, id: str) -> JobInfo:
+    """Cancel a job. It then never publishes."""
     with service.database.write() as session:
-        return jobs.cancel(session, id)
+        return JobInfo.model_validate(jobs.cancel(session, id))

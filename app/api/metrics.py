@@ -11,9 +11,9 @@ from prometheus_client.core import GaugeMetricFamily
 from sqlalchemy import func, select
 
 from app.api.service import Service
-from app.catalog.tables import Dataset, Job, ModelVersion
+from app.catalog.tables import Dataset, JobRecord, ModelVersion
 from app.catalog.workers import live_workers
-from app.errors import Unavailable
+from nearword.errors import ServerUnavailable
 
 _METHODS = ("GET", "HEAD", "POST", "DELETE")
 _BUCKETS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1, 2.5, 10, 60)
@@ -40,8 +40,8 @@ class Metrics:
         self._series(method if method in _METHODS else "other", route, status).observe(seconds)
 
     def collect(self) -> Iterator[Any]:
-        with suppress(Unavailable), self._service.database.read() as session:
-            counts = dict(session.execute(select(Job.state, func.count()).group_by(Job.state)).all())
+        with suppress(ServerUnavailable), self._service.database.read() as session:
+            counts = dict(session.execute(select(JobRecord.state, func.count()).group_by(JobRecord.state)).all())
             jobs = GaugeMetricFamily("nearword_jobs", "Jobs by state", labels=["state"])
             for state in ("queued", "running", "succeeded", "failed", "cancelled"):
                 jobs.add_metric([state], counts.get(state, 0))

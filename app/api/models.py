@@ -10,13 +10,12 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.api.routing import Answer, Cursor, Limit, ModelAnswer, Page, new_router, newest_first
-from app.api.service import OpenModel, Ref, Served
+from app.api.service import OpenModel, Ref, ServiceDependency
 from app.catalog import models
-from app.catalog.database import LEASE_SECONDS, wait_out_leases
+from app.catalog.database import CACHE_SECONDS, wait_for_caches
 from app.catalog.tables import ModelVersion
-from app.embeddings.index import IndexInfo
-from app.embeddings.manifest import Manifest
 from app.specs.base import NAME_PATTERN
+from nearword.models.manifest import IndexInfo, Manifest, Origin
 
 router = new_router("/v1/models", "models")
 
@@ -51,7 +50,13 @@ class ModelInfo(OpenAiModel, ModelAnswer):
     labels: list[str] | None
     basis: list[str] | None = None
     """A count model's context words, in the order of an explicit vector. Left out of lists."""
+    bytes: int | None
+    """The size of its files. In a list, it is null for a version that an earlier release stored."""
+    compressed: bool
     parent: str | None
+    """The version that it started from, or was compressed from."""
+    origin: Origin | None
+    """Where it was made, if it came in an archive."""
     dataset_hashes: dict[str, str]
     evaluations: list[dict[str, Any]]
     job: str
@@ -65,22 +70,11 @@ class ModelPage(Page[ModelInfo]):
 
 
 def describe(session: Session, version: ModelVersion) -> ModelInfo:
-    manifest = Manifest.model_validate(version.manifest)
-    spaces = manifest.spaces
     return ModelInfo(
+        **Manifest.model_validate(version.manifest).summary(),
         model=version.ref,
-        type=manifest.spec["type"],
         live=models.is_live(session, version),
-        dim=manifest.dim,
-        vocabulary_size=sum(space.vocabulary_size for space in spaces),
-        spec=manifest.spec,
-        index=min((space.index for space in spaces), key=lambda index: index.recall),
-        languages=[LanguageInfo.model_validate(space) for space in spaces if space.language],
-        tokenizer=spaces[0].tokenizer.name,
-        subwords=bool(spaces[0].subwords),
-        labels=manifest.traits.labels,
-        parent=manifest.parent,
-        dataset_hashes=manifest.dataset_hashes,
+        bytes=version.manifest.get("bytes"),
         evaluations=version.evaluations,
         job=version.job_id,
         created_at=version.created_at,
@@ -89,42 +83,44 @@ def describe(session: Session, version: ModelVersion) -> ModelInfo:
     )
 
 
-@router.get("", response_model=ModelPage)
+@router.get("")
 def list_models(
-    service: Served,
+    service: ServiceDependency,
     name: Annotated[str | None, Query(pattern=f"^{NAME_PATTERN}$", description="Only this name's versions")] = None,
     limit: Limit = 100,
     cursor: Cursor = None,
-) -> Any:
+) -> ModelPage:
+    """List the versions, newest first."""
     query = select(ModelVersion).filter_by(**({"name": name} if name else {}))
     with service.database.read() as session:
         versions, following = newest_first(session, query, ModelVersion.job_id, limit, cursor)
         items = [describe(session, version) for version in versions]
-    return {"items": items, "next": following, "data": items}
+    return ModelPage(items=items, next=following, data=list(items))
 
 
 @router.get("/{ref}")
-def get_model(service: Served, model: OpenModel) -> ModelInfo:
+def get_model(service: ServiceDependency, model: OpenModel) -> ModelInfo:
+    """Describe one version."""
     with service.database.read() as session:
         info = describe(session, models.resolve(session, model.ref))
-    return info.model_copy(update={"basis": model.traits.basis})
+    return info.model_copy(update={"basis": model.head_config.basis, "bytes": info.bytes or model.bytes})
 
 
 @router.post("/{ref}/promote")
-def promote_model(service: Served, ref: Ref) -> ModelInfo:
+def promote_model(service: ServiceDependency, ref: Ref) -> ModelInfo:
     """Make this version the one that its bare name stands for. Promote an older one to roll back."""
     with service.database.write() as session:
         info = describe(session, models.promote(session, ref))
-    wait_out_leases()
+    wait_for_caches()
     return info
 
 
 @router.delete("/{ref}", status_code=204)
-async def delete_model(service: Served, ref: Ref) -> None:
+async def delete_model(service: ServiceDependency, ref: Ref) -> None:
     """Deletes one version. A 409 if it is live and others exist, or if an unfinished job needs it."""
 
     deleted = await run_in_threadpool(service.record_deletion, lambda session: models.delete(session, ref))
-    await asyncio.sleep(LEASE_SECONDS)
+    await asyncio.sleep(CACHE_SECONDS)
     service.models.close(deleted.ref)
     if service.storage.is_full():  # otherwise a worker removes them, once nobody can be opening them
         await run_in_threadpool(service.remove_files, deleted.key)

@@ -1,22 +1,20 @@
 """Nearest neighbours."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import Query
 from pydantic import Field
 
-from app.api.routing import Answer, ErrorAnswer, FastJson, ModelAnswer, WordsAnswer, new_router
+from app.api.encoding import Encoded, as_json
+from app.api.routing import Answer, ErrorAnswer, ModelAnswer, WordsAnswer, new_router
 from app.api.service import OpenModel
-from app.api.sliced import sliced_json
-from app.embeddings.neighbors import find_neighbors
-from app.errors import NearwordError
-from app.specs.queries import NeighborQuery, NeighborSearch, SearchOptions
+from nearword.models.queries import neighbors
+from nearword.models.queries.requests import (
+    NeighborSearch,
+    WordSearch,
+)
 
 router = new_router("/v1/models/{ref}", "neighbours")
-
-
-class WordSearch(SearchOptions):
-    word: str = Field(examples=["file"])
 
 
 class Neighbor(Answer):
@@ -39,21 +37,13 @@ class NeighborResults(ModelAnswer):
     results: list[NeighborList | ErrorAnswer]
 
 
-@router.get("/neighbors", response_model=Neighbors)
-def neighbors_of_word(model: OpenModel, query: Annotated[WordSearch, Query()]) -> Any:
-    """The word itself is left out. An unknown word is a 404 with close spellings."""
-    search = NeighborSearch(queries=[NeighborQuery(word=query.word)], **query.model_dump(exclude={"word"}))
-    [[found]] = find_neighbors(model, search)
-    if isinstance(found, NearwordError):
-        raise found
-    return FastJson({"model": model.ref, **found})
+@router.get("/neighbors")
+def neighbors_of_word(model: OpenModel, request: Annotated[WordSearch, Query()]) -> Encoded[Neighbors]:
+    """Find the words nearest to one, which is itself left out. An unknown word is a 404 with close spellings."""
+    return as_json(model, neighbors.neighbors_of_word(model, request))
 
 
-@router.post("/neighbors", response_model=NeighborResults)
-def search_neighbors(model: OpenModel, search: NeighborSearch) -> Any:
-    """A batch of queries. Filters apply inside the search, so k results come back whenever k qualify."""
-    slices = (
-        {"results": [{"error": found.as_dict()} if isinstance(found, NearwordError) else found for found in results]}
-        for results in find_neighbors(model, search)
-    )
-    return sliced_json(slices, model=model.ref)
+@router.post("/neighbors")
+def search_neighbors(model: OpenModel, request: NeighborSearch) -> Encoded[NeighborResults]:
+    """Answer a batch of queries. Filters apply inside the search, so k results come back whenever k qualify."""
+    return as_json(model, neighbors.neighbors(model, request))

@@ -5,14 +5,15 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from app.api.leases import Leases
+from app.api.catalog_cache import CatalogCache
 from app.catalog import models
-from app.catalog.database import LEASE_SECONDS, Database
-from app.embeddings.model import Model
-from app.embeddings.stored import StoredModel
-from app.errors import Damaged, Unavailable
+from app.catalog.database import CACHE_SECONDS, Database
+from app.errors import Damaged
 from app.logs import log, log_exception
 from app.storage import Storage
+from app.stored_models import StoredModel
+from nearword.errors import ServerUnavailable
+from nearword.models.model import MappedModel
 
 _IDLE_SECONDS = 600  # then a model is closed, which lets the disk free a deleted one
 _OPENED_AT_ONCE = 64
@@ -20,8 +21,10 @@ _OPENED_AT_ONCE = 64
 
 class OpenModels:
     def __init__(self, database: Database, storage: Storage, capacity: int) -> None:
-        self._database, self._storage, self._capacity = database, storage, capacity
-        self._versions = Leases(self._resolve)
+        self._database = database
+        self._storage = storage
+        self._capacity = capacity
+        self._versions = CatalogCache(self._resolve)
         self._threads = ThreadPoolExecutor(_OPENED_AT_ONCE)  # its own, since they may all wait for a bucket
         self._rebuilding = threading.Lock()
         # By pinned ref.
@@ -34,12 +37,12 @@ class OpenModels:
             version = models.resolve(session, ref)
             return version.ref, version.key
 
-    async def get(self, ref: str) -> Model:
+    async def get(self, ref: str) -> MappedModel:
         # `@latest` is read anew each time, so that a job which promotes nothing has no lease to wait out.
-        max_age = 0 if ref.endswith("@latest") else LEASE_SECONDS
+        max_age = 0 if ref.endswith("@latest") else CACHE_SECONDS
         try:
             pinned, key = await self._versions.get(ref, max_age, has_fallback=ref in self._open)
-        except Unavailable:
+        except ServerUnavailable:
             if model := self._unchanged(ref):  # a pinned ref never comes to mean another model
                 return model
             raise
@@ -54,7 +57,7 @@ class OpenModels:
                 raise
             return await self.get(ref)  # it was replaced and deleted while it was being fetched
 
-    def _unchanged(self, pinned: str) -> Model | None:
+    def _unchanged(self, pinned: str) -> MappedModel | None:
         if not (model := self._open.get(pinned)):
             return None
         if model.has_changed():
@@ -79,7 +82,7 @@ class OpenModels:
         try:
             model = StoredModel(self._storage, key, ref)
         except OSError as error:
-            raise Unavailable(f"The files of {ref} cannot be read from storage. Try again shortly.") from error
+            raise ServerUnavailable(f"The files of {ref} cannot be read from storage. Try again shortly.") from error
         if model.needs_indexes:
             threading.Thread(target=self._rebuild, args=(model,), daemon=True).start()
         return model

@@ -4,7 +4,7 @@ from fastapi import Request, Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from app.api.routing import Answer, new_router
-from app.api.service import Served
+from app.api.service import ServiceDependency
 from app.catalog.workers import live_workers
 
 router = new_router("", "operations")
@@ -26,7 +26,7 @@ async def check_health() -> Health:
 
 
 @router.get("/readyz")
-def check_readiness(service: Served) -> Readiness:
+def check_readiness(service: ServiceDependency) -> Readiness:
     """The database and the storage both answer. A 503 says which does not.
 
     On a full disk the status is `disk_full`, with a 200: queries and deletions must still reach the server.

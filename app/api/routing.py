@@ -1,7 +1,7 @@
 """How every route reads its request and writes its answer."""
 
 from collections.abc import Callable, Coroutine
-from typing import Annotated, Any, Generic, TypeVar
+from typing import Annotated, Any, Generic, TypeVar, get_args
 
 import orjson
 from fastapi import APIRouter, Query, Request, Response
@@ -15,7 +15,8 @@ from sqlalchemy.orm import InstrumentedAttribute, Session
 from app import limits
 from app.api import bodies
 from app.api.admission import Caller
-from app.errors import BadInput, quoted
+from app.api.encoding import Encoded
+from nearword.errors import InvalidRequest, quoted
 
 Item = TypeVar("Item")
 Limit = Annotated[int, Query(ge=1, le=10_000)]
@@ -36,10 +37,6 @@ class WordsAnswer(Answer):
     """Each word that was not answered as it stands, with the tokens that answered for it. Left out if there is none."""
 
 
-def noted_parts(parts: dict[str, list[str]]) -> dict[str, Any]:
-    return {"parts": parts} if parts else {}
-
-
 class Page(Answer, Generic[Item]):
     items: list[Item]
     next: str | None
@@ -56,15 +53,6 @@ class ErrorAnswer(Answer):
     error: Error
 
 
-class FastJson(Response):
-    """For large answers: it skips validation, writes arrays directly, and writes NaN as null."""
-
-    media_type = "application/json"
-
-    def render(self, content: Any) -> bytes:
-        return orjson.dumps(content, option=orjson.OPT_SERIALIZE_NUMPY)
-
-
 class _JsonRequest(Request):
     validated: Any = None
 
@@ -73,6 +61,14 @@ class _JsonRequest(Request):
 
 
 class _StrictRoute(APIRoute):
+    """Refuses unknown query fields, parses any body as JSON, and paces the work."""
+
+    def __init__(self, path: str, endpoint: Callable[..., Any], **options: Any) -> None:
+        returned = endpoint.__annotations__["return"]
+        if getattr(returned, "__origin__", None) is Encoded:
+            [options["response_model"]] = get_args(returned)
+        super().__init__(path, endpoint, **options)
+
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
         fields = self.dependant.query_params
@@ -84,7 +80,7 @@ class _StrictRoute(APIRoute):
             for name in () if is_model else request.query_params:
                 if name not in known:
                     remedy = f"Use {', '.join(known)}." if known else "This route takes none."
-                    raise BadInput(f"{quoted(name)} is not a query field here. {remedy}", "invalid_request")
+                    raise InvalidRequest(f"{quoted(name)} is not a query field here. {remedy}")
             if self.body_field:  # JSON whatever the header says, so that a bare `curl -d` works
                 headers = [header for header in request.scope["headers"] if header[0] != b"content-type"]
                 request.scope["headers"] = [*headers, (b"content-type", b"application/json")]
@@ -103,7 +99,7 @@ class _StrictRoute(APIRoute):
         try:
             value, errors = self.body_field.validate(bodies.parse(body), loc=("body",))
         except orjson.JSONDecodeError as error:
-            raise BadInput(bodies.invalid_json(error.msg, error.pos), "invalid_request") from None
+            raise InvalidRequest(bodies.invalid_json(error.msg, error.pos)) from None
         if errors:
             raise RequestValidationError(errors)
         return value
@@ -120,6 +116,7 @@ def new_router(prefix: str, tag: str) -> APIRouter:
 def newest_first(
     session: Session, query: Select[Any], key: InstrumentedAttribute[str], limit: int, cursor: str | None
 ) -> tuple[list[Any], str | None]:
+    """Fetch one page of rows, and the cursor of the next."""
     query = query.where(key < cursor) if cursor else query
     rows = list(session.scalars(query.order_by(key.desc()).limit(limit + 1)))
     return rows[:limit], getattr(rows[limit - 1], key.key) if len(rows) > limit else None

@@ -1,5 +1,6 @@
 """What the routes of one API process share."""
 
+import asyncio
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Annotated, TypeVar
@@ -10,10 +11,10 @@ from sqlalchemy.orm import Session
 from app.api.job_watcher import JobWatcher
 from app.api.open_models import OpenModels
 from app.catalog.database import Database
-from app.embeddings.model import Model
-from app.errors import Unavailable
 from app.settings import Settings
 from app.storage import Storage
+from nearword.errors import ServerUnavailable
+from nearword.models.model import MappedModel
 
 _DATABASE_SECONDS = 3  # with a wait for a connection and an attempt at a new one, a 503 comes within 10 s
 
@@ -28,6 +29,15 @@ class Service:
         self.models = OpenModels(self.database, self.storage, settings.open_models)
         self.job_watcher = JobWatcher(self.database)
 
+    async def read(self, query: Callable[[Session], Result]) -> Result:
+        """Read the catalog in a thread."""
+
+        def run() -> Result:
+            with self.database.read() as session:
+                return query(session)
+
+        return await asyncio.to_thread(run)
+
     def record_deletion(self, change: Callable[[Session], Result]) -> Result:
         """Write to the catalog, on the space that was held back if the disk is full."""
         if self.storage.is_full():
@@ -36,7 +46,7 @@ class Service:
             return change(session)
 
     def remove_files(self, key: str) -> None:
-        with suppress(Unavailable):  # a worker then removes them later
+        with suppress(ServerUnavailable):  # a worker then removes them later
             self.storage.delete(key)
         self.storage.reserve.refill()
 
@@ -46,12 +56,12 @@ async def _service(request: Request) -> Service:
     return service
 
 
-Served = Annotated[Service, Depends(_service)]
+ServiceDependency = Annotated[Service, Depends(_service)]
 Ref = Annotated[str, Path(description="`wiki` for the live version, `wiki@2` or `wiki@latest`", examples=["demo"])]
 
 
-async def _model(service: Served, ref: Ref) -> Model:
+async def _model(service: ServiceDependency, ref: Ref) -> MappedModel:
     return await service.models.get(ref)
 
 
-OpenModel = Annotated[Model, Depends(_model)]
+OpenModel = Annotated[MappedModel, Depends(_model)]

@@ -18,14 +18,15 @@ from sqlalchemy.orm import Session
 
 from app.catalog import attempts, migrations
 from app.catalog.database import Database, make_engine
-from app.catalog.tables import UNFINISHED, ApiKey, Dataset, Job, JobInput, ModelName, ModelVersion
+from app.catalog.tables import UNFINISHED, ApiKey, Dataset, JobInput, JobRecord, ModelName, ModelVersion
 from app.catalog.verification import StoredItem, read_whole, stored_items
-from app.embeddings.stored import lost_files
-from app.errors import BadInput, Conflict, Damaged
+from app.errors import Damaged
 from app.storage import Storage, Stored
 from app.storage.disk import files_in, flush
+from app.stored_models import lost_files
+from nearword.errors import BadInput, Conflict
 
-_TABLES: list[Any] = [t.__table__ for t in (Dataset, Job, JobInput, ModelName, ModelVersion, ApiKey)]
+_TABLES: list[Any] = [t.__table__ for t in (Dataset, JobRecord, JobInput, ModelName, ModelVersion, ApiKey)]
 _CATALOG = "catalog.sqlite"
 _MEMBER = re.compile(r"((?:datasets|models)/[\w-]+)/((?:\w+/)*\w[\w.]*)")
 
@@ -106,7 +107,7 @@ def restore(database: Database, storage: Storage, path: Path) -> str:
                 own_keys = live.scalars(select(ApiKey.sha256)).all()
                 snapshot.execute(delete(ApiKey).where(ApiKey.sha256.in_(own_keys)))
                 _copy_rows(snapshot, live)
-                for job in live.scalars(select(Job).where(Job.state.in_(UNFINISHED))).all():
+                for job in live.scalars(select(JobRecord).where(JobRecord.state.in_(UNFINISHED))).all():
                     job.checkpoint_key = None
                     attempts.hand_back(live, job)
     except (zipfile.BadZipFile, KeyError, EOFError, zlib.error) as error:
@@ -115,7 +116,7 @@ def restore(database: Database, storage: Storage, path: Path) -> str:
 
 
 def _require_empty(session: Session) -> None:
-    if any(session.scalar(select(table).limit(1)) for table in (Dataset, Job, ModelName)):
+    if any(session.scalar(select(table).limit(1)) for table in (Dataset, JobRecord, ModelName)):
         raise Conflict("This server already has data. Restore into a new data folder or database.")
 
 

@@ -11,12 +11,12 @@ from filelock import FileLock
 from sqlalchemy import URL, Engine, create_engine, event, exc, inspect, make_url, text
 from sqlalchemy.orm import Session
 
-from app.errors import Damaged, DiskFull, Unavailable
+from app.catalog.tables import SCHEMA_REVISION, VERSION_TABLE
+from app.errors import Damaged, DiskFull
 from app.settings import Settings
+from nearword.errors import ServerUnavailable
 
-SCHEMA_REVISION = "2"
-VERSION_TABLE = "nearword_version"  # Alembic's own name for it may be another application's
-LEASE_SECONDS = 0.2
+CACHE_SECONDS = 0.2
 """How long an API process may trust what it read of live versions and keys. Whoever changes them
 waits this long before saying so, which makes the change visible everywhere at once."""
 
@@ -24,8 +24,8 @@ _WRITE_LOCK = 0x6E656172
 _BUSY_SECONDS = 120
 
 
-def wait_out_leases() -> None:
-    time.sleep(LEASE_SECONDS)
+def wait_for_caches() -> None:
+    time.sleep(CACHE_SECONDS)
 
 
 def database_url(settings: Settings) -> URL:
@@ -95,9 +95,9 @@ class Database:
                 from app.catalog.postgres import refusal
 
                 if remedy := refusal(cause):
-                    raise Unavailable(remedy, "database_refused") from error
+                    raise ServerUnavailable(remedy, "database_refused") from error
             if isinstance(error, exc.OperationalError | exc.InterfaceError | exc.InternalError | exc.TimeoutError):
-                raise Unavailable("The database cannot be reached. Try again shortly.") from error
+                raise ServerUnavailable("The database cannot be reached. Try again shortly.") from error
             raise
 
     @contextmanager

@@ -5,12 +5,12 @@ from pathlib import Path
 
 from sqlalchemy.orm import Session
 
-from app.catalog import litter
+from app.catalog import garbage
 from app.catalog.database import Database
 from app.catalog.inputs import refuse_if_needed
 from app.catalog.tables import Dataset
-from app.errors import NotFound, quoted
 from app.storage import Storage
+from nearword.errors import NotFound, quoted
 
 _STORING_TIME = timedelta(hours=12)
 
@@ -27,10 +27,10 @@ def get(session: Session, dataset_id: str) -> Dataset:
 
 def add(database: Database, storage: Storage, dataset: Dataset, folder: Path) -> None:
     with database.write() as session:
-        litter.mark(session, dataset.key, after=_STORING_TIME)
+        garbage.mark(session, dataset.key, after=_STORING_TIME)
     storage.put(folder, dataset.key)
     with database.write() as session:
-        litter.keep(session, dataset.key)
+        garbage.keep(session, dataset.key)
         session.add(dataset)
 
 
@@ -39,5 +39,5 @@ def delete(session: Session, dataset_id: str) -> str:
     dataset = get(session, dataset_id)
     refuse_if_needed(session, "dataset", dataset.id)
     session.delete(dataset)
-    litter.mark(session, dataset.key)
+    garbage.mark(session, dataset.key)
     return dataset.key

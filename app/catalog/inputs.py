@@ -4,8 +4,8 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.catalog.tables import JobInput
-from app.errors import Conflict
 from app.specs.base import InputKind
+from nearword.errors import Conflict
 
 
 def refuse_if_needed(session: Session, kind: InputKind, ref: str) -> None:

@@ -7,21 +7,21 @@ from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from app.catalog import datasets, models, queue
-from app.catalog.tables import UNFINISHED, Job, JobInput, new_id, now
-from app.errors import Conflict, NotFound, quoted
+from app.catalog.tables import UNFINISHED, JobInput, JobRecord, new_id, now
 from app.specs.base import InputKind, JobSpec
+from nearword.errors import Conflict, NotFound, quoted
 
 
-def get(session: Session, job_id: str) -> Job:
-    job = session.get(Job, job_id) if job_id.isprintable() else None
+def get(session: Session, job_id: str) -> JobRecord:
+    job = session.get(JobRecord, job_id) if job_id.isprintable() else None
     if not job:
         raise NotFound(f"There is no job {quoted(job_id)}. List the jobs to find its id.", "unknown_job")
     return job
 
 
-def submit(session: Session, spec: JobSpec, idempotency_key: str | None = None, parent: str | None = None) -> Job:
+def submit(session: Session, spec: JobSpec, idempotency_key: str | None = None, parent: str | None = None) -> JobRecord:
     digest = hashlib.sha256(spec.model_dump_json().encode()).hexdigest()
-    if idempotency_key and (earlier := session.scalar(select(Job).filter_by(idempotency_key=idempotency_key))):
+    if idempotency_key and (earlier := session.scalar(select(JobRecord).filter_by(idempotency_key=idempotency_key))):
         if earlier.request_sha256 != digest:
             raise Conflict(
                 f"This Idempotency-Key was used for job {earlier.id}, which has another spec. Use a new key.",
@@ -36,7 +36,7 @@ def submit(session: Session, spec: JobSpec, idempotency_key: str | None = None, 
         return ref
 
     fields = spec.pinned(pin).model_dump(mode="json")
-    job = Job(
+    job = JobRecord(
         id=new_id("job"),
         type=spec.type,
         spec=fields,
@@ -51,7 +51,7 @@ def submit(session: Session, spec: JobSpec, idempotency_key: str | None = None, 
     return job
 
 
-def cancel(session: Session, job_id: str) -> Job:
+def cancel(session: Session, job_id: str) -> JobRecord:
     job = get(session, job_id)
     if job.state in UNFINISHED:
         finish(session, job, "cancelled")
@@ -61,12 +61,21 @@ def cancel(session: Session, job_id: str) -> Job:
 
 
 def finish(
-    session: Session, job: Job, state: str, result: dict[str, Any] | None = None, error: dict[str, Any] | None = None
+    session: Session,
+    job: JobRecord,
+    state: str,
+    result: dict[str, Any] | None = None,
+    error: dict[str, Any] | None = None,
 ) -> None:
-    job.state, job.result, job.error = state, result, error
-    job.stage, job.worker, job.checkpoint_key, job.finished_at = None, None, None, now()
+    job.state = state
+    job.result = result
+    job.error = error
+    job.stage = None
+    job.worker = None
+    job.checkpoint_key = None
+    job.finished_at = now()
     if state == "succeeded":
         job.progress = 1.0
     session.execute(delete(JobInput).filter_by(job_id=job.id))
-    for trial in session.scalars(select(Job).where(Job.parent == job.id, Job.state.in_(UNFINISHED))):
+    for trial in session.scalars(select(JobRecord).where(JobRecord.parent == job.id, JobRecord.state.in_(UNFINISHED))):
         finish(session, trial, "cancelled")

@@ -7,7 +7,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.catalog.tables import ApiKey, new_id, now
-from app.errors import BadInput, NotFound, quoted
+from nearword.errors import BadInput, NotFound, quoted
 
 _SHORTEST = 32
 

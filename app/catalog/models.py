@@ -7,13 +7,16 @@ from typing import Any
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from app.catalog import litter
+from app.catalog import garbage
 from app.catalog.inputs import refuse_if_needed
 from app.catalog.tables import ModelName, ModelVersion
-from app.errors import Conflict, NotFound, quoted
 from app.specs.base import NAME_PATTERN
+from nearword.errors import Conflict, NotFound, quoted
+from nearword.models.manifest import Manifest
+from nearword.models.queries.comparison import are_twins
 
 _REF = re.compile(f"({NAME_PATTERN})(?:@(latest|[0-9]{{1,9}}))?")
+_RECENT_VERSIONS = 500  # searched for a twin
 _OPENING_TIME = timedelta(seconds=5)  # for requests that resolved a version just before its deletion
 
 
@@ -51,7 +54,7 @@ def publish(
         name=name, version=entry.last_version, key=key, job_id=job_id, manifest=manifest, evaluations=[]
     )
     session.add(version)
-    litter.keep(session, key)
+    garbage.keep(session, key)
     return version
 
 
@@ -71,5 +74,16 @@ def delete(session: Session, ref: str) -> ModelVersion:
             )
         session.get_one(ModelName, version.name).live_version = None
     session.delete(version)
-    litter.mark(session, version.key, after=_OPENING_TIME)
+    garbage.mark(session, version.key, after=_OPENING_TIME)
     return version
+
+
+def find_twins(session: Session, refs: list[str]) -> list[str]:
+    """Find one of these versions, and a recent one that differs from it only in its seed. Empty if there is none."""
+    manifests = {ref: Manifest.model_validate(resolve(session, ref).manifest) for ref in refs}
+    for version in session.scalars(select(ModelVersion).order_by(ModelVersion.job_id.desc()).limit(_RECENT_VERSIONS)):
+        candidate = Manifest.model_validate(version.manifest)
+        for ref, manifest in manifests.items():
+            if are_twins(candidate, manifest):
+                return [ref, version.ref]
+    return []

@@ -1,5 +1,6 @@
 """What a finished attempt hands to the catalog."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 
@@ -9,3 +10,4 @@ class Outcome(NamedTuple):
     history: list[dict[str, Any]]
     manifest: dict[str, Any] | None = None  # of the model under the attempt's output key
     evaluation: dict[str, Any] | None = None
+    earlier_evaluations: Sequence[dict[str, Any]] = ()  # that came with an archive

@@ -14,7 +14,7 @@ _POOL_SECONDS = 2
 
 
 def make_engine(url: URL, answer_seconds: float | None) -> Engine:
-    class Impatient(psycopg.Connection[Any]):
+    class ConnectionWithTimeout(psycopg.Connection[Any]):
         """A server that hangs keeps its sockets open, so only the client can set a limit."""
 
         def wait(self, gen: Any, interval: float = 0.1, timeout: float | None = None) -> Any:
@@ -29,7 +29,9 @@ def make_engine(url: URL, answer_seconds: float | None) -> Engine:
 
     @event.listens_for(engine, "do_connect")
     def connect(_dialect: Any, _record: Any, arguments: Any, options: dict[str, Any]) -> Any:
-        return Impatient.connect(*arguments, **{"connect_timeout": _CONNECT_SECONDS, **options}, prepare_threshold=None)
+        return ConnectionWithTimeout.connect(
+            *arguments, **{"connect_timeout": _CONNECT_SECONDS, **options}, prepare_threshold=None
+        )
 
     @event.listens_for(engine, "begin")
     def limit_idling(connection: Connection) -> None:

@@ -11,6 +11,7 @@ from sqlalchemy import URL, Engine, func, select
 from sqlalchemy.orm import Session
 
 from app.catalog.tables import Dataset, JobInput
+from app.specs import spec_classes
 
 APPLICATION = "nearword"
 # Fixed: DBOS's default is a hash of the source, which would strand queued jobs at every upgrade.
@@ -54,7 +55,7 @@ def enqueue(session: Session, job_id: str, job_type: str) -> None:
 def _queue_for(session: Session, job_id: str, job_type: str) -> str:
     if job_type == "tune":
         return SUPERVISORS
-    if job_type not in ("evaluate", "import", "align"):
+    if not spec_classes()[job_type].is_short:
         return JOBS
     inputs = select(JobInput.ref).filter_by(job_id=job_id, kind="dataset")
     size = session.scalar(select(func.sum(Dataset.bytes)).where(Dataset.id.in_(inputs))) or 0

@@ -10,8 +10,10 @@ from sqlalchemy import JSON, BigInteger, DateTime, Dialect, ForeignKey, String, 
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
 from app.readers.source import Document, Format, Source
-from app.text.tokenizer import TokenizerName
+from nearword.text.tokenizer import TokenizerName
 
+SCHEMA_REVISION = "2"
+VERSION_TABLE = "nearword_version"  # Alembic's own name for it may be another application's
 UNFINISHED = ("queued", "running")
 
 
@@ -82,7 +84,7 @@ class Dataset(Base):
         )
 
 
-class Job(Base):
+class JobRecord(Base):
     __tablename__ = "jobs"
 
     id: Mapped[str] = mapped_column(primary_key=True)
@@ -151,7 +153,7 @@ class ModelVersion(Base):
         return f"{self.name}@{self.version}"
 
 
-class Litter(Base):
+class Garbage(Base):
     """Stored files that nothing refers to, or that nothing will if their writer dies.
 
     Only keys listed here are ever swept, so a store that meets the wrong database loses nothing.

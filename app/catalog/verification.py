@@ -8,10 +8,10 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.catalog.tables import Dataset, ModelVersion
-from app.embeddings.stored import StoredModel, lost_files
 from app.errors import Damaged
 from app.storage import Storage, Stored, checksums
 from app.storage.checksums import Checksums
+from app.stored_models import StoredModel, lost_files
 
 
 class StoredItem(NamedTuple):

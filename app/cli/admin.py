@@ -8,13 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from app.catalog import keys
-from app.catalog.database import Database, database_url, wait_out_leases
+from app.catalog.database import Database, database_url, wait_for_caches
 from app.catalog.workers import live_workers
 from app.cli.output import shown, table
 from app.cli.server import read_settings
-from app.errors import BadInput, Damaged, Unavailable
+from app.errors import Damaged
 from app.storage import Storage
 from app.storage.disk import flush
+from nearword.errors import BadInput, ServerUnavailable
 
 
 def _open(options: dict[str, Any], may_create: bool = False) -> tuple[Database, Storage]:
@@ -23,7 +24,8 @@ def _open(options: dict[str, Any], may_create: bool = False) -> tuple[Database, 
         if not may_create:
             raise BadInput(f"There is no catalog at {catalog}. Give the server's --data-dir or NEARWORD_DATABASE_URL.")
         print(f"Starting a new catalog at {catalog}.", file=sys.stderr)
-    database, storage = Database(settings), Storage(settings)
+    database = Database(settings)
+    storage = Storage(settings)
     database.migrate()
     storage.prepare()
     return database, storage
@@ -44,7 +46,7 @@ def create_key(name: str, read_only: bool = False, **options: Any) -> None:
     secret = keys.new_secret()
     with _open(options, may_create=True)[0].write() as session:
         keys.add(session, name, secret, read_only)
-    wait_out_leases()
+    wait_for_caches()
     print(secret)
 
 
@@ -58,7 +60,7 @@ def list_keys(**options: Any) -> None:
 def revoke_key(id: str, **options: Any) -> None:
     with _open(options)[0].write() as session:
         keys.revoke(session, id)
-    wait_out_leases()
+    wait_for_caches()
     print(f"{id} is revoked.")
 
 
@@ -94,4 +96,4 @@ def check_worker(**options: Any) -> None:
     settings = read_settings(**options)
     with Database(settings, answer_seconds=3).read() as session:
         if not live_workers(session, settings, socket.gethostname()):
-            raise Unavailable("No worker of this machine has been heard from lately. See its log.")
+            raise ServerUnavailable("No worker of this machine has been heard from lately. See its log.")

@@ -4,10 +4,11 @@ import sys
 from typing import Any
 
 from app.cli.output import as_json, client_command, shown, table
-from nearword import Client, InvalidRequest, Job, NearwordError
-from nearword.datasets import READING_FIELDS
+from nearword import Client, InvalidRequest, Job
+from nearword.client.datasets import is_dataset_id
+from nearword.client.settings import READING_FIELDS
+from nearword.options import JobState
 
-EXPECTED_ERRORS = (NearwordError,)
 Printed = tuple[Any, str]
 
 
@@ -40,15 +41,21 @@ def _follow(client: Client, job_id: str) -> Printed:
 
 
 def _summary(job: Job) -> str:
-    result = job.result or {}
-    if "live" not in result:
+    result = job.result
+    if not result or "live" not in result:
         return as_json(result)
-    ref, read = result["model"], result.get("read")
+    ref = result["model"]
+    read = result.get("read")
     lines = [f"{ref} is live." if result["live"] else f"{ref} is ready. To make it live: nearword promote {ref}"]
     if read:
         columns = " and ".join(map(repr, read.get("text_columns", [])))
         lines.append(f"Read {read['rows']:,} rows and {read['tokens']:,} tokens{columns and f' from {columns}'}.")
         lines += [f"Left out {count:,} {reason}." for reason, count in read["dropped"].items()]
+    if "origin" in result:
+        lines.append(f"It is the {result['type']} model {result['origin']['model']}, from an archive.")
+    if "drift" in result:
+        lines.append(f"It takes {result['bytes']:,} bytes, and {result['source']} takes {result['source_bytes']:,}.")
+        lines.append(table([name.replace("_", " "), value] for name, value in result["drift"].items()))
     if "score" in result:
         lines.append(f"Score: {result['score']:.4f}")
     return "\n".join(lines + list(map(shown, result.get("notes", []))))
@@ -67,6 +74,11 @@ def import_vectors(client: Client, data: str, **options: Any) -> Printed:
 @client_command
 def align(client: Client, models: list[str], **options: Any) -> Printed:
     return _run(client, type="align", models=_by_language(models), **options)
+
+
+@client_command
+def compress(client: Client, **options: Any) -> Printed:
+    return _run(client, type="compress", **options)
 
 
 @client_command
@@ -92,7 +104,7 @@ def upload(client: Client, data: str, **options: Any) -> Printed:
 @client_command
 def preview(client: Client, data: str, **options: Any) -> Printed:
     reading = {name: options.pop(name) for name in READING_FIELDS if name in options}
-    uploaded = None if client.is_dataset_id(data) else client.upload(data, **reading)
+    uploaded = None if is_dataset_id(data) else client.upload(data, **reading)
     try:
         answer = client.preview(uploaded or data, **options)
     finally:
@@ -114,7 +126,7 @@ def datasets(client: Client) -> Printed:
 
 
 @client_command
-def jobs(client: Client, id: str | None = None, state: str | None = None) -> Printed:
+def jobs(client: Client, id: str | None = None, state: JobState | None = None) -> Printed:
     if id:
         return (job := client.job(id)), as_json(job)
     found = client.jobs(state, limit=100)
@@ -124,7 +136,7 @@ def jobs(client: Client, id: str | None = None, state: str | None = None) -> Pri
 def _subject(job: Job) -> str:
     if job.error:
         return str(job.error["message"])
-    return str((job.result or {}).get("model") or job.spec.get("spec", job.spec)["model"])
+    return str((job.result and job.result.get("model")) or job.spec.get("spec", job.spec)["model"])
 
 
 @client_command

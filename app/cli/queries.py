@@ -10,11 +10,11 @@ import numpy as np
 
 from app.cli.jobs import Printed
 from app.cli.output import as_json, client_command, table
-from nearword import Client, InvalidRequest, NearwordError, UnknownWord
-from nearword.datasets import READING_FIELDS
-from nearword.errors import warn_of_unknown, warn_of_vocabulary
+from nearword import Client, InvalidRequest, UnknownWord
+from nearword.client.datasets import is_dataset_id
+from nearword.client.notices import warn_of_unknown, warn_of_vocabulary
+from nearword.client.settings import READING_FIELDS
 
-EXPECTED_ERRORS = (NearwordError, UnicodeError)
 _DATA_FILE = re.compile(r"\S+\.(csv|tsv|txt|jsonl?|parquet|xlsx)")
 
 
@@ -71,7 +71,7 @@ def promote(client: Client, model: str) -> Printed:
 
 @client_command
 def delete(client: Client, target: str) -> Printed:
-    if client.is_dataset_id(target):
+    if is_dataset_id(target):
         client.delete_dataset(target)
     else:
         client.model(target).delete()
@@ -138,6 +138,6 @@ def predict(client: Client, model: str, **options: Any) -> Printed:
 
 
 @client_command
-def export(client: Client, model: str, path: str, **options: Any) -> Printed:
+def export(client: Client, model: str, path: str = ".", **options: Any) -> Printed:
     saved = client.model(model).export(path, **options)
     return {"path": str(saved)}, f"Saved {saved}."

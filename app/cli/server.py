@@ -14,8 +14,8 @@ from typing import Any
 from pydantic import ValidationError
 
 from app import logs
-from app.errors import BadInput, Forbidden
 from app.settings import Settings
+from nearword.errors import AccessDenied, BadInput
 
 # -P: a folder called app or workers in the current directory must not stand in for ours.
 _WORKER = [sys.executable, "-P", "-m", "workers"]
@@ -44,6 +44,8 @@ def serve(**options: Any) -> None:
     settings = read_settings(**options)
     logs.configure()
     os.environ.update(_environment(settings))
+    if settings.owner_key:
+        threading.Thread(target=_stop_with_owner, daemon=True).start()
     with ExitStack() as stack:
         listener = stack.enter_context(_bind(settings))
         _prepare(settings)
@@ -62,6 +64,11 @@ def serve(**options: Any) -> None:
 
             os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(stack.enter_context(Storage(settings).scratch.folder()))
         _run_api(settings, listener)
+
+
+def _stop_with_owner() -> None:
+    os.read(0, 1)  # returns when the process that started this one closes the pipe, or dies
+    os.kill(os.getpid(), signal.SIGTERM)
 
 
 def _bind(settings: Settings) -> socket.socket:
@@ -92,7 +99,7 @@ def _prepare(settings: Settings) -> None:
         has_key = any(not key.revoked_at for key in keys.every_key(session))
     database.engine.dispose()
     if not has_key and not is_loopback(settings.host):
-        raise Forbidden(f"Listening on {settings.host} needs a key. Make one first: nearword keys create NAME")
+        raise AccessDenied(f"Listening on {settings.host} needs a key. Make one first: nearword keys create NAME")
 
 
 def _run_api(settings: Settings, listener: socket.socket) -> None:

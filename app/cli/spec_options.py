@@ -7,12 +7,13 @@ from typing import Any
 # command: (help, positional arguments, the spec types whose fields are its options)
 JOB_COMMANDS: dict[str, tuple[str, list[str], str]] = {
     "train": ("train a model on a file, folder or dataset, or on en=FILE de=FILE", ["data+"], "training"),
-    "import": ("import word2vec, GloVe, fastText or .npz vectors", ["data"], "import"),
+    "import": ("import a nearword archive, or word2vec, GloVe, fastText or .npz vectors", ["data"], "import"),
     "align": ("align two models, given as en=MODEL de=MODEL", ["models+"], "align"),
+    "compress": ("make a smaller version of a model", ["source"], "compress"),
     "evaluate": ("score a model on a file or dataset", ["model", "data"], "evaluate"),
     "tune": ("train with the best settings that a search finds", ["data+"], "training"),
 }
-_POSITIONAL = {"type", "dataset", "datasets", "models"}
+_FROM_DATA = ("dataset", "datasets")  # given as the positional argument `data`
 
 
 def _value(text: str) -> Any:
@@ -21,14 +22,13 @@ def _value(text: str) -> Any:
 
 
 def add_spec_options(command: ArgumentParser, name: str) -> None:
-    from typing import get_args
+    from app.specs import spec_classes  # slow to import
+    from app.specs.model_types import TrainingSpec
 
-    from app.specs import SubmittedSpec
-    from app.specs.assessment import TrainingSpec
-
-    kind = JOB_COMMANDS[name][2]
-    union = TrainingSpec if kind == "training" else SubmittedSpec
-    specs = {get_args(spec.model_fields["type"].annotation)[0]: spec for spec in spec_classes(union)}
+    _, positionals, kind = JOB_COMMANDS[name]
+    given = [positional.rstrip("+") for positional in positionals]
+    given += _FROM_DATA if "data" in given else ()
+    specs = spec_classes(TrainingSpec) if kind == "training" else spec_classes()
     if kind == "training":
         command.add_argument("--type", choices=list(specs), help="default: skipgram, or bilingual for two files")
     else:
@@ -37,7 +37,7 @@ def add_spec_options(command: ArgumentParser, name: str) -> None:
     for spec in specs.values():
         fields |= {key: field for key, field in spec.model_fields.items() if key not in fields}
     for key, field in fields.items():
-        if key in _POSITIONAL or (key == "model" and name == "evaluate"):
+        if key in ("type", *given):
             continue
         types = [spec_type for spec_type, spec in specs.items() if key in spec.model_fields]
         help = (field.description or "") + (f" ({', '.join(types)})" if len(types) < len(specs) else "")
@@ -61,10 +61,3 @@ def add_spec_options(command: ArgumentParser, name: str) -> None:
         command.add_argument("--on", required=True, metavar="DATA", help="the evaluation's file or dataset")
         command.add_argument("--budget-seconds", type=float)
         command.add_argument("--space", type=json.loads, help='such as {"window": {"low": 2, "high": 20}}')
-
-
-def spec_classes(annotation: Any) -> list[Any]:
-    """The classes of a union, through any nesting and `Annotated`."""
-    if hasattr(annotation, "model_fields"):
-        return [annotation]
-    return [member for part in getattr(annotation, "__args__", ()) for member in spec_classes(part)]

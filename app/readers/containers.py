@@ -20,11 +20,12 @@ from dataclasses import dataclass, replace
 from typing import IO, Any
 
 from app import limits
-from app.errors import BadInput, TooLarge, quoted
-from app.pacing import pace
 from app.readers.source import Report, Source
 from app.readers.table import storable
 from app.readers.workbooks import SheetAsCsv
+from nearword.errors import BadInput, TooLarge, quoted
+from nearword.formats.archive import RECORD_NAME
+from nearword.pacing import pace
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -60,6 +61,7 @@ class File:
     in_archive: bool = False
     is_whole_source: bool = False
     is_sheet: bool = False
+    is_model_archive: bool = False
 
     @property
     def suffix(self) -> str:
@@ -103,7 +105,9 @@ class _Stream(io.RawIOBase):
     """Reads ahead the head of a stream, and tells `on_read` of every byte that passes."""
 
     def __init__(self, inner: IO[bytes], name: str, on_read: Callable[[int], None]) -> None:
-        self._inner, self._name, self._on_read = inner, name, on_read
+        self._inner = inner
+        self._name = name
+        self._on_read = on_read
         self.head = self._fetch(HEAD_BYTES)
         self._unread = io.BytesIO(self.head)
 
@@ -125,7 +129,9 @@ class _Stream(io.RawIOBase):
 
 class _Unpacker:
     def __init__(self, source: Source, report: Report, stored: IO[bytes]) -> None:
-        self.source, self.report, self.stored = source, report, stored
+        self.source = source
+        self.report = report
+        self.stored = stored
         self.stored_size = max(1, source.path.stat().st_size)
         self.limit = size_limit(source)
         self.sizes = [0] * (_MAX_LAYERS + 1)
@@ -200,7 +206,10 @@ class _Unpacker:
                 archive = zipfile.ZipFile(data)
             check_size(self.source, sum(info.file_size for info in archive.infolist()), self.limit)
             names = set(archive.namelist())
-            if "xl/workbook.xml" in names:
+            if RECORD_NAME in names:
+                data.seek(0)
+                yield replace(file, stream=data, is_model_archive=True)
+            elif "xl/workbook.xml" in names:
                 if self.source.max_row and "xl/sharedStrings.xml" in names:  # which are all read before any row
                     self.source.check_row(archive.getinfo("xl/sharedStrings.xml").file_size // 8, file.name, "")
                 yield self._sheet(data, file, layer)

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 
 import webencodings
 
-from app.errors import BadInput, quoted
 from app.readers.containers import HEAD_BYTES, File
 from app.readers.source import Source
+from nearword.errors import BadInput, quoted
 
 BLOCK_BYTES = 1 << 20
 _CONTROL = re.compile(r"(?<!\0\0)\0|[\x01-\x08\x0e-\x1a\x7f]")  # a run of zeros counts as two

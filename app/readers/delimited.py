@@ -8,10 +8,10 @@ from itertools import chain
 from typing import NamedTuple
 
 from app import limits
-from app.errors import BadInput, quoted
 from app.readers.containers import File
 from app.readers.headers import TITLE_ROWS, row_keys, usual_width
 from app.readers.table import NumberedRow, Row, column_key, first_few
+from nearword.errors import BadInput, quoted
 
 _DELIMITERS = ("\t", ";", ",", "::")  # of two that fit alike, the earlier is taken
 _STAND_IN = "\0"  # decoding drops it, so no text holds it
@@ -52,7 +52,8 @@ def split_rows(lines: Iterator[str], delimiter: str, name: str) -> Iterator[Numb
     def start() -> Iterator[Row]:
         return csv.reader(feed(), delimiter=delimiter, skipinitialspace=True, strict=True)
 
-    reader, number = start(), 1
+    reader = start()
+    number = 1
     while True:
         taken.clear()
         try:

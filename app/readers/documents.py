@@ -94,13 +94,15 @@ def _unlabelled_blocks(file: File) -> Iterator[str]:
 
 def _table_blocks(table: Table, positions: list[int], report: Report) -> Iterator[str]:
     report.text_columns = [table.columns[at] for at in positions]
-    batch, size = [], 0
+    batch = []
+    size = 0
     for _, cells in table.select(positions):
         batch.append(" ".join(cells).replace("\n", " ") + "\n")
         size += len(batch[-1])
         if size > BLOCK_BYTES:
             yield "".join(batch)
-            batch, size = [], 0
+            batch = []
+            size = 0
     yield "".join(batch)
 
 

@@ -37,7 +37,8 @@ def rough_words(cell: str) -> int:
 
 
 def _recurs(row: Row, below: list[Row], form: Callable[[str], str] = str.strip) -> bool:
-    keys, forms = row_keys(row), [form(cell[:_JUDGED_CHARACTERS]) for cell in row]
+    keys = row_keys(row)
+    forms = [form(cell[:_JUDGED_CHARACTERS]) for cell in row]
     return any(
         own and own == form(cell[:_JUDGED_CHARACTERS])
         for other in below
@@ -69,7 +70,8 @@ def _stands_out(row: Row, below: list[Row], test: Callable[[str], object]) -> bo
 
 def _column_numbers(rows: list[Row], names: Collection[str]) -> set[str]:
     """The names that count columns from 1. A data frame's unnamed columns are saved under 0, 1, 2 instead."""
-    first, asked = [key for key in row_keys(rows[0]) if key], set(filter(str.isdigit, names))
+    first = [key for key in row_keys(rows[0]) if key]
+    asked = set(filter(str.isdigit, names))
     if first == list(map(str, range(len(first)))) and asked <= set(first):
         over_words = _stands_out(rows[0], rows[1:], lambda cell: not is_number(cell))
         if over_words or len(first) > 2 or "0" in asked or not rows[0][0]:

@@ -6,13 +6,13 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import chain, islice
 from typing import Any
 
-from app.errors import BadInput, quoted
 from app.readers.containers import File
 from app.readers.decoding import BLOCK_BYTES, head_text, lines, text_blocks
 from app.readers.recognition import PLAINEST_TEXT_NAMES
 from app.readers.records import Layout, Record
 from app.readers.source import Format
 from app.readers.table import SAMPLE_LINES, NumberedRow, Table, first_few
+from nearword.errors import BadInput, quoted
 
 _RECORDS_FOR_KEYS = 10_000
 _MAX_WRAPPERS = 3

@@ -10,10 +10,10 @@ from contextlib import suppress
 from itertools import compress, pairwise
 from typing import Any
 
-from app.errors import quoted
 from app.readers import fasttext_lines
 from app.readers.separators import DECIMAL_COMMA
 from app.readers.table import LIST_SEPARATOR, NULL_CELL, Row, Table, is_number, list_items, parse_number, storable
+from nearword.errors import quoted
 
 # None for a row that is not labelled. An empty tuple says that no label applies.
 Labels = tuple[str, ...] | None

@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from app import limits
-from app.errors import BadInput, quoted
 from app.readers.separators import likely_separator
 from app.readers.source import LabelOptions
-from app.text.normal_forms import normalized
+from nearword import limits
+from nearword.errors import BadInput, quoted
+from nearword.text.normal_forms import normalized
 
 _WHOLE_NUMBER = re.compile(r"^(-?\d+)(?:\.0+|,00?)$")  # but 1,000 is a thousand
 

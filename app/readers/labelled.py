@@ -3,7 +3,6 @@
 from collections.abc import Collection, Iterator
 from itertools import chain
 
-from app.errors import BadInput, quoted
 from app.readers import fasttext_lines
 from app.readers.containers import File
 from app.readers.decoding import lines
@@ -14,6 +13,7 @@ from app.readers.recognition import readable_files, refuse_vectors
 from app.readers.source import Format, LabelOptions, Report, Source
 from app.readers.table import Table, first_few
 from app.readers.tables import RECORD_FORMATS, delimited_table, read_table
+from nearword.errors import BadInput, quoted
 
 _PLAINEST_NAMES = ("label", "labels")
 _LABEL_NAMES = (

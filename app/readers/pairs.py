@@ -4,12 +4,12 @@ import re
 from collections.abc import Collection, Iterator
 from itertools import chain
 
-from app.errors import BadInput, quoted
 from app.readers.decoding import lines
 from app.readers.recognition import readable_files
 from app.readers.source import Report, Source
 from app.readers.table import Table, first_few, is_number, parse_number
 from app.readers.tables import RECORD_FORMATS, delimited_table, read_table
+from nearword.errors import BadInput, quoted
 
 _WORD_NAMES = ("word1", "word2", "w1", "w2", "term1", "term2", "item1", "item2", "source", "target", "src", "tgt")
 _SCORE_NAMES = ("score", "similarity", "sim", "relatedness", "rating", "gold", "mean", "human(mean)", "simlex999")

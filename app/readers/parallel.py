@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
-from app.errors import BadInput, quoted
 from app.readers.documents import documents
 from app.readers.pairs import word_tables
 from app.readers.source import Report, Source
 from app.readers.table import Table, column_key
+from nearword.errors import BadInput, quoted
 
 _SIDE_NAMES = ("source", "target", "src", "tgt", "word", "translation")
 _LANGUAGE_CODES = {
@@ -64,7 +64,8 @@ def _language_columns(table: Table, languages: Sequence[str], columns: Sequence[
     if len(columns) == 2:
         return [table.position(name, "text_column") for name in columns]
     wordy = [at for at in range(len(table.columns)) if table.has_words(at)]
-    wanted, headers = list(map(_code, languages)), [_code(column.rpartition(".")[2]) for column in table.columns]
+    wanted = list(map(_code, languages))
+    headers = [_code(column.rpartition(".")[2]) for column in table.columns]
     named = [headers.index(code) if headers.count(code) == 1 else None for code in wanted]
     unnamed = (at for at in wordy if at not in named)
     # Where the header names languages, their order is not guessed.

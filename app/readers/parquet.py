@@ -4,10 +4,10 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from itertools import chain
 from typing import Any
 
-from app.errors import BadInput, quoted
 from app.readers.containers import File, check_size, size_limit
 from app.readers.records import Columns, Layout
 from app.readers.table import SAMPLE_CHARACTERS, SAMPLE_LINES, NumberedRow, Table
+from nearword.errors import BadInput, NearwordError, quoted
 
 
 def parquet_table(file: File) -> Table:
@@ -45,6 +45,8 @@ def _batches(file: File) -> Generator[Columns, Any, None]:
                 size += batch.nbytes
                 check_size(file.source, size, limit)
                 yield _columns(batch)
+    except NearwordError:
+        raise
     except (pyarrow.ArrowException, OSError, ValueError, OverflowError) as error:
         raise BadInput(
             f"{quoted(file.name)} cannot be read as Parquet ({error}). Export it again.", "damaged_file"

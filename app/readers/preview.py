@@ -5,8 +5,8 @@ from itertools import islice
 from app.readers.documents import document_blocks
 from app.readers.sessions import session_rows
 from app.readers.source import Report, SessionColumns, Source
-from app.text.rules import ITEM_IDS
-from app.text.tokenizer import Tokenizer
+from nearword.text.rules import ITEM_IDS
+from nearword.text.tokenizer import Tokenizer
 
 _SHOWN_CHARACTERS = 1000
 _READ_CHARACTERS = 100_000  # of a document, most of which may be markup

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from app.errors import BadInput, quoted
 from app.readers.containers import File, files
 from app.readers.decoding import first_lines, head_text, is_binary
 from app.readers.source import Format, Report, Source
 from app.readers.table import is_number
+from nearword.errors import BadInput, quoted
 
 _BY_SUFFIX: dict[str, Format] = {
     "csv": "csv",
@@ -43,6 +43,7 @@ _VECTOR_HEADER = re.compile(rb"(?:\xef\xbb\xbf)? *[0-9]{1,18} +([0-9]{1,4}) *[\r
 _BETWEEN_FIELDS = re.compile(r'[ \t;\[\]"]+')
 _BETWEEN_FIELDS_OR_COMMA = re.compile(r'(?<=.)[ \t;\[\]",]+')  # a first mark may be the word
 _FRACTION = re.compile(r"\d[.,]\d")
+_HOW_TO_IMPORT = "Load it with a job of type `import` (`nearword import`, or `import_vectors` in Python)."
 FASTTEXT_MAGIC = b"\xba\x16\x4f\x2f"
 
 
@@ -74,9 +75,8 @@ def _refuse_markup(file: File) -> None:
 def refuse_vectors(file: File) -> None:
     if _holds_vectors(file):
         raise BadInput(
-            f"{quoted(file.name)} holds word vectors, not text. Load them with a job of type `import` "
-            "(`nearword import`, or `import_vectors` in Python). If it is text after all, upload it with "
-            "`format` set to text.",
+            f"{quoted(file.name)} holds word vectors, not text. {_HOW_TO_IMPORT} If it is text after all, "
+            "upload it with `format` set to text.",
             "vector_file",
         )
 
@@ -115,6 +115,8 @@ def _json_format(file: File, head: str) -> Format:
 
 
 def format_of(file: File) -> Format:
+    if file.is_model_archive:
+        raise BadInput(f"{quoted(file.name)} is a nearword archive. {_HOW_TO_IMPORT}", "model_archive")
     if file.source.format == "xlsx":
         raise BadInput(f"{quoted(file.name)} is not an Excel workbook. Leave out `format`.", "unsupported_format")
     if file.source.format:

@@ -9,17 +9,17 @@ from operator import getitem
 
 import numpy as np
 
-from app import limits
-from app.arrays import Array, Ints
-from app.errors import BadInput, quoted
 from app.readers.recognition import readable_files
 from app.readers.separators import likely_separator
 from app.readers.source import Report, SessionColumns, Source
 from app.readers.table import LIST_SEPARATOR, NULL_CELL, list_items
 from app.readers.tables import read_table
 from app.readers.times import time_ranks
-from app.text.hashing import combine_hashes, hash_words
-from app.text.tokenizer import Tokenizer
+from nearword import limits
+from nearword.arrays import Array, Ints
+from nearword.errors import BadInput, quoted
+from nearword.text.hashing import combine_hashes, hash_words
+from nearword.text.tokenizer import Tokenizer
 
 _MISSING = (NULL_CELL, "NULL")
 _ROWS_PER_REPORT = 50_000
@@ -84,7 +84,8 @@ def read_sessions(
     `on_growth` is told now and then how many rows are held.
     """
     numberings = [defaultdict[str, int](count().__next__) for _ in range(3 if columns.time else 2)]
-    codes, places = array("i"), array("i")
+    codes = array("i")
+    places = array("i")
     for cells, place in session_rows(source, columns, report):
         places.append(place)
         codes.extend(map(getitem, numberings, cells))

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Literal
 
 from app import limits
-from app.errors import BadInput, TooLarge, quoted
-from app.text.tokenizer import TokenizerName
+from nearword.errors import BadInput, TooLarge, quoted
+from nearword.text.tokenizer import TokenizerName
 
 Format = Literal["text", "csv", "tsv", "json", "jsonl", "parquet", "xlsx"]
 Document = Literal["line", "paragraph", "file"]

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import TypeVar
 
-from app.errors import BadInput, quoted
+from nearword.errors import BadInput, quoted
 
 Row = list[str]
 NumberedRow = tuple[int, Row]

@@ -3,7 +3,6 @@
 from collections.abc import Collection, Iterator, Sequence
 from itertools import chain
 
-from app.errors import BadInput, quoted
 from app.readers.containers import File
 from app.readers.decoding import lines
 from app.readers.delimited import delimited_rows
@@ -12,6 +11,7 @@ from app.readers.json_files import json_table
 from app.readers.parquet import parquet_table
 from app.readers.source import Format
 from app.readers.table import NumberedRow, Table, column_key, first_few, row_size
+from nearword.errors import BadInput, quoted
 
 RECORD_FORMATS = ("json", "jsonl", "parquet")  # they name their own columns, and have no lines of cells
 

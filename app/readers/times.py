@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from app.arrays import Ints
-from app.errors import BadInput, quoted
+from nearword.arrays import Ints
+from nearword.errors import BadInput, quoted
 
 _DATES = (
     *("%d/%m/%Y", "%m/%d/%Y", "%d/%m/%y", "%m/%d/%y", "%d-%m-%Y", "%m-%d-%Y", "%Y/%m/%d"),

@@ -9,7 +9,7 @@ from datetime import date, time
 from itertools import islice
 from typing import IO, Any
 
-from app.errors import BadInput, NearwordError, quoted
+from nearword.errors import BadInput, NearwordError, quoted
 
 _ABOUT_THE_DATA = re.compile(r"read ?me|notes?|info|about|instructions|legend|metadata|cover", re.IGNORECASE)
 _LONGEST_NOTES = 30

@@ -1,17 +1,14 @@
 """Jobs that measure models, or search for a better one."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, ValidationError, model_validator
 
-from app.specs.base import Column, Columns, DatasetId, JobSpec, Language, ModelRef, Strict
-from app.specs.task_models import BilingualSpec, ClassifierSpec, LabelFields
-from app.specs.word_models import CbowSpec, CollobertWestonSpec, CountSpec, SkipGramSpec, Word2VecSpec
-
-TrainingSpec = Annotated[
-    SkipGramSpec | CbowSpec | CountSpec | CollobertWestonSpec | ClassifierSpec | BilingualSpec,
-    Field(discriminator="type"),
-]
+from app.specs.base import Column, Columns, DatasetId, JobSpec, ModelRef
+from app.specs.model_types import TrainingSpec
+from app.specs.search_spaces import Range, SearchSpace
+from app.specs.task_models import LabelFields
+from nearword.validation import Language
 
 
 class Evaluation(LabelFields):
@@ -38,63 +35,17 @@ class Evaluation(LabelFields):
 class EvaluateSpec(Evaluation, JobSpec):
     """Score a model on your own data. The result stays with the model's version."""
 
+    is_short = True
+
     type: Literal["evaluate"]
     model: ModelRef
 
 
-class Range(Strict):
-    low: int | float
-    high: int | float
-    log: bool = False
-
-    @model_validator(mode="after")
-    def _ordered(self) -> Self:
-        if self.low > self.high or (self.log and self.low <= 0):
-            raise ValueError("`low` must not exceed `high`, and must be positive with `log`")
-        return self
-
-
-Choices = Annotated[list[bool | int | float | str], Field(min_length=1, max_length=1000)]
 _NOT_TUNABLE = frozenset(
     {"type", "model", "promote", "dataset", "datasets", "init_from", "validation_dataset"}
     | {"holdout_last", "text_column", "freeze", "session_column", "item_column", "time_column"}
     | {"item_separator", "label_column", "label_separator", "exact_labels"}
 )
-
-
-def _log_range(low: float, high: float) -> Range:
-    return Range(low=low, high=high, log=True)
-
-
-Space = dict[str, Range | Choices]
-_WORD2VEC_SPACE: Space = {
-    "window": _log_range(2, 20),
-    "learning_rate": _log_range(0.01, 0.1),
-    "sample": _log_range(1e-5, 1e-3),
-    "negative": _log_range(3, 20),
-    "ns_exponent": Range(low=0.25, high=1.0),
-    "epochs": _log_range(3, 50),
-}
-# Items want other settings than words do (Caselles-Dupré et al. 2018).
-_SESSION_SPACE: Space = _WORD2VEC_SPACE | {
-    "window": _log_range(3, 100),
-    "sample": _log_range(1e-4, 1e-2),
-    "ns_exponent": Range(low=-1.0, high=1.0),
-    "min_count": _log_range(1, 50),
-    "dim": [16, 32, 64, 128],
-}
-_USUAL_SPACES: dict[str, Space] = {
-    "skipgram": _WORD2VEC_SPACE,
-    "cbow": _WORD2VEC_SPACE,
-    "cw": {"window": Range(low=1, high=5), "learning_rate": _log_range(0.2, 3.0), "hidden": [32, 64, 128]},
-    "count": {"window": _log_range(1, 20), "basis": _log_range(2000, 200_000)},
-    "classifier": {"learning_rate": _log_range(0.03, 1.0), "word_ngrams": [1, 2, 3], "min_count": [1, 2, 3]},
-    "bilingual": {
-        "learning_rate": _log_range(0.1, 1.0),
-        "epochs": _log_range(5, 100),
-        "composition": ["add", "bigram"],
-    },
-}
 
 
 class TuneSpec(JobSpec):
@@ -105,28 +56,23 @@ class TuneSpec(JobSpec):
     objective: Evaluation
     budget_seconds: float = Field(300, ge=1, le=7 * 86_400)
     max_trials: int = Field(200, ge=1, le=1000)
-    space: Space | None = None
+    space: SearchSpace | None = None
     """Field names with a range or a list of choices. Default: the usual ones that `spec` leaves out."""
     promote: bool = False
 
     @model_validator(mode="after")
     def _space_fits_spec(self) -> Self:
         if self.space is None:
-            of_items = isinstance(self.spec, Word2VecSpec) and self.spec.session_column
-            usual = _SESSION_SPACE if of_items else _USUAL_SPACES[self.spec.type]
             given = self.spec.model_fields_set | ({"dim"} if getattr(self.spec, "init_from", None) else set())
-            given |= self._unused_fields()
-            self.space = {
-                name: values
-                for name, values in usual.items()
-                if name in type(self.spec).model_fields and name not in given
-            }
+            left_alone = given | self.spec.unused_fields()
+            usual = self.spec.usual_search_space()
+            self.space = {name: values for name, values in usual.items() if name not in left_alone}
         if not self.space:
             raise ValueError("`spec` sets every field that is usually tuned: name some in `space`")
         for name, values in self.space.items():
             if name in _NOT_TUNABLE or name not in type(self.spec).model_fields:
                 raise ValueError(f"`space` has {name!r}, which a {self.spec.type} spec cannot tune")
-            if name in self._unused_fields() and "loss" not in self.space:
+            if name in self.spec.unused_fields() and "loss" not in self.space:
                 raise ValueError(f"`space` has {name!r}, which only the negative `loss` uses: leave it out")
             if isinstance(values, Range):
                 self._checked(name, values.low)
@@ -138,10 +84,6 @@ class TuneSpec(JobSpec):
                 raise ValueError("tuning for `next_item` needs `holdout_last` in `spec`")
             self._checked("holdout_last", 2 * held_out)  # as trials have it
         return self
-
-    def _unused_fields(self) -> set[str]:
-        draws_negatives = not isinstance(self.spec, Word2VecSpec) or self.spec.loss == "negative"
-        return set() if draws_negatives else {"negative", "ns_exponent"}
 
     def _checked(self, name: str, value: Any) -> Any:
         """As a trial's spec will have it."""

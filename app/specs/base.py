@@ -1,37 +1,21 @@
 """What job specs share. A spec is the one definition of each parameter, default and bound."""
 
 from collections.abc import Callable
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo, model_validator
-from pydantic_core import PydanticCustomError
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, model_validator
 
-from app import limits
-from app.field_names import unknown_field
 from app.readers.source import SessionColumns
-from app.text.rules import ITEM_IDS, new_tokenizer
-from app.text.tokenizer import Tokenizer, TokenizerName
+from app.specs.search_spaces import SearchSpace
+from nearword import limits
+from nearword.text.rules import ITEM_IDS, new_tokenizer
+from nearword.text.tokenizer import Tokenizer, TokenizerName
+from nearword.validation import Language, Strict, matching
 
 NAME_PATTERN = r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}"
-PATTERN_MEANINGS: dict[str, str] = {}  # for error messages
 DEFAULT_DIM = 100
 InputKind = Literal["dataset", "model"]
 Pin = Callable[[InputKind, str], str]
-
-
-class Strict(BaseModel):
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _only_known_fields(cls, fields: Any) -> Any:
-        """Refuse the first unknown field, and name the one that was probably meant."""
-        for name in fields if isinstance(fields, dict) else ():
-            if name not in cls.__pydantic_fields__:
-                raise PydanticCustomError(
-                    "unknown_field", "{said}", {"said": unknown_field(name, cls.__pydantic_fields__)}
-                )
-        return fields
 
 
 def _input(kind: InputKind) -> AfterValidator:
@@ -39,11 +23,6 @@ def _input(kind: InputKind) -> AfterValidator:
         return str(info.context(kind, value)) if info.context else value
 
     return AfterValidator(pin)
-
-
-def _like(pattern: str, meaning: str) -> Any:
-    PATTERN_MEANINGS[pattern] = meaning
-    return Field(pattern=pattern)
 
 
 def _listed(value: Any) -> Any:
@@ -55,12 +34,11 @@ Columns = Annotated[
     list[Column], Field(max_length=100), BeforeValidator(_listed, json_schema_input_type=Column | list[Column])
 ]
 Separator = Annotated[str, Field(pattern=r"^[^\x00]{0,10}$")]
-ModelName = Annotated[str, _like(f"^{NAME_PATTERN}$", "up to 64 letters, digits, dots, dashes and underscores")]
-Language = Annotated[str, _like(r"^[A-Za-z][A-Za-z0-9_-]{0,31}$", "a short name, such as en or pt-BR")]
-DatasetId = Annotated[str, _like(r"^[\w-]{1,64}$", "the id that uploading the file gave"), _input("dataset")]
-ModelRef = Annotated[
-    str, _like(f"^{NAME_PATTERN}(@(latest|[0-9]{{1,9}}))?$", "a model, such as wiki or wiki@2"), _input("model")
-]
+ModelName = Annotated[str, matching(f"^{NAME_PATTERN}$", "up to 64 letters, digits, dots, dashes and underscores")]
+DATASET_PATTERN = r"^[\w-]{1,64}$"
+REF_PATTERN = f"^{NAME_PATTERN}(@(latest|[0-9]{{1,9}}))?$"
+DatasetId = Annotated[str, matching(DATASET_PATTERN, "the id that uploading the file gave"), _input("dataset")]
+ModelRef = Annotated[str, matching(REF_PATTERN, "a model, such as wiki or wiki@2"), _input("model")]
 Dim = Annotated[int, Field(ge=1, le=limits.DIM)]
 Window = Annotated[int, Field(ge=1, le=10_000)]
 MinCount = Annotated[int, Field(ge=1, le=10**9)]
@@ -68,6 +46,11 @@ MinCount = Annotated[int, Field(ge=1, le=10**9)]
 
 class JobSpec(Strict):
     type: str
+
+    is_short: ClassVar[bool] = False
+    """Whether, on small datasets, such a job may pass a long training."""
+    reads_cells: ClassVar[bool] = False
+    """Whether its data is a table, so that the SDK sends a row that is a list as cells, and not as tokens."""
 
     def pinned(self, pin: Pin) -> Self:
         """A copy in which `pin` has seen, and may have replaced, every dataset id and model ref."""
@@ -86,6 +69,14 @@ class ModelSpec(JobSpec):
     threads: int | None = Field(None, ge=1, le=1024)
     """Default: every core that the worker may use."""
 
+    def usual_search_space(self) -> SearchSpace:
+        """Give the values that `tune` tries if it is told none."""
+        return {}
+
+    def unused_fields(self) -> set[str]:
+        """Name the fields that have no effect beside this spec's other settings."""
+        return set()
+
 
 class TokenizerFields(Strict):
     tokenizer: TokenizerName | None = None
@@ -100,7 +91,7 @@ class TokenizerFields(Strict):
 
 
 class TextFields(TokenizerFields):
-    text_column: Columns = []
+    text_column: Columns = Field([])
     """For a table: the column, or the columns to join. Default: the obvious one."""
 
 

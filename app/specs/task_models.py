@@ -1,26 +1,26 @@
-"""Models learned from labels, translations or other models, and imported ones."""
+"""Models learned from labels, translations or other models, and imported and compressed ones."""
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import ConfigDict, Field, model_validator
 
 from app.readers.source import LabelOptions
 from app.specs.base import (
     Column,
     Columns,
     DatasetId,
-    Language,
     MinCount,
     ModelRef,
     ModelSpec,
     ParentFields,
     Separator,
     SgdFields,
-    Strict,
     TextFields,
     TokenizerFields,
 )
-from app.text.tokenizer import TokenizerName
+from app.specs.search_spaces import SearchSpace, log_range
+from nearword.text.tokenizer import TokenizerName
+from nearword.validation import Language, Strict
 
 
 class LabelFields(Strict):
@@ -39,6 +39,9 @@ class LabelFields(Strict):
 class ClassifierSpec(ParentFields, SgdFields, LabelFields, TextFields, ModelSpec):
     """The pooled vectors of a text's words and word n-grams predict its labels."""
 
+    model_config = ConfigDict(title="Classifier, from labelled texts")
+    reads_cells = True
+
     type: Literal["classifier"]
     dataset: DatasetId
     validation_dataset: DatasetId | None = None
@@ -48,6 +51,9 @@ class ClassifierSpec(ParentFields, SgdFields, LabelFields, TextFields, ModelSpec
     min_count: MinCount = 1
     """Words and n-grams seen fewer times are left out."""
 
+    def usual_search_space(self) -> SearchSpace:
+        return {"learning_rate": log_range(0.03, 1.0), "word_ngrams": [1, 2, 3], "min_count": [1, 2, 3]}
+
 
 def _check_two_columns(columns: list[str]) -> None:
     if len(columns) not in (0, 2):
@@ -56,6 +62,8 @@ def _check_two_columns(columns: list[str]) -> None:
 
 class BilingualSpec(SgdFields, TextFields, ModelSpec):
     """Two languages' words in one space, learned from translated sentences."""
+
+    model_config = ConfigDict(title="Two languages, from translations")
 
     type: Literal["bilingual"]
     datasets: dict[Language, DatasetId] = Field(min_length=2, max_length=2)
@@ -72,9 +80,16 @@ class BilingualSpec(SgdFields, TextFields, ModelSpec):
         _check_two_columns(self.text_column)
         return self
 
+    def usual_search_space(self) -> SearchSpace:
+        return {"learning_rate": log_range(0.1, 1.0), "epochs": log_range(5, 100), "composition": ["add", "bigram"]}
+
 
 class AlignSpec(ModelSpec):
     """Rotate the first model's vectors onto the second's."""
+
+    model_config = ConfigDict(title="Two languages, from two models")
+    is_short = True
+    reads_cells = True
 
     type: Literal["align"]
     models: dict[Language, ModelRef] = Field(min_length=2, max_length=2)
@@ -90,7 +105,10 @@ class AlignSpec(ModelSpec):
 
 
 class ImportSpec(TokenizerFields, ModelSpec):
-    """Vectors from word2vec, GloVe, fastText, NumPy or a table."""
+    """A nearword archive, or vectors from word2vec, GloVe, fastText, NumPy or a table."""
+
+    model_config = ConfigDict(title="Import vectors or a nearword archive")
+    is_short = True
 
     type: Literal["import"]
     dataset: DatasetId
@@ -98,3 +116,20 @@ class ImportSpec(TokenizerFields, ModelSpec):
     """Keep only the first words of the file."""
     tokenizer: TokenizerName | None = None
     """For the texts of queries. Default: `whitespace` for ids, `cased` if the words have capitals, or `words`."""
+
+
+class CompressSpec(ModelSpec):
+    """A smaller version of a model, by quantising and pruning. The result says how far its answers moved."""
+
+    model_config = ConfigDict(title="A smaller version of a model")
+    reads_cells = True
+
+    type: Literal["compress"]
+    source: ModelRef
+    """The version to compress."""
+    max_bytes: int | None = Field(None, ge=1, lt=2**63)
+    """Leave out more, until the archive is no larger than this. Default: stop while little is lost."""
+    dataset: DatasetId | None = None
+    """For a classifier: new texts on which to compare the two versions' labels. Default: generated texts."""
+    text_column: Columns = Field([])
+    """For a table of such texts: the column, or the columns to join. Default: the obvious one."""

@@ -6,8 +6,9 @@ from pydantic import Field, field_validator
 
 from app.readers.decoding import check_encoding
 from app.readers.source import Document, Format
-from app.specs.base import Strict
-from app.text.tokenizer import TokenizerName
+from app.specs.base import CorpusFields
+from nearword.text.tokenizer import TokenizerName
+from nearword.validation import Strict
 
 
 class UploadOptions(Strict):
@@ -39,3 +40,7 @@ class UploadOptions(Strict):
         if code := re.fullmatch(r"\\(?:x|u00)(0[1-9bcef]|1[0-9a-f])", delimiter or "", re.IGNORECASE):
             return chr(int(code[1], 16))
         return "\t" if delimiter in (r"\t", "tab") else delimiter
+
+
+class PreviewQuery(CorpusFields):
+    rows: int = Field(10, ge=1, le=100)

@@ -10,12 +10,13 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from app.errors import BadInput, Damaged, Unavailable, quoted
+from app.errors import Damaged
 from app.settings import Settings
 from app.storage.bucket import Bucket
 from app.storage.cache import Cache
 from app.storage.checksums import Checker, Checksums
 from app.storage.disk import Reserve, Scratch, is_full, move_durably
+from nearword.errors import BadInput, ServerUnavailable, quoted
 
 _REQUEST_PATIENCE_SECONDS = 2
 _REFETCH_SECONDS = 300
@@ -121,7 +122,7 @@ class Storage:
         if self._bucket:
             self._bucket.check()
         elif not self._root.is_dir():
-            raise Unavailable("The storage's folder is missing. Check NEARWORD_STORAGE_URL and the store.")
+            raise ServerUnavailable("The storage's folder is missing. Check NEARWORD_STORAGE_URL and the store.")
 
     def is_full(self) -> bool:
         return is_full(self._local) or (not self._bucket and is_full(self._root))

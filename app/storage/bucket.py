@@ -10,8 +10,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from app.errors import Unavailable
 from app.storage.disk import files_in
+from nearword.errors import ServerUnavailable
 
 _CALLS_AT_ONCE = 32  # past this, a silent bucket would take the threads that other requests need
 _FILES_AT_ONCE = 8
@@ -45,7 +45,7 @@ class Bucket:
         self._calls = threading.BoundedSemaphore(_CALLS_AT_ONCE)
         self._name, _, prefix = url.removeprefix("s3://").strip("/").partition("/")
         self._prefix = f"{prefix}/" if prefix else ""
-        self._listings = _connect(_LISTING_SECONDS, repeats=False)  # `_patiently` does, to one deadline
+        self._listings = _connect(_LISTING_SECONDS, repeats=False)  # `_with_retries` does, to one deadline
         self._files = _connect(_TRANSFER_SECONDS, repeats=True)  # one part's failure must not end a long transfer
 
     def check(self) -> None:
@@ -53,7 +53,9 @@ class Bucket:
         try:
             self._call("list_objects_v2", Prefix=self._prefix, MaxKeys=1)
         except FileNotFoundError as error:
-            raise Unavailable(f"There is no bucket {self._name}. Create it, or check NEARWORD_STORAGE_URL.") from error
+            raise ServerUnavailable(
+                f"There is no bucket {self._name}. Create it, or check NEARWORD_STORAGE_URL."
+            ) from error
 
     def upload(self, folder: Path, key: str) -> None:
         self.check()
@@ -75,7 +77,7 @@ class Bucket:
         """Remove the parts that a killed process had sent, which no listing of files shows."""
         try:
             uploads = self._call("list_multipart_uploads", Prefix=f"{self._prefix}{key}/").get("Uploads", [])
-        except Unavailable as error:
+        except ServerUnavailable as error:
             if not isinstance(error.__cause__, PermissionError):  # this right cannot be limited to a prefix
                 raise
             return
@@ -95,7 +97,7 @@ class Bucket:
         return [name for name in names if name and not name.endswith("/")]  # some providers list folders too
 
     def _call(self, operation: str, **parameters: Any) -> Any:
-        return self._patiently(lambda: self._listings.call_s3(operation, Bucket=self._name, **parameters))
+        return self._with_retries(lambda: self._listings.call_s3(operation, Bucket=self._name, **parameters))
 
     def _for_each(self, call: Callable[..., Any], calls: list[tuple[Any, ...]]) -> None:
         def all_at_once() -> None:
@@ -103,11 +105,11 @@ class Bucket:
                 for _ in pool.map(lambda arguments: call(*map(str, arguments)), calls):
                     pass
 
-        self._patiently(all_at_once)
+        self._with_retries(all_at_once)
 
-    def _patiently(self, call: Callable[[], Any]) -> Any:
+    def _with_retries(self, call: Callable[[], Any]) -> Any:
         if not self._calls.acquire(timeout=self._patience):
-            raise Unavailable("Too many requests are waiting for the storage. Check it, and try again.")
+            raise ServerUnavailable("Too many requests are waiting for the storage. Check it, and try again.")
         try:
             deadline = time.monotonic() + self._patience
             while True:
@@ -118,7 +120,9 @@ class Bucket:
                         raise
                     if isinstance(error, PermissionError) or time.monotonic() + _PAUSE_SECONDS >= deadline:
                         cause = "access is denied" if isinstance(error, PermissionError) else type(error).__name__
-                        raise Unavailable(f"The storage cannot be used ({cause}). Check it, and try again.") from error
+                        raise ServerUnavailable(
+                            f"The storage cannot be used ({cause}). Check it, and try again."
+                        ) from error
                 time.sleep(_PAUSE_SECONDS)
         finally:
             self._calls.release()

@@ -61,3 +61,14 @@ export async function everything(path, query = {}) {
   }
   return items;
 }
+
+/** The JSON schema of each kind of job, by its type, in the order in which the server has them. */
+export async function jobSpecs() {
+  const { response } = await send("GET", "/openapi.json");
+  const members = (schema) => {
+    if (schema.$ref) return [response.components.schemas[schema.$ref.split("/").pop()]];
+    return (schema.oneOf ?? schema.anyOf).flatMap(members);
+  };
+  const specs = members(response.paths["/v1/jobs"].post.requestBody.content["application/json"].schema);
+  return Object.fromEntries(specs.map((spec) => [spec.properties.type.const, spec]));
+}

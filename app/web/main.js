@@ -1,7 +1,6 @@
 // Shows the view that the address names. A view is a function of the address's fields.
 import { fill, h } from "./dom.js";
 import { empty, later, problem } from "./parts.js";
-import { releasePlots } from "./plots.js";
 import { compareView } from "./views/compare.js";
 import { jobsView, jobView } from "./views/jobs.js";
 import { modelView } from "./views/model.js";
@@ -21,7 +20,6 @@ function show() {
     link.ariaCurrent = link.dataset.for.split(" ").includes(view) ? "page" : null;
   }
   document.title = [fields.word, fields.ref, view, "nearword"].filter(Boolean).join(" · ");
-  releasePlots(main);
   const retry = h(".row", h("button", { onclick: show }, "Try again"));
   const load = async () => {
     const content = await (VIEWS.get(view) ?? missing)(fields);

@@ -8,9 +8,10 @@ import tarfile
 import tempfile
 from pathlib import Path
 
-from app.embeddings.manifest import FORMAT_VERSION
+from nearword.client.blocking import finish
+from nearword.models.manifest import FORMAT_VERSION
 from tests.samples import SHOP_COLUMNS, as_file, as_npz, clustered_vectors, shop_rows, topic_lines, topic_of, translated
-from tests.servers import Server, command
+from tests.servers import Server, command, transport_of
 
 QUESTIONS = [
     ("words", "neighbors", {"queries": [{"word": "New York"}, {"text": "t1w1 t1w2"}], "k": 3}),
@@ -38,13 +39,15 @@ def answers_of(client, asked):
     """`asked` is an earlier result, or the questions with no answers yet."""
     found = []
     for ref, route, body, *_ in asked:
-        answer = client.transport.request("POST" if body else "GET", f"/v1/models/{ref}/{route}", json=body).json()
+        request = transport_of(client).request("POST" if body else "GET", f"/v1/models/{ref}/{route}", json=body)
+        answer = json.loads(finish(request))
         found.append([ref, route, body, answer, [e["score"] for e in client.model(ref).info().evaluations]])
     return found
 
 
 def fill(client):
-    lines, small = topic_lines(200, 6, topics=3, words=8), {"dim": 6, "epochs": 5}
+    lines = topic_lines(200, 6, topics=3, words=8)
+    small = {"dim": 6, "epochs": 5}
     corpus = client.upload(as_file([*lines, *["New York"] * 20]), "corpus.txt")
     client.train(corpus, "words", phrases=True, **small).evaluate(
         b"t0w0 t0w1 9\nt0w0 t1w1 2\nt2w0 t1w1 1\n", "similarity"

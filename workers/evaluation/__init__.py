@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from typing import Any
 
-from app.embeddings.model import Model
-from app.specs.assessment import Evaluation, TrialSpec
-from workers.context import Job
+from app.specs.assessment import Evaluation
+from nearword.models.model import MappedModel
 from workers.evaluation import classification, next_item, translation, word_tasks
 from workers.evaluation.task import Part, Task
+from workers.training.callbacks import Callbacks
+from workers.training.inputs import Inputs
 
 _TASKS: dict[str, Callable[[Task], dict[str, Any]]] = {
     "similarity": word_tasks.similarity,
@@ -18,12 +19,10 @@ _TASKS: dict[str, Callable[[Task], dict[str, Any]]] = {
 }
 
 
-def evaluate(job: Job, spec: Evaluation, model: Model, part: Part = "all") -> dict[str, Any]:
-    task = Task(job, spec, model, part)
+def evaluate(
+    spec: Evaluation, model: MappedModel, inputs: Inputs, callbacks: Callbacks, part: Part = "all"
+) -> dict[str, Any]:
+    task = Task(spec, model, inputs, callbacks, part)
     scores = _TASKS[spec.task](task)
     about = {"task": spec.task, "dataset": spec.dataset, "dataset_name": task.source.name, "part": part}
     return {**about, **scores, "read": task.report.summary()}
-
-
-def evaluate_trial(job: Job, trial: TrialSpec, model: Model) -> dict[str, Any]:
-    return evaluate(job, trial.objective, model, "held_out" if trial.final else "tuning")

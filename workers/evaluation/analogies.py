@@ -6,20 +6,26 @@ block of the vocabulary at a time, and the questions only combine them.
 
 import numpy as np
 
-from app.arrays import Floats, Ints, batches, unit_rows
-from workers.kernels.compiler import inlined, kernel
+from nearword.arrays import Floats, Ints, batches, unit_rows
+from nearword.models.inference.cosmul import cosmul_ratio, shifted_cosine
+from nearword.vector_store import VectorStore
+from workers.training.kernels.compiler import inlined, kernel
 
 _BLOCK_ROWS = 512
+_shifted_cosine = inlined(shifted_cosine)
+_cosmul_ratio = inlined(cosmul_ratio)
 
 
-def best_answers(vectors: Floats, asked: Ints, answers: Ints) -> Ints:
+def best_answers(vectors: VectorStore, asked: Ints, answers: Ints) -> Ints:
     """For each method and each row (a, b, c) of `asked`: a is to b as c is to what?
 
     Row r stands for the answer answers[r], which may not be -1 or a word of the question.
     """
     words, terms = np.unique(asked, return_inverse=True)
-    units, rows = unit_rows(vectors[words]), np.flatnonzero(answers >= 0)
-    best, scores = np.full((2, len(asked)), -1), np.full((2, len(asked)), -np.inf, np.float32)
+    units = unit_rows(vectors[words])
+    rows = np.flatnonzero(answers >= 0)
+    best = np.full((2, len(asked)), -1)
+    scores = np.full((2, len(asked)), -np.inf, np.float32)
     for block in batches(len(rows), _BLOCK_ROWS):
         cosines = units @ unit_rows(vectors[rows[block]]).T
         _improve(cosines, terms.reshape(asked.shape), asked, answers[rows[block]], best, scores)
@@ -28,14 +34,16 @@ def best_answers(vectors: Floats, asked: Ints, answers: Ints) -> Ints:
 
 @inlined
 def _scores(a: float, b: float, c: float) -> tuple[float, float]:
-    one, half = np.float32(1), np.float32(0.5)
-    return b + c - a, (b + one) * half * (c + one) * half / ((a + one) * half + np.float32(1e-6))  # type: ignore[return-value]
+    """Score a word by 3CosAdd and by 3CosMul, from its cosines with a question's three words."""
+    return b + c - a, _cosmul_ratio(_shifted_cosine(b) * _shifted_cosine(c), _shifted_cosine(a))
 
 
 @kernel
 def _improve(cosines: Floats, terms: Ints, asked: Ints, answers: Ints, best: Ints, scores: Floats) -> None:
     for question in range(len(terms)):
-        a, b, c = cosines[terms[question, 0]], cosines[terms[question, 1]], cosines[terms[question, 2]]
+        a = cosines[terms[question, 0]]
+        b = cosines[terms[question, 1]]
+        c = cosines[terms[question, 2]]
         gains = False
         for at in range(len(answers)):  # most blocks hold nothing better, which this finds out in whole vectors
             by_sum, by_product = _scores(a[at], b[at], c[at])
@@ -43,4 +51,5 @@ def _improve(cosines: Floats, terms: Ints, asked: Ints, answers: Ints, best: Int
         for at in range(len(answers) if gains else 0):
             for method, score in enumerate(_scores(a[at], b[at], c[at])):
                 if score > scores[method, question] and answers[at] not in asked[question]:
-                    best[method, question], scores[method, question] = answers[at], score
+                    best[method, question] = answers[at]
+                    scores[method, question] = score

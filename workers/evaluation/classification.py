@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from app.embeddings.classification import labels_of, predict, space_of
-from app.embeddings.texts import token_bags
-from app.errors import BadInput, quoted
-from app.inference.classifier import text_fingerprints
 from app.readers.labelled import Example, labelled_texts
 from app.readers.source import LabelOptions, Report
 from app.specs.task_models import ClassifierSpec
-from app.text.hashing import find_hashes
-from workers.calibration import calibration_error
+from nearword.arrays import Array, Flags
+from nearword.errors import BadInput, quoted
+from nearword.models.classification import labels_of, predict, space_of
+from nearword.models.inference.classifier import text_fingerprints
+from nearword.models.text_vectors import token_bags
+from nearword.text.hashing import find_hashes
 from workers.evaluation.task import Task
 
 _THRESHOLDS = (0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
@@ -56,13 +56,16 @@ def score(task: Task) -> dict[str, Any]:
 
     A text that is marked as having no label is right if none is likelier than not.
     """
-    model, spec, names = task.model, task.spec, labels_of(task.model)
+    model = task.model
+    spec = task.spec
+    names = labels_of(task.model)
     examples = task.own(_examples(task, names), lambda example: example[0])
     if not examples:
         raise task.too_little(0, 0, "texts")
-    texts, truth = [text for text, _ in examples], [labels for _, labels in examples]
+    texts = [text for text, _ in examples]
+    truth = [labels for _, labels in examples]
     best, chances, coverage, _ = predict(
-        model, texts, _LABELS_PER_TEXT if model.traits.multi_label else 1, spec.language
+        model, texts, _LABELS_PER_TEXT if model.head_config.multi_label else 1, spec.language
     )
     answered = coverage > 0
     first = [
@@ -93,7 +96,7 @@ def score(task: Task) -> dict[str, Any]:
     return {
         "score": float(right.mean()),
         "coverage": float(answered.mean()),
-        "precision_at_1" if model.traits.multi_label else "accuracy": float(right.mean()),
+        "precision_at_1" if model.head_config.multi_label else "accuracy": float(right.mean()),
         "macro_f1": float(np.mean([label["f1"] for label in per_label])),
         "majority_baseline": float(max(has_commonest, has_none.mean())),
         "calibration_error": calibration_error(chances[answered, 0], first_is_right[answered]),
@@ -104,6 +107,12 @@ def score(task: Task) -> dict[str, Any]:
         "confusion": _confusion(first, truth, [label["label"] for label in per_label[:_MAX_MATRIX_LABELS]]),
         "thresholds": curve,
     }
+
+
+def calibration_error(confidences: Array, is_right: Flags, bins: int = 10) -> float:
+    """The mean gap between the probability of the first label and how often it is right, over equal bins."""
+    numbers = np.minimum((confidences * bins).astype(int), bins - 1)
+    return float(np.abs(np.bincount(numbers, confidences - is_right)).sum() / max(1, len(confidences)))
 
 
 def _per_label(given: list[list[str]], truth: list[list[str]]) -> list[dict[str, Any]]:

@@ -4,32 +4,36 @@ from typing import Any
 
 import numpy as np
 
-from app.arrays import Array, Ints, unit_rows
-from app.embeddings.search import Filter
-from app.errors import BadInput
-from app.inference.pooling import Bags, offsets_of
 from app.readers.sessions import read_sessions
 from app.readers.source import SessionColumns
-from app.text.hashing import find_hashes
-from workers.corpus.loading import check_session_memory
+from nearword.arrays import Array, Ints, pack_pairs, unit_rows, unpack_pairs
+from nearword.bags import Bags, offsets_of
+from nearword.errors import BadInput
+from nearword.models.nearest.searcher import Filter
+from nearword.text.hashing import find_hashes
 from workers.evaluation.task import Task
+from workers.training.corpus.loading import check_session_memory
 
 _Z_95 = 1.96
 
 
 def score(task: Task) -> dict[str, Any]:
     """`score` is the hit rate. Items already seen are never recommended; unknown targets are misses."""
-    trained, k = task.model.manifest.spec, task.spec.k
+    trained = task.model.manifest.spec
+    k = task.spec.k
     if not trained.get("session_column"):
         raise BadInput(
             f"{task.model.ref} was not trained on item sessions. Train with `session_column`.", "wrong_model_type"
         )
     space = task.model.space()
     columns = SessionColumns(
-        trained["session_column"], trained["item_column"], trained["time_column"], trained.get("item_separator") or ""
+        trained["session_column"],
+        trained["item_column"],
+        trained.get("time_column"),
+        trained.get("item_separator") or "",
     )
     sessions = read_sessions(task.source, columns, space.info.tokenizer, task.report, check_session_memory)
-    hidden = trained["holdout_last"] or 1
+    hidden = trained.get("holdout_last") or 1
     steps = sessions.steps_from_end()
     events = Bags(space.vocabulary.rows(sessions.items)[sessions.events], offsets_of(sessions.lengths))
     is_target = (steps < hidden) & events.spread(sessions.lengths > hidden)
@@ -46,7 +50,8 @@ def score(task: Task) -> dict[str, Any]:
             "no_coverage",
         )
     known = events.rows >= 0
-    targets, seen = targets.take(scored), events.where(known & (steps >= hidden)).take(scored)
+    targets = targets.take(scored)
+    seen = events.where(known & (steps >= hidden)).take(scored)
     recent = events.where(known & (steps >= hidden) & (steps < hidden + task.spec.history)).take(scored)
     norms = space.norms[recent.rows]
     queries = recent.sum(space.vectors, 1 / np.where(norms > 0, norms, np.inf))
@@ -67,17 +72,19 @@ def score(task: Task) -> dict[str, Any]:
 
 def _most_popular(seen: Bags, k: int, items: int) -> Ints:
     """Rows are commonest first, so these are each session's first k rows that it has not seen."""
-    keys = np.unique(seen.owners() << 32 | seen.rows)
-    owners = np.arange(seen.size)[:, None] << 32
-    starts = keys.searchsorted(owners.ravel())
+    keys = np.unique(pack_pairs(seen.owners(), seen.rows))
+    sessions = np.arange(seen.size)[:, None]
+    owners, _ = unpack_pairs(keys)
+    starts = owners.searchsorted(sessions.ravel())
     # A seen row, less the seen rows before it, is the number of unseen rows before it.
-    unseen_before = keys - (np.arange(len(keys)) - starts[keys >> 32])
-    rows = np.arange(k) + unseen_before.searchsorted(owners | np.arange(k), side="right") - starts[:, None]
+    unseen_before = keys - (np.arange(len(keys)) - starts[owners])
+    rows = np.arange(k) + unseen_before.searchsorted(pack_pairs(sessions, np.arange(k)), side="right") - starts[:, None]
     return np.where(rows < items, rows, -1)
 
 
 def _figures(recommended: Ints, targets: Bags) -> dict[str, Any]:
-    owners, k = targets.owners(), recommended.shape[1]
+    owners = targets.owners()
+    k = recommended.shape[1]
     matches = (recommended[owners] == targets.rows[:, None]) & (targets.rows >= 0)[:, None]
     relevant = np.zeros(recommended.shape, bool)
     np.logical_or.at(relevant, owners, matches)

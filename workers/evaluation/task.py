@@ -4,12 +4,13 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Literal, TypeVar
 
-from app.embeddings.model import Model
-from app.errors import BadInput, quoted
 from app.readers.source import Report, Source
 from app.specs.assessment import Evaluation
-from app.text.hashing import hash_word
-from workers.context import Job
+from nearword.errors import BadInput, quoted
+from nearword.models.model import MappedModel
+from nearword.text.hashing import hash_word
+from workers.training.callbacks import Callbacks
+from workers.training.inputs import Inputs
 
 Part = Literal["all", "tuning", "held_out"]
 Item = TypeVar("Item")
@@ -17,15 +18,16 @@ Item = TypeVar("Item")
 
 @dataclass
 class Task:
-    job: Job
     spec: Evaluation
-    model: Model
+    model: MappedModel
+    inputs: Inputs
+    callbacks: Callbacks
     part: Part
     report: Report = field(default_factory=Report)
 
     @property
     def source(self) -> Source:
-        return self.job.source(self.spec.dataset)
+        return self.inputs.source(self.spec.dataset)
 
     def own(self, items: Iterable[Item], key: Callable[[Item], str]) -> list[Item]:
         """This part's items. Those with the same key are always in the same half."""

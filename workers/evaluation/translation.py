@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from app.arrays import has_direction, norms_of, unit_rows
-from app.embeddings.neighbors import translations
-from app.embeddings.search import Filter, Searcher
-from app.embeddings.space import Space
-from app.embeddings.texts import embed
-from app.errors import BadInput
 from app.readers.parallel import aligned_files, table_pairs
+from nearword.arrays import has_direction, norms_of, pack_pairs, unit_rows
+from nearword.errors import BadInput
+from nearword.models.nearest.searcher import Filter, Searcher
+from nearword.models.queries.neighbors import translations
+from nearword.models.space import Space
+from nearword.models.text_vectors import embed
 from workers.evaluation.task import Task
 
 _DEPTHS = (1, 5, 10)
@@ -18,13 +18,14 @@ Pairs = list[tuple[str, str]]
 
 
 def score(task: Task) -> dict[str, Any]:
-    model, spec = task.model, task.spec
+    model = task.model
+    spec = task.spec
     if len(model.spaces) != 2:
         raise BadInput(f"{model.ref} has one language. Use a `bilingual` or `align` model.", "wrong_model_type")
     source = model.space(spec.language) if spec.language else model.spaces[0]
     [target] = (space for space in model.spaces if space is not source)
     if spec.target_dataset:
-        pairs = aligned_files(task.source, task.job.source(spec.target_dataset), spec.text_column, task.report)
+        pairs = aligned_files(task.source, task.inputs.source(spec.target_dataset), spec.text_column, task.report)
     else:
         languages = [space.info.language or "" for space in (source, target)]
         pairs = table_pairs(task.source, languages, spec.text_column, task.report)
@@ -46,7 +47,7 @@ def _words(task: Task, source: Space, target: Space, pairs: Pairs) -> dict[str, 
         raise task.too_little(0, len(pairs), "word pairs")
     asked = np.unique(rows[covered, 0])
     found = translations(target, unit_rows(source.vectors[asked]), max(_DEPTHS), Filter())
-    precisions = _precisions(np.isin(asked[:, None] << 32 | found.rows, rows[covered, 0] << 32 | rows[covered, 1]))
+    precisions = _precisions(np.isin(pack_pairs(asked[:, None], found.rows), pack_pairs(*rows[covered].T)))
     return {
         "score": precisions["precision_at_1"],
         "coverage": float(covered.mean()),

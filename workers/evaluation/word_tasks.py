@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from app.arrays import Array, Flags, Floats, Ints, batches
-from app.embeddings.word_queries import cosines
 from app.readers.pairs import analogy_questions, scored_pairs
+from nearword.arrays import Array, Flags, Floats, Ints, batches
+from nearword.models.queries.words import cosines
 from workers.evaluation.analogies import best_answers
 from workers.evaluation.task import Task
 
@@ -89,7 +89,7 @@ def analogy(task: Task) -> dict[str, Any]:
     for part in batches(covered.sum(), _QUESTIONS_AT_ONCE):
         chosen = np.flatnonzero(covered)[part]
         right[:, chosen] = best_answers(words.space.vectors, rows[chosen, :3], answers) == rows[chosen, 3]
-        task.job.progress("evaluating", part.stop / covered.sum())
+        task.callbacks.progress("evaluating", part.stop / covered.sum())
 
     def figures(chosen: Flags) -> dict[str, Any]:
         count = int((covered & chosen).sum())

@@ -1,4 +1,4 @@
-"""Alembic migrations. A new one also raises SCHEMA_REVISION in database.py.
+"""Alembic migrations. A new one also raises SCHEMA_REVISION in tables.py.
 
 An upgrade of DBOS that changes its tables needs one too, even if empty: it is what triggers theirs.
 """
@@ -10,8 +10,8 @@ from alembic.config import Config
 from alembic.util import CommandError
 from sqlalchemy import Connection, inspect
 
-from app.catalog.database import VERSION_TABLE
-from app.errors import Conflict
+from app.catalog.tables import VERSION_TABLE
+from nearword.errors import Conflict
 
 
 def upgrade(connection: Connection) -> None:

@@ -1,6 +1,6 @@
 from alembic import context
 
-from app.catalog.database import VERSION_TABLE
+from app.catalog.tables import VERSION_TABLE
 
 context.configure(connection=context.config.attributes["connection"], version_table=VERSION_TABLE)
 context.run_migrations()

@@ -17,7 +17,7 @@ export function settingsTable(spec) {
 }
 
 export const evaluationName = ({ task, dataset_name, part }) => `${task} on ${dataset_name}${part === "all" ? "" : " (held-out half)"}`;
-export const evaluationScore = ({ score, coverage }) => [score.toFixed(3), h("span.quiet", ` · ${percent(coverage)} covered`)];
+export const evaluationScore = ({ score, coverage }) => [score?.toFixed(3) ?? "–", h("span.quiet", ` · ${percent(coverage)} covered`)];
 
 export function aboutTab({ info, here }) {
   const [file, task, outlet] = [h("input", { type: "file" }), select("task", TASKS), h(".stack")];
@@ -27,7 +27,9 @@ export function aboutTab({ info, here }) {
     const job = await post("jobs", { type: "evaluate", model: info.model, dataset, task: task.value, language: here.language });
     go("job", { id: job.id });
   };
-  const scores = info.evaluations.map((e) => [h("a", { href: address("job", { id: e.job }) }, evaluationName(e)), evaluationScore(e)]);
+  // Ids sort by age. An evaluation that is older than the version came with its archive.
+  const ranHere = ({ job }) => job >= info.job;
+  const scores = info.evaluations.map((e) => [h("a", { href: ranHere(e) && address("job", { id: e.job }) }, evaluationName(e)), evaluationScore(e)]);
   return h(
     ".columns",
     card(
@@ -41,6 +43,8 @@ export function aboutTab({ info, here }) {
     card(
       "How it was made",
       h("p.quiet", h("a", { href: address("job", { id: info.job }) }, "Its job"), ` ended on ${when(info.created_at)}. Its index finds ${(100 * info.index.recall).toFixed(1)}% of the true neighbours.`),
+      info.compressed && h("p", `It is a compressed version of ${info.parent}.`),
+      info.origin && h("p", `It came in an archive, and was made as ${info.origin.model} on ${when(info.origin.created_at)}.`),
       settingsTable(info.spec),
     ),
   );

@@ -55,7 +55,7 @@ export async function jobView({ id }) {
     cancel.hidden = !isUnfinished(job);
     curve.hidden = !job.history.length;
     if (job.history.length && drawn !== (drawn = JSON.stringify(job.history.at(-1)))) {
-      requestAnimationFrame(() => drawLoss(plot, job.history).catch((error) => fill(plot, problem(error))));
+      drawLoss(plot, job.history);
     }
     return isUnfinished(job);
   };

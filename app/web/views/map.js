@@ -1,25 +1,18 @@
 import { get } from "../api.js";
-import { address, count, fill, h } from "../dom.js";
-import { addressForm, card, field, later, problem, select, unknownWord, vocabularyNotes, wordInput } from "../parts.js";
-import { drawMap, loadPlotly } from "../plots.js";
+import { address, count, h } from "../dom.js";
+import { addressForm, card, field, later, select, unknownWord, vocabularyNotes, wordInput } from "../parts.js";
+import { drawMap } from "../plots.js";
 
 export function mapTab({ here, fields, path, linkTo }) {
   const { word } = fields;
   const limit = fields.limit ?? (word ? "200" : "1000");
   const draw = async () => {
-    const [map] = await Promise.all([get(path("map"), { word, limit, language: here.language }), loadPlotly()]);
+    const map = await get(path("map"), { word, limit, language: here.language });
     const title = `The ${count(map.words.length)} ${word ? `words nearest to “${word}”` : "commonest words"}`;
     const plot = h(".plot.map", { tabindex: 0, role: "application", "aria-label": `${title}. Arrow keys pan; plus and minus zoom.` });
-    const buttons = h(".row.push");
-    requestAnimationFrame(async () => {
-      try {
-        const zoom = await drawMap(plot, map, (chosen) => (location.hash = linkTo(chosen)), map.words[0] === word);
-        const button = (text, label, scale) => h("button", { "aria-label": label, onclick: () => zoom(scale) }, text);
-        fill(buttons, button("+", "Zoom in", 0.6), button("−", "Zoom out", 1 / 0.6));
-      } catch (error) {
-        fill(plot, problem(error));
-      }
-    });
+    const zoom = drawMap(plot, map, (chosen) => (location.hash = linkTo(chosen)), map.words[0] === word);
+    const button = (text, label, scale) => h("button", { "aria-label": label, onclick: () => zoom(scale) }, text);
+    const buttons = h(".row.push", button("+", "Zoom in", 0.6), button("−", "Zoom out", 1 / 0.6));
     const hint = h("p.quiet", "Drag to pan, scroll to zoom, and click a point for its neighbours. Only nearness has meaning.");
     return card(null, h(".row", h("h2", title), buttons), vocabularyNotes(map), plot, hint);
   };

@@ -1,29 +1,18 @@
 // From a dropped file to a job: upload, see how it will be read, choose, start.
-import { get, pathOf, post, upload } from "../api.js";
+import { get, jobSpecs, pathOf, post, upload } from "../api.js";
 import { count, fill, go, h, withoutBlanks } from "../dom.js";
 import { card, chips, field, later, problem, select, table } from "../parts.js";
 
-const TYPES = [
-  ["skipgram", "Word vectors (skip-gram)"],
-  ["cbow", "Word vectors, faster (CBOW)"],
-  ["count", "Word vectors from counts"],
-  ["cw", "Word vectors (Collobert & Weston)"],
-  ["classifier", "Classifier, from labelled texts"],
-  ["import", "Import existing vectors"],
-];
 const NUMBERS = { dim: "Dimensions", window: "Window", epochs: "Epochs", min_count: "Least count of a word" };
 const SWITCHES = { phrases: "Learn phrases", subwords: "Guess unseen words", promote: "Make it live" };
-const CORPUS = ["dim", "window", "min_count", "phrases", "promote"];
-const SETTINGS = {
-  skipgram: [...CORPUS, "epochs", "subwords"],
-  cbow: [...CORPUS, "epochs", "subwords"],
-  count: CORPUS,
-  cw: [...CORPUS, "epochs"],
-  classifier: ["dim", "epochs", "min_count", "promote"],
-  import: ["promote"],
-};
 const ENCODINGS = ["cp1252", "latin-1", "cp1251", "mac-roman", "shift_jis", "gb18030", "utf-16-le"];
 let dropped; // the last file, kept so that it can be sent again in another encoding
+
+/** The specs that need only a name and one dataset, which is what this form can give. */
+async function offeredSpecs() {
+  const fits = ({ required }) => required.toSorted().join() === "dataset,model,type";
+  return Object.fromEntries(Object.entries(await jobSpecs()).filter(([, spec]) => fits(spec)));
+}
 
 export async function trainView({ dataset: id }) {
   const [outlet, dataset] = [h(".stack"), id && (await get(pathOf("datasets", id)))];
@@ -38,7 +27,7 @@ export async function trainView({ dataset: id }) {
       fill(outlet, problem(error));
     }
   };
-  return [h("h1", "Train a model"), dropZone(dataset, send), outlet, dataset ? setUp(dataset, send) : earlierUploads()];
+  return [h("h1", "Train a model"), dropZone(dataset, send), outlet, dataset ? setUp(dataset, await offeredSpecs(), send) : earlierUploads()];
 }
 
 function dropZone(dataset, send) {
@@ -48,7 +37,7 @@ function dropZone(dataset, send) {
     "label.drop",
     { ondragover: hover(true), ondragleave: hover(false), ondrop },
     h("strong", dataset ? dataset.name : "Drop a file here, or choose one"),
-    dataset ? `${count(dataset.bytes)} bytes · drop or choose another` : "Text, CSV, Excel, JSON, Parquet, a zip of texts, or word2vec, GloVe or fastText vectors",
+    dataset ? `${count(dataset.bytes)} bytes · drop or choose another` : "Text, CSV, Excel, JSON, Parquet, a zip of texts, a nearword archive, or word2vec, GloVe or fastText vectors",
     h("input", { type: "file", onchange: ({ target }) => target.files.length && send(target.files[0]) }),
   );
   return zone;
@@ -62,9 +51,11 @@ function earlierUploads() {
   });
 }
 
-function setUp(dataset, send) {
+function setUp(dataset, specs, send) {
   const [preview, columns, settings, outlet] = [h(".stack"), h(".fields"), h(".fields"), h(".stack")];
-  const type = select("type", TYPES, /\.(vec|bin|npz)(\.\w+)?$/.test(dataset.name) ? "import" : "skipgram");
+  const titles = Object.entries(specs).map(([name, { title }]) => [name, title]);
+  const type = select("type", titles, /\.(vec|bin|npz|nearword)(\.\w+)?$/.test(dataset.name) ? "import" : "skipgram");
+  const takes = (name) => name in specs[type.value].properties;
   const suggestion = dataset.name.split(".")[0].replace(/[^\w-]+/g, "-").replace(/^[_-]+/, "").slice(0, 64) || "model";
   const name = h("input", { name: "model", value: suggestion, required: true, pattern: "[A-Za-z0-9][\\w.\\-]{0,63}", title: "Letters, digits, dots, dashes and underscores" });
   const chosen = (holder) =>
@@ -75,9 +66,9 @@ function setUp(dataset, send) {
     const before = chosen(columns);
     const menu = (label, key, blank) => field(label, select(key, [["", blank], ...names], before[key] ?? "", showPreview));
     const forSessions = [menu("Or sessions in", "session_column", "–"), menu("with items in", "item_column", "–"), menu("at times in", "time_column", "–")];
-    const second = type.value === "classifier" ? menu("Labels are in", "label_column", "the obvious column") : forSessions;
+    const second = [takes("label_column") && menu("Labels are in", "label_column", "the obvious column"), takes("session_column") && forSessions];
     knownColumns = names;
-    fill(columns, names.length > 0 && type.value !== "import" && [menu("Text is in", "text_column", "the obvious column"), second]);
+    fill(columns, names.length > 0 && takes("text_column") && [menu("Text is in", "text_column", "the obvious column"), second]);
   };
   const refusal = (error) => {
     if (error.columns) showColumns(error.columns);
@@ -94,11 +85,11 @@ function setUp(dataset, send) {
     return [h("p", `Read as ${found.format}${where}.`), rows.length ? table(["Row?", "First tokens"], rows) : problem({ message: "Its first rows have no words." })];
   };
   function showPreview() {
-    const asVectors = h("p.quiet", "As words with their vectors. The format is recognised from the content.");
-    fill(preview, type.value === "import" ? asVectors : later(readRows, "Reading…", refusal));
+    const asVectors = h("p.quiet", "As a nearword archive, or as words with their vectors. The format is recognised from the content.");
+    fill(preview, takes("text_column") ? later(readRows, "Reading…", refusal) : asVectors);
   }
   const showSettings = () => {
-    const offered = (labels) => Object.entries(labels).filter(([key]) => SETTINGS[type.value].includes(key));
+    const offered = (labels) => Object.entries(labels).filter(([key]) => takes(key));
     fill(
       settings,
       offered(NUMBERS).map(([key, label]) => field(label, h("input", { name: key, type: "number", min: 1, placeholder: "automatic" }))),

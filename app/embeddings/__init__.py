@@ -1,1 +1,0 @@
-"""A stored model: its layout on disk, vocabulary, matrix, FAISS index and queries."""

@@ -1,0 +1,82 @@
+"""Array types, and small array operations that several layers need."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearword.pacing import pace
+
+Floats = NDArray[np.float32]
+Ints = NDArray[np.integer[Any]]
+Flags = NDArray[np.bool_]
+Array = NDArray[Any]
+
+
+def map_array(path: Path) -> Array:
+    """A read-only view of an .npy file, as a plain array: np.memmap is slow to index."""
+    return np.asarray(np.load(path, mmap_mode="r"))
+
+
+def map_folder(folder: Path) -> dict[str, Array]:
+    return {path.stem: map_array(path) for path in folder.glob("*.npy")}
+
+
+def norms_of(matrix: Array) -> Floats:
+    norms: Floats = np.sqrt(np.einsum("...i,...i->...", matrix, matrix), dtype=np.float32)
+    return norms
+
+
+def has_direction(vectors: Array) -> Flags:
+    return np.asarray(vectors.any(axis=1))
+
+
+def unit_rows(matrix: Array) -> Floats:
+    """Each row at length 1. A zero row stays zero."""
+    norms = norms_of(matrix)[..., None]
+    unit: Floats = (matrix / np.where(norms > 0, norms, 1)).astype(np.float32, copy=False)
+    return unit
+
+
+def batches(count: int, size: int) -> Iterator[slice]:
+    """Slices of a long piece of work. Before each, a request may be paused or stopped."""
+    size = max(1, size)
+    for start in range(0, count, size):
+        pace()
+        yield slice(start, min(count, start + size))
+
+
+def batches_by_cost(costs: Iterable[int], budget: int) -> Iterator[slice]:
+    """Like `batches`, each of which ends once it has cost the budget. There is always at least one."""
+    ends = np.cumsum(list(costs))
+    start = 0
+    while True:
+        pace()
+        spent = ends[start - 1] if start else 0
+        stop = min(len(ends), int(ends.searchsorted(spent + budget)) + 1)
+        yield slice(start, stop)
+        if (start := stop) == len(ends):
+            return
+
+
+def top_columns(scores: Array, k: int) -> Ints:
+    """The columns of each row's k highest scores, highest first."""
+    if k == 1:
+        return np.argmax(scores, axis=1)[:, None]  # type: ignore[no-any-return]
+    if scores.shape[1] <= 4 * k:
+        return np.argsort(-scores, axis=1, kind="stable")[:, :k]
+    best = np.sort(np.argpartition(scores, -k, axis=1)[:, -k:], axis=1)
+    order = np.argsort(-np.take_along_axis(scores, best, axis=1), axis=1, kind="stable")
+    return np.take_along_axis(best, order, axis=1)
+
+
+def pack_pairs(first: Array, second: Array) -> Ints:
+    """Join two arrays of 32-bit numbers into keys that sort by the first, then by the second."""
+    keys: Ints = first.astype(np.int64, copy=False) << 32 | second
+    return keys
+
+
+def unpack_pairs(keys: Ints) -> tuple[Ints, Ints]:
+    return keys >> 32, keys & 0xFFFFFFFF

@@ -1,0 +1,41 @@
+"""Saving an export under a name that says what it is."""
+
+import uuid
+from importlib import import_module
+from pathlib import Path
+
+from nearword.client.backend import Download
+from nearword.options import ExportFormat
+
+_FORMATS: dict[str, ExportFormat] = {
+    ".nearword": "archive",
+    ".bin": "word2vec-binary",
+    ".npz": "npz",
+    ".zip": "projector",
+    ".csv": "neighbors",
+}
+_COMPRESSORS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
+
+
+def format_for(path: Path) -> ExportFormat:
+    """Choose a format by a file's ending. A folder gets an archive."""
+    if path.is_dir():
+        return "archive"
+    plain = Path(path.stem) if path.suffix.lower() in _COMPRESSORS else path
+    return _FORMATS.get(plain.suffix.lower(), "word2vec-text")
+
+
+async def save(download: Download, path: Path) -> Path:
+    """Write a download, compressed if the name asks for it.
+
+    The file takes its place only once it is whole, so a process that has the old one mapped keeps that.
+    """
+    target = path / download.file_name if path.is_dir() else path
+    partial = target.with_name(f"{target.name}.{uuid.uuid4().hex[:8]}.partial")
+    try:
+        with import_module(_COMPRESSORS.get(target.suffix.lower(), "io")).open(partial, "wb") as file:
+            async for piece in download.pieces:
+                file.write(piece)
+        return partial.replace(target)
+    finally:
+        partial.unlink(missing_ok=True)

@@ -1,0 +1,382 @@
+"""The settings that the SDK's methods take. Do not edit this: `make settings` writes it from the specs."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Literal, TypedDict
+
+from nearword.client.data import Data, ModelRef, Word
+
+READING_FIELDS = ("format", "encoding", "document", "delimiter", "member")
+DATASET_FIELDS = ("dataset", "validation_dataset", "datasets", "dictionary", "target_dataset")
+TYPES_THAT_READ_CELLS = ("classifier", "align", "compress")
+TrainingType = Literal["skipgram", "cbow", "count", "cw", "classifier", "bilingual"]
+EvaluationTask = Literal["similarity", "analogy", "classification", "translation", "next_item"]
+
+
+class ReadingOptions(TypedDict, total=False):
+    format: Literal["text", "csv", "tsv", "json", "jsonl", "parquet", "xlsx"] | None
+    """Default: by the name and the content."""
+    encoding: str | None
+    """Default: UTF-8."""
+    document: Literal["line", "paragraph", "file"]
+    """What a window may not cross, in plain text."""
+    delimiter: str | None
+    """What separates a table's cells. Default: whichever of the usual ones fits."""
+    member: str | None
+    """The one file of an archive, or sheet of a workbook, to read."""
+
+
+class UploadOptions(ReadingOptions, total=False):
+    tokenizer: Literal["words", "cased", "whitespace"] | None
+    """For jobs that name none. `whitespace` says that the text is already tokenised."""
+
+
+class PreviewOptions(TypedDict, total=False):
+    tokenizer: Literal["words", "cased", "whitespace"] | None
+    """`words` (the default, unless `init_from` has another), `cased` or `whitespace`."""
+    language: str | None
+    """The text's ISO 639-1 code, such as tr, for its casing rules. It also picks one of `init_from`'s two
+    languages."""
+    keep_markup: bool | None
+    """Read HTML tags, entities and terminal codes as text. Default: no, unless `init_from` does."""
+    text_column: str | Sequence[str]
+    """For a table: the column, or the columns to join. Default: the obvious one."""
+    session_column: str | None
+    """With `item_column`, read the table as item sessions."""
+    item_column: str | None
+    item_separator: str | None
+    """What stands between several items in one cell. An empty string says that no cell is a list."""
+    time_column: str | None
+    """Orders each session. Default: the order of the rows."""
+    holdout_last: int
+    """Keep each session's last items out of training, for a `next_item` evaluation."""
+    rows: int
+
+
+class TrainingSettings(ReadingOptions, total=False):
+    promote: bool
+    """Make the new version live. A name's first version always goes live."""
+    seed: int
+    """The same seed with `threads=1` gives the same bits."""
+    threads: int | None
+    """Default: every core that the worker may use."""
+    tokenizer: Literal["words", "cased", "whitespace"] | None
+    """`words` (the default, unless `init_from` has another), `cased` or `whitespace`."""
+    language: str | None
+    """The text's ISO 639-1 code, such as tr, for its casing rules. It also picks one of `init_from`'s two
+    languages."""
+    keep_markup: bool | None
+    """Read HTML tags, entities and terminal codes as text. Default: no, unless `init_from` does."""
+    text_column: str | Sequence[str]
+    """For a table: the column, or the columns to join. Default: the obvious one."""
+    session_column: str | None
+    """With `item_column`, read the table as item sessions."""
+    item_column: str | None
+    item_separator: str | None
+    """What stands between several items in one cell. An empty string says that no cell is a list."""
+    time_column: str | None
+    """Orders each session. Default: the order of the rows."""
+    holdout_last: int
+    """Keep each session's last items out of training, for a `next_item` evaluation."""
+    min_count: int
+    """Words seen fewer times are left out."""
+    phrases: bool
+    """Learn collocations such as new_york, and join them in queries too."""
+    dim: int | None
+    """Length of the vectors. Default: 100 (128 for `bilingual`), or that of `init_from`."""
+    epochs: int | None
+    """Passes over the data. Default: chosen from the data; the job's spec then shows it."""
+    learning_rate: float | None
+    """The first step size, which falls linearly to zero. Default: chosen for the model."""
+    init_from: ModelRef | None
+    """Start from this model's vectors, and keep its words."""
+    freeze: bool
+    """Leave the vectors of `init_from` exactly as they are."""
+    window: int
+    """How many words to either side are context."""
+    sample: float | None
+    """Thin out words more frequent than this; 0 for none. Default: chosen from the corpus."""
+    negative: Any
+    """Sampled words that each real one is set against."""
+    ns_exponent: float
+    """Negatives are drawn in proportion to their count to this power."""
+    dynamic_window: bool
+    """Draw each window's reach from 1 to `window`, so that near words count for more."""
+    loss: Literal["negative", "hierarchical", "softmax"]
+    subwords: bool | None
+    """Also learn character n-grams, so that unseen words get vectors. Default: only if `init_from` has them."""
+    basis: int | Sequence[str]
+    """The context words: a list, or how many of the commonest."""
+    weighting: Literal["raw", "ppmi"]
+    hidden: int
+    """Units in the hidden layer."""
+    label_column: str | Sequence[str] | None
+    """For a table: the column of labels, or the columns that each flag a label. Default: the obvious one."""
+    label_separator: str | None
+    """What stands between several labels in one cell; an empty string for nothing. Default: the obvious mark."""
+    exact_labels: bool
+    """Keep apart labels that differ only in case, in spacing, or as 1 and 1.0 do."""
+    validation_dataset: Data | None
+    """Picks the stopping point, and calibrates the probabilities. Default: parts of `dataset` are held out."""
+    word_ngrams: int | None
+    """The longest run of words with its own vector. Default: 2, or 1 with `freeze`."""
+    composition: Literal["add", "bigram"]
+    """A sentence is the sum of its words, or the sum of tanh over adjacent pairs."""
+
+
+class ImportSettings(ReadingOptions, total=False):
+    promote: bool
+    """Make the new version live. A name's first version always goes live."""
+    seed: int
+    """The same seed with `threads=1` gives the same bits."""
+    threads: int | None
+    """Default: every core that the worker may use."""
+    tokenizer: Literal["words", "cased", "whitespace"] | None
+    """For the texts of queries. Default: `whitespace` for ids, `cased` if the words have capitals, or `words`."""
+    language: str | None
+    """The text's ISO 639-1 code, such as tr, for its casing rules. It also picks one of `init_from`'s two
+    languages."""
+    keep_markup: bool | None
+    """Read HTML tags, entities and terminal codes as text. Default: no, unless `init_from` does."""
+    limit: int | None
+    """Keep only the first words of the file."""
+
+
+class AlignSettings(ReadingOptions, total=False):
+    promote: bool
+    """Make the new version live. A name's first version always goes live."""
+    seed: int
+    """The same seed with `threads=1` gives the same bits."""
+    threads: int | None
+    """Default: every core that the worker may use."""
+    text_column: str | Sequence[str]
+    """The dictionary's two columns, in the order of `models`. Default: the obvious ones."""
+
+
+class CompressSettings(ReadingOptions, total=False):
+    promote: bool
+    """Make the new version live. A name's first version always goes live."""
+    seed: int
+    """The same seed with `threads=1` gives the same bits."""
+    threads: int | None
+    """Default: every core that the worker may use."""
+    max_bytes: int | None
+    """Leave out more, until the archive is no larger than this. Default: stop while little is lost."""
+    dataset: Data | None
+    """For a classifier: new texts on which to compare the two versions' labels. Default: generated texts."""
+    text_column: str | Sequence[str]
+    """For a table of such texts: the column, or the columns to join. Default: the obvious one."""
+
+
+class EvaluationSettings(ReadingOptions, total=False):
+    label_column: str | Sequence[str] | None
+    """For a table: the column of labels, or the columns that each flag a label. Default: the obvious one."""
+    label_separator: str | None
+    """What stands between several labels in one cell; an empty string for nothing. Default: the obvious mark."""
+    exact_labels: bool
+    """Keep apart labels that differ only in case, in spacing, or as 1 and 1.0 do."""
+    text_column: str | Sequence[str]
+    """For a table of labelled texts or of translations. Default: the obvious columns."""
+    language: str | None
+    """The language of the data, for a two-language model. For translation, the source."""
+    target_dataset: Data | None
+    """For translation: the sentences that `dataset`'s lines translate to."""
+    restrict_vocabulary: int
+    """For similarity and analogies: use only this many of the commonest words, as gensim does."""
+    case_sensitive: bool
+    """For similarity and analogies on cased vectors."""
+    score_column: str | None
+    """For similarity, where a table has several columns of numbers."""
+    k: int
+    """For next_item: how many items are recommended."""
+    history: int
+    """For next_item: how many of a session's last known items make the query."""
+
+
+class TuneSettings(ReadingOptions, total=False):
+    budget_seconds: float
+    max_trials: int
+    space: Mapping[str, Any] | None
+    """Field names with a range or a list of choices. Default: the usual ones that `spec` leaves out."""
+    promote: bool
+
+
+class TrainingFields(TrainingSettings, total=False):
+    type: Literal["skipgram", "cbow", "count", "cw", "classifier", "bilingual"]
+    model: str
+    """The name to publish under."""
+    dataset: Data
+    datasets: Mapping[str, Data]
+    """Two line-aligned files, or the same table twice with a column per language."""
+
+
+class EvaluationFields(EvaluationSettings, total=False):
+    task: Literal["similarity", "analogy", "classification", "translation", "next_item"]
+    dataset: Data
+
+
+class JobFields(ReadingOptions, total=False):
+    type: Literal[
+        "skipgram", "cbow", "count", "cw", "classifier", "bilingual", "align", "import", "compress", "evaluate", "tune"
+    ]
+    model: str | ModelRef
+    """The name to publish under."""
+    promote: bool
+    """Make the new version live. A name's first version always goes live."""
+    seed: int
+    """The same seed with `threads=1` gives the same bits."""
+    threads: int | None
+    """Default: every core that the worker may use."""
+    tokenizer: Literal["words", "cased", "whitespace"] | None
+    """`words` (the default, unless `init_from` has another), `cased` or `whitespace`."""
+    language: str | None
+    """The text's ISO 639-1 code, such as tr, for its casing rules. It also picks one of `init_from`'s two
+    languages."""
+    keep_markup: bool | None
+    """Read HTML tags, entities and terminal codes as text. Default: no, unless `init_from` does."""
+    text_column: str | Sequence[str]
+    """For a table: the column, or the columns to join. Default: the obvious one."""
+    session_column: str | None
+    """With `item_column`, read the table as item sessions."""
+    item_column: str | None
+    item_separator: str | None
+    """What stands between several items in one cell. An empty string says that no cell is a list."""
+    time_column: str | None
+    """Orders each session. Default: the order of the rows."""
+    holdout_last: int
+    """Keep each session's last items out of training, for a `next_item` evaluation."""
+    dataset: Data | None
+    """For a classifier: new texts on which to compare the two versions' labels. Default: generated texts."""
+    min_count: int
+    """Words seen fewer times are left out."""
+    phrases: bool
+    """Learn collocations such as new_york, and join them in queries too."""
+    dim: int | None
+    """Length of the vectors. Default: 100 (128 for `bilingual`), or that of `init_from`."""
+    epochs: int | None
+    """Passes over the data. Default: chosen from the data; the job's spec then shows it."""
+    learning_rate: float | None
+    """The first step size, which falls linearly to zero. Default: chosen for the model."""
+    init_from: ModelRef | None
+    """Start from this model's vectors, and keep its words."""
+    freeze: bool
+    """Leave the vectors of `init_from` exactly as they are."""
+    window: int
+    """How many words to either side are context."""
+    sample: float | None
+    """Thin out words more frequent than this; 0 for none. Default: chosen from the corpus."""
+    negative: Any
+    """Sampled words that each real one is set against."""
+    ns_exponent: float
+    """Negatives are drawn in proportion to their count to this power."""
+    dynamic_window: bool
+    """Draw each window's reach from 1 to `window`, so that near words count for more."""
+    loss: Literal["negative", "hierarchical", "softmax"]
+    subwords: bool | None
+    """Also learn character n-grams, so that unseen words get vectors. Default: only if `init_from` has them."""
+    basis: int | Sequence[str]
+    """The context words: a list, or how many of the commonest."""
+    weighting: Literal["raw", "ppmi"]
+    hidden: int
+    """Units in the hidden layer."""
+    label_column: str | Sequence[str] | None
+    """For a table: the column of labels, or the columns that each flag a label. Default: the obvious one."""
+    label_separator: str | None
+    """What stands between several labels in one cell; an empty string for nothing. Default: the obvious mark."""
+    exact_labels: bool
+    """Keep apart labels that differ only in case, in spacing, or as 1 and 1.0 do."""
+    validation_dataset: Data | None
+    """Picks the stopping point, and calibrates the probabilities. Default: parts of `dataset` are held out."""
+    word_ngrams: int | None
+    """The longest run of words with its own vector. Default: 2, or 1 with `freeze`."""
+    datasets: Mapping[str, Data]
+    """Two line-aligned files, or the same table twice with a column per language."""
+    composition: Literal["add", "bigram"]
+    """A sentence is the sum of its words, or the sum of tanh over adjacent pairs."""
+    models: Mapping[str, ModelRef]
+    dictionary: Data | None
+    """Word pairs, in the order of `models`. Default: the words that both models have."""
+    limit: int | None
+    """Keep only the first words of the file."""
+    source: ModelRef
+    """The version to compress."""
+    max_bytes: int | None
+    """Leave out more, until the archive is no larger than this. Default: stop while little is lost."""
+    task: Literal["similarity", "analogy", "classification", "translation", "next_item"]
+    target_dataset: Data | None
+    """For translation: the sentences that `dataset`'s lines translate to."""
+    restrict_vocabulary: int
+    """For similarity and analogies: use only this many of the commonest words, as gensim does."""
+    case_sensitive: bool
+    """For similarity and analogies on cased vectors."""
+    score_column: str | None
+    """For similarity, where a table has several columns of numbers."""
+    k: int
+    """For next_item: how many items are recommended."""
+    history: int
+    """For next_item: how many of a session's last known items make the query."""
+    spec: TrainingFields
+    objective: EvaluationFields
+    budget_seconds: float
+    max_trials: int
+    space: Mapping[str, Any] | None
+    """Field names with a range or a list of choices. Default: the usual ones that `spec` leaves out."""
+
+
+class LanguageOption(TypedDict, total=False):
+    language: str | None
+    """For a two-language model."""
+
+
+class NeighborOptions(TypedDict, total=False):
+    exact: bool
+    """Scan the whole matrix instead of using the index."""
+    min_score: float | None
+    min_count: int | None
+    """Only find words that the corpus had this often."""
+    language: str | None
+    """The language of the queries, for a two-language model."""
+    to: str | None
+    """The language of the answers. Default: that of the queries."""
+    csls: bool
+    """Across languages, rank by CSLS, which marks down words that are near to everything."""
+    allow: Iterable[Word] | None
+    """Only find these words."""
+    deny: Iterable[Word] | None
+    """Never find these words."""
+
+
+class SimilarityOptions(TypedDict, total=False):
+    language: str | None
+    """For a two-language model."""
+    to: str | None
+    """The language of each pair's second word."""
+
+
+class AxisOptions(TypedDict, total=False):
+    language: str | None
+    """For a two-language model."""
+    k: int
+
+
+class EmbedOptions(TypedDict, total=False):
+    language: str | None
+    """For a two-language model."""
+    pooling: Literal["sif", "mean"] | None
+    """Default: `sif`, a mean in which common words count for less, or a bilingual model's own."""
+
+
+class ExportOptions(TypedDict, total=False):
+    language: str | None
+    """For a two-language model."""
+    limit: int | None
+    """Only this many of the commonest words."""
+    min_count: int | None
+    """Only words this common; for `neighbors`, on both sides."""
+    k: int
+    """For `neighbors`."""
+    min_score: float
+    """For `neighbors`."""
+    spaces: Literal["refuse", "underscore"]
+    """What to do about white space in a word that the format cannot hold."""
+    verbatim: bool
+    """For `neighbors` and `projector`: do not put a ' before words that a spreadsheet would run."""

@@ -1,0 +1,1 @@
+"""A stored model: its files, vocabulary, matrix and index, and every query on it."""

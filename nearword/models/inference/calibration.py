@@ -1,0 +1,45 @@
+"""From a classifier's scores to probabilities that mean what they say."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from nearword.arrays import Array, Ints
+from nearword.models.inference.contexts import sigmoid, softmax
+
+_LEAST_SPREAD = 1e-3
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """A change of each text's scores that keeps their order. By default, none.
+
+    One temperature does not suit all texts: those whose scores lie far apart may need more of it, or less.
+    """
+
+    scale: float = 1.0
+    spread_power: float = 0.0
+    # For several labels a text: beta calibration (Kull et al. 2017), which also heeds the text's best score.
+    shift: float = 0.0
+    positive_weight: float = 0.0
+    best_score_weight: float = 0.0
+
+    def exclusive(self, scores: Array, spreads: Array) -> Array:
+        """Probabilities that add up to 1 for each text."""
+        return softmax(scores * (self.scale * spreads**self.spread_power))
+
+    def independent(self, scores: Array) -> Array:
+        """Each label's own probability. The scores may be only each text's highest."""
+        logits = self.scale * scores + self.positive_weight * np.logaddexp(0, scores)
+        return sigmoid(logits + (self.shift + self.best_score_weight * scores.max(axis=1, keepdims=True)))
+
+    def probabilities_of(self, scores: Array, best: Ints, multi_label: bool) -> Array:
+        """The probabilities of each text's `best` labels."""
+        if multi_label:
+            return self.independent(np.take_along_axis(scores, best, axis=1))
+        return np.take_along_axis(self.exclusive(scores, spread_of(scores)), best, axis=1)
+
+
+def spread_of(scores: Array) -> Array:
+    spreads: Array = scores.std(axis=1, keepdims=True).clip(_LEAST_SPREAD)
+    return spreads

@@ -1,0 +1,130 @@
+"""The description of a model. docs/architecture.md gives the whole layout of its files.
+
+manifest.json
+spaces/<n>/   one language: vocabulary, phrases, vectors, norms, index, extras
+heads/*.npy   whatever else the model keeps: output vectors, a classifier, a window scorer
+"""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from nearword.models.inference.calibration import Calibration
+from nearword.models.upgrades import upgraded_manifest
+from nearword.text.subwords import Ngrams
+from nearword.text.tokenizer import Tokenizer
+from nearword.validation import Language
+
+FORMAT_VERSION = 3
+MANIFEST_NAME = "manifest.json"
+INDEX_FILE_NAMES = ("index_centres.npy", "index_codebooks.npy", "list_sizes.npy", "lists.bin")
+CALIBRATED_DEPTH = 11  # a word and its ten neighbours
+MOST_CANDIDATES = 20_000
+MOST_FLOATS_ENCODED_ON_OPENING = 30_000_000  # about a second's work
+_FLAT_FLOATS = 500_000  # a matrix this small is scanned as fast as an index is searched
+_FLAT_ROWS = 4_000
+
+
+def fits_flat_index(rows: int, dim: int) -> bool:
+    return rows <= _FLAT_ROWS or rows * dim <= _FLAT_FLOATS
+
+
+class Stored(BaseModel):
+    """Fields that are read from a file. Their bounds matter where that is someone else's archive."""
+
+    model_config = ConfigDict(allow_inf_nan=False, defer_build=True)
+
+
+class Band(Stored):
+    """How far a search for ten neighbours goes, for the words from row `start` on."""
+
+    start: int = Field(ge=0, lt=2**31)
+    margin: float = Field(ge=0, le=1e30)
+    """Lists are visited up to this `remoteness`."""
+    max_probes: int = Field(ge=1, lt=2**31)
+
+
+class IndexInfo(Stored):
+    kind: Literal["flat", "ivf-pq", "none"]
+    recall: float = 1.0
+    """Recall@10 against exact search, measured when the index was built."""
+    bands: list[Band] = Field([], max_length=100)
+    """Common words' neighbours are more scattered than rare words'."""
+    farthest: float = 0.0
+    """The greatest squared distance from a word to its nearest list, among those that were tried."""
+    candidates: int = Field(CALIBRATED_DEPTH, ge=CALIBRATED_DEPTH, le=MOST_CANDIDATES)
+    """Rows that a search for ten neighbours rescores."""
+    has_stored_lists: bool = True
+    """Otherwise they are made from the matrix when the index is opened."""
+
+
+class SpaceInfo(Stored):
+    language: Language | None = None  # only in a model of two
+    tokenizer: Tokenizer
+    foreign_words: bool = False
+    subwords: Ngrams | None = None
+    vocabulary_size: int = Field(ge=1, lt=2**31)
+    total_count: int = Field(ge=0)
+    index: IndexInfo
+
+
+class HeadConfig(Stored):
+    """What queries need to know about a model's heads."""
+
+    loss: Literal["negative", "hierarchical", "softmax"] | None = None
+    composition: Literal["add", "bigram"] | None = None
+    basis: list[str] | None = None
+    labels: list[str] | None = None
+    multi_label: bool = False
+    word_ngrams: int = Field(1, ge=1, le=5)
+    calibration: Calibration = Calibration()
+
+
+class Origin(Stored):
+    """A version on the server that made it."""
+
+    model: str = Field(pattern=r"^[\w.@-]{1,80}$")
+    job: str = Field(pattern=r"^[\w-]{1,64}$")
+    created_at: str = Field(pattern=r"^[0-9T:.+Z-]{1,40}$")
+
+
+class Manifest(Stored):
+    format_version: int = FORMAT_VERSION
+    spec: dict[str, Any]  # of the job that trained it, also once it has been compressed or moved
+    dim: int = Field(ge=1)
+    parent: str | None = None
+    dataset_hashes: dict[str, str] = {}
+    dataset_options: dict[str, str] = {}  # how each was read
+    spaces: list[SpaceInfo] = Field(min_length=1, max_length=2)
+    head_config: HeadConfig = Field(default_factory=HeadConfig)
+    icu_version: str | None = None  # whose dictionaries split its unspaced scripts
+    compressed: bool = False
+    origin: Origin | None = None  # of one that came in an archive
+
+    @model_validator(mode="before")
+    @classmethod
+    def _in_present_format(cls, fields: Any) -> Any:
+        return upgraded_manifest(fields)
+
+    def as_json(self) -> bytes:
+        return self.model_dump_json(indent=1).encode()
+
+    def summary(self) -> dict[str, Any]:
+        """Describe the model as its users see it."""
+        spaces = [space.model_dump(include={"language", "vocabulary_size", "index"}) for space in self.spaces]
+        return {
+            "type": self.spec["type"],
+            "dim": self.dim,
+            "vocabulary_size": sum(space.vocabulary_size for space in self.spaces),
+            "spec": self.spec,
+            "index": min((space["index"] for space in spaces), key=lambda index: index["recall"]),
+            "languages": [space for space in spaces if space["language"]],
+            "tokenizer": self.spaces[0].tokenizer.name,
+            "subwords": bool(self.spaces[0].subwords),
+            "labels": self.head_config.labels,
+            "basis": self.head_config.basis,
+            "parent": self.parent,
+            "dataset_hashes": self.dataset_hashes,
+            "compressed": self.compressed,
+            "origin": self.origin and self.origin.model_dump(),
+        }

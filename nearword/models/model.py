@@ -1,0 +1,53 @@
+"""An open model."""
+
+import json
+from pathlib import Path
+
+from nearword.errors import BadInput, Conflict, quoted
+from nearword.models.files import Files
+from nearword.models.manifest import FORMAT_VERSION, MANIFEST_NAME, Manifest
+from nearword.models.nearest.upgrades import upgraded_space_files
+from nearword.models.space import Space
+
+
+class MappedModel:
+    """One version of a model, whose arrays are mapped from its files and so shared between processes."""
+
+    def __init__(self, files: Files, ref: str) -> None:
+        self.ref = ref
+        self.bytes = sum(len(data) for name, data in files.items() if name != "checksums.json")
+        fields = json.loads(bytes(files[MANIFEST_NAME]))
+        if fields["format_version"] > FORMAT_VERSION:
+            raise Conflict(f"{ref} was stored by a newer nearword. Upgrade this one to open it.")
+        self.manifest = Manifest.model_validate(fields)
+        self.head_config = self.manifest.head_config
+        self._head_files = files.under("heads")
+        self.heads = self._head_files.arrays()
+        self.spaces = [
+            Space(upgraded_space_files(files.under(f"spaces/{number}"), info.index.kind), info, self.manifest.spec)
+            for number, info in enumerate(self.manifest.spaces)
+        ]
+
+    @staticmethod
+    def of_folder(folder: Path, ref: str) -> "MappedModel":
+        return MappedModel(Files.of_folder(folder), ref)
+
+    def files(self) -> Files:
+        """List the model's files in the present format, whichever it was stored in."""
+        files = Files({MANIFEST_NAME: memoryview(self.manifest.as_json())})
+        files |= {f"heads/{name}": data for name, data in self._head_files.items()}
+        for number, space in enumerate(self.spaces):
+            files |= {f"spaces/{number}/{name}": data for name, data in space.files.items()}
+        return files
+
+    def space(self, language: str | None = None) -> Space:
+        """Choose the words and vectors of one language."""
+        if len(self.spaces) == 1 and language in (None, self.manifest.spec.get("language")):
+            return self.spaces[0]
+        for space in self.spaces:
+            if language is not None and space.info.language == language:
+                return space
+        if len(self.spaces) == 1:
+            raise BadInput(f"{self.ref} has one language. Leave out `language` and `to`.", "unknown_language")
+        names = " or ".join(quoted(space.info.language or "") for space in self.spaces)
+        raise BadInput(f"{self.ref} has two languages. Set `language` to {names}.", "unknown_language")

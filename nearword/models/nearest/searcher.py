@@ -1,0 +1,157 @@
+"""Nearest rows by cosine, through the index where that is safe and by a scan where it is not."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from nearword.arrays import Flags, Floats, Ints, batches, pack_pairs, top_columns
+from nearword.vector_store import VectorStore
+
+if TYPE_CHECKING:  # FAISS is imported only once an index is opened
+    from nearword.models.nearest.index import Index
+
+_BLOCK_SCORES = 1 << 21  # a block of scores stays in the processor's cache
+_SCAN_QUERIES = 512
+_CANDIDATES_PER_CALL = 1 << 21
+# The index is calibrated on words. Other vectors lie between clusters, and need a wider search.
+_COMPOSED_REACH = 4
+
+# (cosines of some queries with some rows, those queries, those rows) -> the scores to rank by.
+# It may overwrite the cosines.
+Rescore = Callable[[Floats, slice, Ints], Floats]
+
+
+class Found(NamedTuple):
+    """Best first. Where fewer than k rows qualify, the rest are -1."""
+
+    rows: Ints
+    scores: Floats
+
+
+def _no_pairs() -> Ints:
+    return np.empty((0, 2), np.int64)
+
+
+@dataclass
+class Filter:
+    allowed: Flags | None = None
+    excluded: Ints = field(default_factory=_no_pairs)  # (query, row) pairs, ordered by query
+
+    @classmethod
+    def without(cls, rows: Ints, allowed: Flags | None = None) -> "Filter":
+        """Query i may not find rows[i], which is one row or several."""
+        rows = rows.reshape(len(rows), -1)
+        queries = np.arange(rows.size) // rows.shape[1]
+        return cls(allowed, np.column_stack([queries, rows.ravel()]))
+
+    def for_queries(self, part: slice) -> "Filter":
+        start, stop = self.excluded[:, 0].searchsorted([part.start, part.stop])
+        return Filter(self.allowed, self.excluded[start:stop] - (part.start, 0))
+
+
+class Searcher:
+    def __init__(self, vectors: VectorStore, norms: Floats, index: "Index | None" = None) -> None:
+        self.vectors = vectors
+        self.norms = norms
+        self.index = index
+
+    def search(self, queries: Floats, k: int, only: Filter, words: Ints | None = None) -> Found:
+        """`queries` are unit vectors. `words` are their rows, if all of them are words of this space."""
+        size = len(self.vectors)
+        allowed = size if only.allowed is None else int(np.count_nonzero(only.allowed))
+        most_excluded = np.bincount(only.excluded[:, 0], minlength=1).max()
+        reach = _COMPOSED_REACH if words is None else 1
+        depth = math.ceil(reach * (k + most_excluded) * size / max(1, allowed))
+        if self.index is None or depth > size or self.index.scan_is_faster(depth, allowed):
+            return self.scan(queries, k, only)
+        step = _CANDIDATES_PER_CALL // self.index.candidates_for(depth)
+        if len(queries) > max(1, step):
+            parts = batches(len(queries), step)
+            return _joined(
+                [self.search(queries[p], k, only.for_queries(p), None if words is None else words[p]) for p in parts]
+            )
+        rows, scores = self.index.candidates(queries, depth, words)
+        return self._best_of(Found(rows, scores), queries, k, depth, only)
+
+    def _best_of(self, candidates: Found, queries: Floats, k: int, depth: int, only: Filter) -> Found:
+        """Keep each query's best k candidates that pass the filter. A query that has too few is scanned instead."""
+        rows, scores = candidates
+        each = np.arange(len(queries))[:, None]
+        # The index is only trusted as deep as it was asked to go.
+        best = top_columns(scores, depth)
+        rows = rows[each, best]
+        scores = scores[each, best]
+        barred = rows < 0
+        if only.allowed is not None:
+            barred |= ~only.allowed[rows]
+        if len(only.excluded):
+            keys = np.sort(pack_pairs(only.excluded[:, 0], only.excluded[:, 1]))
+            wanted = pack_pairs(each, rows)
+            barred |= keys.take(keys.searchsorted(wanted), mode="clip") == wanted
+        best = barred.argsort(axis=1, kind="stable")[:, :k]
+        found = Found(rows[each, best], scores[each, best])
+        short = barred[each[:, 0], best[:, -1]]
+        if short.any():
+            pairs = only.excluded[short[only.excluded[:, 0]]]
+            pairs[:, 0] = (np.cumsum(short) - 1)[pairs[:, 0]]
+            found.rows[short], found.scores[short] = self.scan(queries[short], k, Filter(only.allowed, pairs))
+        return found
+
+    def scan(self, queries: Floats, k: int, only: Filter, rescore: Rescore | None = None) -> Found:
+        """Exact search. `queries` may have a middle axis of terms, which `rescore` combines."""
+        usable = self.norms > 0 if only.allowed is None else only.allowed & (self.norms > 0)
+        rows = np.flatnonzero(usable)
+        parts = batches(len(queries), _SCAN_QUERIES)
+        return _joined([self._scan(queries[p], p, k, rows, only.for_queries(p), rescore) for p in parts])
+
+    def _scan(self, queries: Floats, part: slice, k: int, rows: Ints, only: Filter, rescore: Rescore | None) -> Found:
+        best = Found(np.full((len(queries), k), -1), np.full((len(queries), k), -np.inf, np.float32))
+        terms = queries.reshape(-1, queries.shape[-1])
+        columns = rows.searchsorted(only.excluded[:, 1])
+        applies = np.append(rows, -1)[columns] == only.excluded[:, 1]
+        owners = only.excluded[applies, 0]
+        columns = columns[applies]
+        step = min(max(4 * k, _BLOCK_SCORES // len(terms)), 16 * _BLOCK_SCORES // terms.shape[1])
+        for block in batches(len(rows), step):
+            taken = rows[block]
+            is_run = taken[-1] - taken[0] == len(taken) - 1
+            where = slice(taken[0], taken[-1] + 1) if is_run else taken
+            scores: Any
+            if len(terms) > terms.shape[1]:  # divide whichever is smaller
+                scores = terms @ (self.vectors[where] / self.norms[where][:, None]).T
+            else:
+                scores = terms @ self.vectors[where].T / self.norms[where]
+            if rescore:
+                scores = rescore(scores.reshape(*queries.shape[:-1], -1), part, taken)
+            inside = (columns >= block.start) & (columns < block.stop)
+            scores[owners[inside], columns[inside] - block.start] = -np.inf
+            best = _merged(best, scores, taken)
+        best.rows[best.scores == -np.inf] = -1
+        return best
+
+
+def _merged(best: Found, scores: Floats, rows: Ints) -> Found:
+    """After the first block few scores beat the worst that is kept, and only those are sorted."""
+    count, k = best.rows.shape
+    each = np.arange(count)[:, None]
+    better = scores > best.scores[:, -1:]
+    if 8 * np.count_nonzero(better) > better.size:
+        columns = top_columns(scores, k)
+        more = Found(rows[columns], scores[each, columns])
+    else:
+        owners, columns = np.divmod(np.flatnonzero(better), scores.shape[1])
+        places = np.arange(len(owners)) - owners.searchsorted(each[:, 0])[owners]
+        shape = count, places.max(initial=0) + 1
+        more = Found(np.full(shape, -1), np.full(shape, -np.inf, np.float32))
+        more.rows[owners, places] = rows[columns]
+        more.scores[owners, places] = scores[owners, columns]
+    both = Found(np.hstack([best.rows, more.rows]), np.hstack([best.scores, more.scores]))
+    order = np.argsort(-both.scores, axis=1, kind="stable")[:, :k]
+    return Found(both.rows[each, order], both.scores[each, order])
+
+
+def _joined(parts: list[Found]) -> Found:
+    return Found(np.concatenate([p.rows for p in parts]), np.concatenate([p.scores for p in parts]))

@@ -1,0 +1,1 @@
+"""Every question that a model answers, by HTTP and in-process alike."""

@@ -1,0 +1,165 @@
+"""What each query takes: the one definition of its fields, defaults and bounds."""
+
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
+from nearword import limits
+from nearword.options import ExportFormat, Method, Pooling, Spaces
+from nearword.validation import Language, Strict
+
+Text = Annotated[str, Field(max_length=limits.TEXT_CHARACTERS)]
+# Without fail_fast, a long list of numbers would cost an error for each, on the event loop.
+Words = Annotated[list[Text], Field(max_length=limits.BATCH, fail_fast=True)]
+WordList = Annotated[list[Text], Field(max_length=limits.WORD_LIST, fail_fast=True)]
+Weight = Annotated[float, Field(ge=-1e6, le=1e6)]
+Terms = (
+    Annotated[list[Text], Field(max_length=1000, fail_fast=True)]
+    | Annotated[dict[Text, Weight], Field(max_length=1000, fail_fast=True)]
+)
+K = Annotated[int, Field(ge=1, le=limits.K)]
+Count = Annotated[int, Field(ge=0, le=2**62)]
+Limit = Annotated[int, Field(ge=1, le=10_000)]
+DEFAULT_K = 10
+
+
+def weights_of(terms: Terms | None) -> list[float]:
+    return list(terms.values()) if isinstance(terms, dict) else [1.0] * len(terms or ())
+
+
+class NeighborQuery(Strict):
+    """One of: a word, a text, a vector, or `positive` words less `negative` ones."""
+
+    word: Text | None = None
+    text: Text | None = None
+    vector: Annotated[list[float], Field(fail_fast=True)] | None = None
+    positive: Terms | None = None
+    """Words, or an object of words and their weights."""
+    negative: Terms | None = None
+    method: Method = "3cosadd"
+    """How `positive` and `negative` combine. `add` and `mul` are short for the other two."""
+    deny: WordList | None = None
+    """Words that this query may not find, such as items already seen."""
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        given = (self.word, self.text, self.vector, self.positive or self.negative or None)
+        if given.count(None) != 3:
+            raise ValueError("give exactly one of `word`, `text`, `vector`, or `positive` and `negative`")
+        return self
+
+    def signed_weights(self) -> list[float]:
+        return [*weights_of(self.positive), *(-weight for weight in weights_of(self.negative))]
+
+
+class SearchOptions(Strict):
+    k: K = DEFAULT_K
+    exact: bool = False
+    """Scan the whole matrix instead of using the index."""
+    min_score: float | None = None
+    min_count: Count | None = None
+    """Only find words that the corpus had this often."""
+    language: Language | None = None
+    """The language of the queries, for a two-language model."""
+    to: Language | None = None
+    """The language of the answers. Default: that of the queries."""
+    csls: bool = True
+    """Across languages, rank by CSLS, which marks down words that are near to everything."""
+
+
+class NeighborSearch(SearchOptions):
+    queries: list[NeighborQuery] = Field(
+        max_length=limits.BATCH,
+        fail_fast=True,
+        examples=[[{"word": "paris"}, {"positive": ["king", "woman"], "negative": ["man"]}]],
+    )
+    allow: WordList | None = None
+    """Only find these words."""
+    deny: WordList | None = None
+    """Never find these words."""
+
+    @model_validator(mode="after")
+    def _answer_is_bounded(self) -> Self:
+        if len(self.queries) * self.k > limits.ANSWER_ITEMS:
+            raise ValueError(f"queries x k may not exceed {limits.ANSWER_ITEMS:,}: send smaller batches")
+        return self
+
+
+class WordSearch(SearchOptions):
+    word: str = Field(examples=["file"])
+
+
+class InLanguage(Strict):
+    language: Language | None = None
+    """For a two-language model."""
+
+
+class VocabularyRequest(InLanguage):
+    prefix: str = ""
+    limit: Limit = 100
+    cursor: str = Field("0", pattern="^[0-9]{1,10}$")
+
+
+class VectorsRequest(InLanguage):
+    words: Words = Field(examples=[["king", "queen"]])
+
+
+class SimilarityRequest(InLanguage):
+    pairs: list[tuple[Text, Text]] = Field(max_length=limits.BATCH, fail_fast=True, examples=[[["king", "queen"]]])
+    to: Language | None = None
+    """The language of each pair's second word."""
+
+
+class OddOneOutRequest(InLanguage):
+    words: list[Text] = Field(min_length=3, max_length=1000, examples=[["breakfast", "cereal", "dinner", "lunch"]])
+
+
+class AxisRequest(InLanguage):
+    positive: Terms = Field(min_length=1, examples=[["good", "excellent"]])
+    """Words, or an object of words and their weights."""
+    negative: Terms = Field(min_length=1, examples=[["bad", "poor"]])
+    words: Words = Field([])
+    """The words to place on the axis."""
+    k: K = DEFAULT_K
+
+
+class ContextsRequest(Strict):
+    word: str
+    k: K = DEFAULT_K
+
+
+class MapRequest(InLanguage):
+    word: str | None = None
+    limit: int = Field(1000, ge=1, le=20_000)
+
+
+class TextsRequest(InLanguage):
+    texts: Words = Field(examples=[["Open the file for reading."]])
+
+
+class EmbedRequest(TextsRequest):
+    pooling: Pooling | None = None
+    """Default: `sif`, a mean in which common words count for less, or a bilingual model's own."""
+
+
+class PredictRequest(TextsRequest):
+    k: K | None = None
+    """At most this many labels. Default: 1, or with `threshold` all that reach it."""
+    threshold: float | None = Field(None, ge=0, le=1)
+
+
+class ExportRequest(InLanguage):
+    format: ExportFormat = "word2vec-text"
+    """Only `archive` holds the whole version."""
+    limit: int | None = Field(None, ge=1, le=2**31)
+    """Only this many of the commonest words."""
+    min_count: Count | None = None
+    """Only words this common; for `neighbors`, on both sides."""
+    k: K = DEFAULT_K
+    """For `neighbors`."""
+    min_score: float = -2
+    """For `neighbors`."""
+    spaces: Spaces = "refuse"
+    """What to do about white space in a word that the format cannot hold."""
+    verbatim: bool = False
+    """For `neighbors` and `projector`: do not put a ' before words that a spreadsheet would run."""

@@ -1,0 +1,31 @@
+"""Each query by the name of its HTTP route, for callers in this process."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+from nearword.answers import Fields
+from nearword.models.model import MappedModel
+from nearword.models.queries import neighbors, projection, requests, texts, words
+from nearword.validation import Strict
+
+
+class Query(NamedTuple):
+    request: type[Strict]
+    answer: Callable[[MappedModel, Any], Iterator[Fields]]
+
+
+QUERIES = {
+    "GET neighbors": Query(requests.WordSearch, neighbors.neighbors_of_word),
+    "POST neighbors": Query(requests.NeighborSearch, neighbors.neighbors),
+    "GET vocabulary": Query(requests.VocabularyRequest, words.vocabulary),
+    "POST vectors": Query(requests.VectorsRequest, words.vectors),
+    "POST similarity": Query(requests.SimilarityRequest, words.similarity),
+    "POST odd-one-out": Query(requests.OddOneOutRequest, words.odd_one_out),
+    "POST axis": Query(requests.AxisRequest, words.axis),
+    "GET contexts": Query(requests.ContextsRequest, words.contexts),
+    "GET map": Query(requests.MapRequest, projection.word_map),
+    "POST tokenize": Query(requests.TextsRequest, texts.tokenize),
+    "POST embed": Query(requests.EmbedRequest, texts.embed),
+    "POST predict": Query(requests.PredictRequest, texts.predict),
+    "POST score": Query(requests.TextsRequest, texts.score),
+}

@@ -1,0 +1,62 @@
+"""The command line, on a real server."""
+
+import json
+import subprocess
+import sys
+
+import numpy as np
+from numpy.testing import assert_allclose
+
+from tests.samples import as_file, topic_lines, topic_of
+from tests.servers import command, free_port
+
+
+def test_the_command_line(server, tmp_path):
+    def run(*arguments, **options):
+        done = command(*arguments, url=server.url, **options)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    (corpus := tmp_path / "corpus.txt").write_bytes(as_file(f"{line} \x1b[2J" for line in topic_lines(1000)))
+    assert run("preview", corpus, "--rows", 1, "--tokenizer", "whitespace").endswith(" \\x1b[2J\n")
+    assert "typed@1 is live" in run("train", corpus, "--model", "typed", "--dim", 16, "--no-dynamic-window")
+    assert "nearword promote typed@2" in run(
+        "train", corpus, "--model", "typed", "--type", "count", "--dim", "null", "--basis", 50
+    )
+    assert [topic_of(line.split("\t")[0]) for line in run("neighbors", "typed", "t3w1", "-k", 3).splitlines()] == [
+        "t3"
+    ] * 3
+    assert run("promote", "typed@2") == "typed@2 is live.\n" and "typed@2\tlive\tcount" in run("models")
+    assert [job["spec"]["dim"] for job in json.loads(run("jobs", "--json"))[:2]] == [None, 16]
+    assert [len(line.split()) for line in run("embed", "typed@1", input="t1w1 t1w2\nzebra\n").splitlines()] == [16, 0]
+    run("export", "typed@1", tmp_path / "out.vec")
+    assert "copied@1 is live" in run("import", tmp_path / "out.vec", "--model", "copied")
+
+
+def test_the_command_line_reads_a_file_only_when_told_to(server, topic_model, tmp_path):
+    (path := tmp_path / "a.csv").write_text('id,text\n1,"t1w1,\nswede"\n')
+    refused = command("embed", "topics", path, url=server.url)
+    assert refused.returncode == 1 and "--file" in refused.stderr
+    done = command("embed", "topics", "--file", path, url=server.url)
+    assert_allclose(np.float32(done.stdout.split()), topic_model.vectors(["t1w1"])[0], rtol=1e-6)
+    assert done.stderr == "Unknown words were left out: 'swede'.\n"
+    path.write_text("red shoes\nblue hat\n")
+    assert "may be a header" in command("embed", "topics", "--file", path, url=server.url).stderr
+    assert "Did you mean --learning-rate?" in command("train", path, "--model", "m", "--lr", 1).stderr
+
+
+def test_the_command_line_fails_in_one_line(server):
+    for arguments, url, message in [
+        (["neighbors", "nothing", "word"], server.url, "no model"),
+        (["train", "no-such-file", "--model", "m"], server.url, "no-such-file"),
+        (["models"], f"127.0.0.1:{free_port()}", "nearword serve"),
+    ]:
+        done = command(*arguments, url=url)
+        assert done.returncode == 1 and message in done.stderr and len(done.stderr.splitlines()) == 1
+
+
+def test_help_imports_nothing_heavy():
+    script = "import sys; from app.cli.parser import build_parser; build_parser('--help'); print(*sys.modules)"
+    assert not {"numpy", "pydantic", "httpx"} & set(
+        subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    )

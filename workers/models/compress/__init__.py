@@ -1,0 +1,135 @@
+"""A smaller version of any model, by quantising its matrices and pruning their rows."""
+
+import sys
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import NamedTuple
+
+from app.readers.documents import documents
+from app.readers.source import Report
+from app.specs.task_models import CompressSpec
+from nearword import limits
+from nearword.errors import BadInput
+from nearword.formats.archive import OVERHEAD_BYTES
+from nearword.models.model import MappedModel
+from workers.models.compress import drift
+from workers.models.compress.shrinking import Plan, shrink
+from workers.training.callbacks import Callbacks
+from workers.training.drafts import Finished, Provenance
+from workers.training.inputs import Inputs
+from workers.training.resolved import Resolved, threads_for
+
+_MOST_TEXTS = 10_000
+# Without `max_bytes`, n-grams are pruned until the model has this share of its size, or is small anyway. The errors
+# and shares were chosen on held-out parts of four training sets.
+_USUAL_SHARE = 1 / 40
+_SMALL_ANYWAY = 2_000_000
+_ERRORS = {  # of the words' vectors, and of the n-grams'
+    "classifier": (0.01, 0.01),
+    "subwords": (0.0007, 0.06),
+    "words": (0.0002, 0.0),
+}
+_LEAST_NGRAM_BYTES = 7
+_IMPORTANCE_BYTES = 2
+# When `max_bytes` asks for less than pruning n-grams gives.
+_COARSER = 8
+_COARSEST_ERROR = 0.05
+_UNDERSHOOT = 0.97  # of the rows that would just fit, since some bytes do not shrink with them
+
+
+@dataclass(frozen=True)
+class CompressConfig:
+    plan: Plan  # the first to be tried
+    aim_bytes: int
+    must_reach_aim: bool
+    threads: int
+
+
+class CompressData(NamedTuple):
+    source: MappedModel
+    texts: list[str]  # on which to compare a classifier's labels
+    inputs: Inputs  # for folders in which to try sizes
+
+
+def resolve(spec: CompressSpec, inputs: Inputs, callbacks: Callbacks) -> Resolved[CompressConfig, CompressData]:
+    source = inputs.model(spec.source)
+    if source.manifest.dim > limits.DIM:
+        raise BadInput(
+            f"{source.ref} has a dimension for each of {source.manifest.dim:,} basis words, and more than "
+            f"{limits.DIM:,} cannot be quantised. Train it again with `dim`, which reduces them.",
+            "wrong_model_type",
+        )
+    texts: list[str] = []
+    if spec.dataset:
+        if not source.head_config.labels:
+            raise BadInput(f"{source.ref} has no labels to compare on texts. Leave out `dataset`.", "wrong_model_type")
+        texts = list(islice(documents(inputs.source(spec.dataset), spec.text_column, Report()), _MOST_TEXTS))
+    aim = spec.max_bytes or max(_SMALL_ANYWAY, round(_USUAL_SHARE * source.bytes))
+    words = max(len(space.vocabulary) for space in source.spaces)
+    ngrams = max(words, aim // _LEAST_NGRAM_BYTES)
+    has_subwords = any(space.info.subwords for space in source.spaces)
+    kind = "classifier" if source.head_config.labels else "subwords" if has_subwords else "words"
+    plan = Plan(words, ngrams, *_ERRORS[kind], spec.seed)
+    config = CompressConfig(plan, aim, bool(spec.max_bytes), threads_for(spec))
+    return Resolved(config, CompressData(source, texts, inputs))
+
+
+def fit(config: CompressConfig, data: CompressData, callbacks: Callbacks) -> Finished:
+    source = data.source
+    small = _smallest_needed(config, data, callbacks)
+    if source.head_config.labels:
+        small.head_config.calibration = drift.matched_calibration(source, small, data.texts, config.plan.seed)
+    callbacks.progress("comparing", 0.8)
+    moved = drift.measure(source, small, data.texts, config.plan.seed)
+    callbacks.report(source=source.ref, source_bytes=source.bytes, bytes=small.bytes, drift=moved)
+    if source.head_config.loss:
+        callbacks.note(f"It has no output layer, so it cannot predict contexts. {source.ref} can.")
+    if moved["words_kept"] < 1:
+        callbacks.note(f"To fit `max_bytes`, it keeps only {moved['words_kept']:.1%} of the words.")
+    return Finished(small)
+
+
+def _smallest_needed(config: CompressConfig, data: CompressData, callbacks: Callbacks) -> MappedModel:
+    """Try plans until one reaches the aim.
+
+    N-grams go first, until they are no more than the words. Then come coarser codes, and then fewer of both.
+    """
+    plan = config.plan
+    while True:
+        callbacks.progress("compressing", 0.1 if plan == config.plan else 0.5)
+        small = _build(plan, data)
+        size = small.bytes + OVERHEAD_BYTES
+        if size <= config.aim_bytes:
+            return small
+        ngrams, ngram_bytes = _ngram_table(small)
+        if ngrams > plan.words:
+            fitting = int(_UNDERSHOOT * ngrams * (1 - (size - config.aim_bytes) / ngram_bytes))
+            plan = replace(plan, ngrams=max(fitting, plan.words))
+        elif not config.must_reach_aim:
+            return small
+        elif plan.word_error < _COARSEST_ERROR:
+            error = min(_COARSEST_ERROR, _COARSER * plan.word_error)
+            plan = replace(plan, word_error=error, ngram_error=max(error, plan.ngram_error))
+        elif plan.words > 1:
+            words = max(1, int(_UNDERSHOOT * plan.words * config.aim_bytes / size))
+            plan = replace(plan, words=words, ngrams=words)
+        else:
+            raise BadInput(f"With one word left, {data.source.ref} still takes {size:,} bytes. Raise `max_bytes`.")
+
+
+def _ngram_table(model: MappedModel) -> tuple[int, int]:
+    """Count the rows of a model's largest table of n-grams or subwords, and the bytes of all such tables."""
+    subwords = [len(space.extras.get("subword_buckets", ())) for space in model.spaces]
+    size = sum(len(data) for name, data in model.files().items() if "/ngram_" in name or "/subword_" in name)
+    ngrams = len(model.heads.get("ngram_hashes", ()))
+    return max(ngrams, *subwords), size + _IMPORTANCE_BYTES * ngrams
+
+
+def _build(plan: Plan, data: CompressData) -> MappedModel:
+    manifest = data.source.manifest
+    provenance = Provenance(
+        manifest.spec, data.source.ref, manifest.dataset_hashes, manifest.dataset_options, compressed=True
+    )
+    with data.inputs.scratch() as folder:
+        shrink(data.source, plan).write(folder, provenance)
+        return MappedModel.of_folder(folder, "the compressed model")

@@ -1,0 +1,101 @@
+"""How far a compressed model's answers are from its source's, and bringing them closer."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from nearword.arrays import top_columns, unit_rows
+from nearword.models.classification import pool_texts, predict, space_of
+from nearword.models.inference.calibration import Calibration
+from nearword.models.inference.classifier import label_scores
+from nearword.models.model import MappedModel
+from nearword.models.nearest.searcher import Filter
+from nearword.models.queries.neighbors import neighbors_of_rows
+from nearword.models.queries.words import cosines
+from nearword.models.space import Space
+from workers.training.newton import minimise
+
+PROBES = 1000
+_K = 10
+_CHANGE_BOUNDS = (-2.0, 1.0)
+_GENERATED_WORDS = 12  # in a text
+
+
+def measure(source: MappedModel, small: MappedModel, texts: list[str], seed: int) -> dict[str, Any]:
+    """Ask both versions the same questions. Of two languages' figures, the worse is given."""
+    random = np.random.default_rng(seed)
+    by_language = [_word_figures(*pair, random) for pair in zip(source.spaces, small.spaces, strict=True)]
+    names = dict.fromkeys(name for figures in by_language for name in figures)
+    figures: dict[str, Any] = {name: min(own[name] for own in by_language if name in own) for name in names}
+    if source.head_config.labels:
+        figures |= _label_figures(source, small, texts or _generated_texts(source, seed))
+    rounded = {name: round(float(value), 4) for name, value in figures.items()}
+    return rounded | (
+        {"labels_compared_on": "dataset" if texts else "generated texts"} if source.head_config.labels else {}
+    )
+
+
+def matched_calibration(source: MappedModel, small: MappedModel, texts: list[str], seed: int) -> Calibration:
+    """Adjust a pruned classifier's calibration until, on average, it is as sure as its source.
+
+    A text's weights are scaled to length 1. With weak features gone, the others weigh more, and it would be too sure.
+    """
+    texts = texts[:PROBES] or _generated_texts(source, seed)
+    wanted = predict(source, texts, 1).probabilities.mean(dtype=np.float64)
+    config = small.head_config
+    pooled = pool_texts(small, texts, None).pooled
+    scores = label_scores(pooled, small.heads["label_weights"], small.heads["label_bias"]).astype(np.float64)
+    best = top_columns(scores, 1)
+
+    def adjusted(change: float) -> Calibration:
+        if config.multi_label:
+            return replace(config.calibration, shift=config.calibration.shift + change)
+        return replace(config.calibration, scale=config.calibration.scale * math.exp(change))
+
+    def gap(change: float) -> float:
+        return float(adjusted(change).probabilities_of(scores, best, config.multi_label).mean() - wanted) ** 2
+
+    return adjusted(*minimise(gap, [_CHANGE_BOUNDS]))
+
+
+def _word_figures(source: Space, small: Space, random: np.random.Generator) -> dict[str, float]:
+    figures = {"words_kept": len(small.vocabulary) / len(source.vocabulary)}
+    usable = np.flatnonzero(small.norms > 0)
+    if len(usable) < 2:
+        return figures
+    rows = random.choice(usable, min(PROBES, len(usable)), replace=False)
+    words = small.vocabulary.words(rows)
+    source_rows = source.vocabulary.rows(words)
+    figures["vector_cosine"] = cosines(source.vectors[source_rows], small.vectors[rows]).mean()
+    before = source.searcher.scan(unit_rows(source.vectors[source_rows]), _K, Filter.without(source_rows)).rows
+    after = neighbors_of_rows(small, rows, _K).rows
+    shared = sum(
+        len(set(source.vocabulary.words(old[old >= 0])) & set(small.vocabulary.words(new[new >= 0])))
+        for old, new in zip(before, after, strict=True)
+    )
+    figures["neighbor_overlap"] = shared / np.count_nonzero(before >= 0)
+    if source.info.subwords:
+        misspelt = [word + word[-1:] for word in words]
+        guesses = cosines(source.lookup(misspelt).vectors, small.lookup(misspelt).vectors)
+        figures["unseen_word_cosine"] = np.nan_to_num(guesses).mean()
+    return figures
+
+
+def _generated_texts(model: MappedModel, seed: int) -> list[str]:
+    """Draw words by their counts. Such texts lean to no label, so their labels change more readily than real ones'."""
+    space = space_of(model, None)
+    weights = space.vocabulary.counts + 1e-9
+    drawn = np.random.default_rng(seed).choice(len(weights), (PROBES, _GENERATED_WORDS), p=weights / weights.sum())
+    return [" ".join(space.vocabulary.words(rows)) for rows in drawn]
+
+
+def _label_figures(source: MappedModel, small: MappedModel, texts: list[str]) -> dict[str, float]:
+    before = predict(source, texts, 1)
+    after = predict(small, texts, 1)
+    first_before, first_after = (np.where(found.coverage > 0, found.labels[:, 0], -1) for found in (before, after))
+    return {
+        "label_agreement": (first_before == first_after).mean(),
+        "probability_change": np.abs(before.probabilities - after.probabilities).mean(),
+    }

@@ -1,0 +1,37 @@
+"""Starting from another model."""
+
+from app.specs.base import DEFAULT_DIM
+from app.specs.task_models import ClassifierSpec
+from app.specs.word_models import WindowSpec
+from nearword.errors import BadInput
+from nearword.models.model import MappedModel
+from nearword.models.space import Space
+from workers.training.callbacks import Callbacks
+from workers.training.drafts import SpaceDraft
+
+
+def resolve_dim(spec: WindowSpec | ClassifierSpec, parent: MappedModel | None) -> int:
+    if not parent:
+        return spec.dim or DEFAULT_DIM
+    if spec.dim not in (None, parent.manifest.dim):
+        raise BadInput(
+            f"`dim` is {spec.dim}, but {parent.ref} has {parent.manifest.dim} dimensions. Leave out `dim`.",
+            "parent_mismatch",
+        )
+    return parent.manifest.dim
+
+
+def how_to_shrink(spec: WindowSpec | ClassifierSpec) -> str:
+    """Advise on a model that is too large. A parent fixes the dimensions."""
+    return f"Raise `min_count`, or {'give `init_from` a smaller model' if spec.init_from else 'lower `dim`'}."
+
+
+def pass_on_subwords(parent: Space, child: SpaceDraft, frozen: bool, callbacks: Callbacks) -> None:
+    """The parent's n-grams still fit its vectors if those have not moved."""
+    if not parent.info.subwords or child.subwords:
+        return
+    if frozen:
+        child.subwords = parent.info.subwords
+        child.extras |= {name: array for name, array in parent.extras.items() if name.startswith("subword_")}
+    else:
+        callbacks.note("Unlike `init_from`, this model has no subwords, so unseen words get no vectors.")

@@ -1,0 +1,1 @@
+"""What skip-gram, CBOW and Collobert & Weston share: they learn from windows over a corpus."""

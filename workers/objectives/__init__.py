@@ -1,1 +1,0 @@
-"""One file per model: its score, its loss and its update."""

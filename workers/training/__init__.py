@@ -1,0 +1,1 @@
+"""What model types train with: the one loop, kernels and corpora. Nothing here knows of jobs."""
