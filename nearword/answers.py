@@ -12,6 +12,9 @@ Fields = dict[str, Any]
 
 def merged(slices: Iterable[Fields]) -> Fields:
     """Join the slices of an answer."""
+    slices = list(slices)
+    if len(slices) == 1:
+        return slices[0]
     pieces: dict[str, list[Any]] = {}
     for fields in slices:
         for name, value in fields.items():

@@ -1,8 +1,10 @@
 """Array types, and small array operations that several layers need."""
 
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
+from itertools import accumulate, pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +15,7 @@ Floats = NDArray[np.float32]
 Ints = NDArray[np.integer[Any]]
 Flags = NDArray[np.bool_]
 Array = NDArray[Any]
+Item = TypeVar("Item")
 
 
 def map_array(path: Path) -> Array:
@@ -50,12 +53,12 @@ def batches(count: int, size: int) -> Iterator[slice]:
 
 def batches_by_cost(costs: Iterable[int], budget: int) -> Iterator[slice]:
     """Like `batches`, each of which ends once it has cost the budget. There is always at least one."""
-    ends = np.cumsum(list(costs))
+    ends = list(accumulate(costs))
     start = 0
     while True:
         pace()
         spent = ends[start - 1] if start else 0
-        stop = min(len(ends), int(ends.searchsorted(spent + budget)) + 1)
+        stop = min(len(ends), bisect_left(ends, spent + budget) + 1)
         yield slice(start, stop)
         if (start := stop) == len(ends):
             return
@@ -64,7 +67,7 @@ def batches_by_cost(costs: Iterable[int], budget: int) -> Iterator[slice]:
 def top_columns(scores: Array, k: int) -> Ints:
     """The columns of each row's k highest scores, highest first."""
     if k == 1:
-        return np.argmax(scores, axis=1)[:, None]  # type: ignore[no-any-return]
+        return scores.argmax(axis=1)[:, None]  # type: ignore[no-any-return]
     if scores.shape[1] <= 4 * k:
         return np.argsort(-scores, axis=1, kind="stable")[:, :k]
     best = np.sort(np.argpartition(scores, -k, axis=1)[:, -k:], axis=1)
@@ -80,3 +83,16 @@ def pack_pairs(first: Array, second: Array) -> Ints:
 
 def unpack_pairs(keys: Ints) -> tuple[Ints, Ints]:
     return keys >> 32, keys & 0xFFFFFFFF
+
+
+def rounded(values: Array, digits: int) -> Array:
+    """Round to float64s that print short. It is what np.round does, with a fifth of its cost on a few numbers."""
+    scale = np.float64(10**digits)
+    return np.rint(values * scale) / scale
+
+
+def by_row(items: list[Item], kept: Flags) -> list[list[Item]]:
+    """Group the items that stand for a matrix's kept cells, in order, by their rows."""
+    if len(kept) == 1:
+        return [items]
+    return [items[start:stop] for start, stop in pairwise([0, *kept.sum(axis=1).cumsum().tolist()])]

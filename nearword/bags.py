@@ -32,8 +32,10 @@ class Bags(NamedTuple):
     @classmethod
     def split(cls, rows: Ints, is_end: Flags) -> "Bags":
         """From a stream in which each bag is followed by an end mark."""
-        ends = np.flatnonzero(is_end)
-        return cls(rows[~is_end], np.concatenate([[0], ends - np.arange(len(ends))]))
+        [ends] = is_end.nonzero()
+        offsets = np.zeros(len(ends) + 1, np.int64)
+        offsets[1:] = ends - np.arange(len(ends))
+        return cls(rows[~is_end], offsets)
 
     @property
     def size(self) -> int:

@@ -79,8 +79,8 @@ def source(tmp_path):
 
 
 @pytest.fixture
-def trainer(tmp_path, source):
-    return Trainer(tmp_path / "trainer", source)
+def trainer(tmp_path):
+    return Trainer(tmp_path / "trainer")
 
 
 @pytest.fixture

@@ -34,10 +34,9 @@ class _WithIds:
 class Trainer(_WithIds, Callbacks):
     """Calls `resolve` and `fit` directly. It then has that run's spec, config, result, history and stages."""
 
-    def __init__(self, folder, source):
+    def __init__(self, folder):
         folder.mkdir()
         self._folder = folder
-        self._source = source
         self._numbers = itertools.count()
         self.sources = {}
         self._models = {}
@@ -45,6 +44,11 @@ class Trainer(_WithIds, Callbacks):
 
     def _add_dataset(self, dataset_id, source):
         self.sources[dataset_id] = source
+
+    def _source(self, content):
+        path = self._folder / f"data-{next(self._numbers)}"
+        path.write_bytes(content)
+        return Source(path, "data.txt")
 
     def progress(self, stage, fraction):
         self.stages.add(stage)
@@ -60,6 +64,7 @@ class Trainer(_WithIds, Callbacks):
         self.spec = resolved.completed(spec).model_dump(mode="json")
         draft = model_type(spec.type).fit(resolved.config, resolved.data, self)
         ref = f"m@{next(self._numbers)}"
+        (self._folder / ref).mkdir()
         draft.write(self._folder / ref, Provenance(self.spec, self.spec.get("init_from")))
         self._models[ref] = MappedModel.of_folder(self._folder / ref, ref)
         return self._models[ref]

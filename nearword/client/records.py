@@ -11,6 +11,8 @@ from nearword.client.notices import vocabulary_note
 from nearword.client.results import Epoch, Evaluation, JobResult, Origin
 from nearword.options import JobState
 
+_new_tuple = tuple.__new__  # a named tuple's own constructor takes three times as long
+
 
 class Neighbor(NamedTuple):
     word: str
@@ -21,7 +23,7 @@ class Neighbors(list[Neighbor]):
     """The nearest words, with what the model made of the query."""
 
     def __init__(self, answer: dict[str, Any]) -> None:
-        super().__init__([Neighbor(item["word"], item["score"]) for item in answer["neighbors"]])
+        super().__init__([_new_tuple(Neighbor, (item["word"], item["score"])) for item in answer["neighbors"]])
         self.unknown: list[str] = answer.get("unknown", [])  # a text's words that were left out
         self.parts: dict[str, list[str]] = answer.get("parts", {})  # words that were answered from other tokens
 
@@ -46,7 +48,8 @@ class Prediction(_LabelsAndCoverage):
 
     @classmethod
     def parse(cls, answer: dict[str, Any]) -> Self:
-        prediction = cls([Label(item["label"], item["probability"]) for item in answer["labels"]], answer["coverage"])
+        labels = [_new_tuple(Label, (item["label"], item["probability"])) for item in answer["labels"]]
+        prediction = _new_tuple(cls, (labels, answer["coverage"]))
         prediction.unknown = answer["unknown"]
         return prediction
 

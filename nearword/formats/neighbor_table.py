@@ -6,8 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from nearword.arrays import Flags, Ints, batches
-from nearword.models.queries.neighbors import neighbors_of_rows
+from nearword.arrays import Flags, Ints, batches, rounded
 from nearword.models.space import Space
 
 _NEIGHBORS_AT_ONCE = 20_000
@@ -21,8 +20,8 @@ def write(
     yield "\ufeffword,neighbor,rank,score,word_count,neighbor_count\r\n".encode()
     rows = rows[space.norms[rows] > 0]
     for part in batches(len(rows), _NEIGHBORS_AT_ONCE // k):
-        found = neighbors_of_rows(space, rows[part], k, allowed)
-        scores = found.scores.astype(np.float64).round(6)
+        found = space.searcher.search_rows(rows[part], k, allowed)
+        scores = rounded(found.scores, 6)
         owners, ranks = np.nonzero((found.rows >= 0) & (scores >= min_score))
         pair = rows[part][owners], found.rows[owners, ranks]
         names = [[words[row] for row in side.tolist()] for side in pair]

@@ -1,6 +1,7 @@
 """Whole texts as tokens, vectors and window scores."""
 
-from itertools import pairwise
+from collections import defaultdict
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -30,8 +31,7 @@ class Embedded(NamedTuple):
 def token_bags(space: Space, texts: list[str]) -> tuple[list[str], Bags]:
     """The texts' distinct tokens, and each text as positions in that list."""
     tokens = space.pipeline.tokenize_all(texts)
-    numbers = dict.fromkeys(["\n", *tokens], 0)
-    numbers.update(zip(numbers, range(-1, len(numbers)), strict=False))
+    numbers = defaultdict(count().__next__, {"\n": -1})
     stream = np.fromiter(map(numbers.__getitem__, tokens), np.int64, len(tokens))
     return list(numbers)[1:], Bags.split(stream, stream < 0)
 
@@ -39,9 +39,13 @@ def token_bags(space: Space, texts: list[str]) -> tuple[list[str], Bags]:
 def words_left_out(words: list[str], bags: Bags, found: Flags) -> tuple[Array, list[list[str]]]:
     """Give each text's share of tokens that were found, and its other words, once each."""
     missed = bags.where(~found[bags.rows])
-    spelt = list(map(words.__getitem__, missed.rows.tolist()))
-    unknown = [list(dict.fromkeys(spelt[start:stop])) for start, stop in pairwise(missed.offsets.tolist())]
-    return (bags.lengths - missed.lengths) / np.maximum(1, bags.lengths), unknown
+    unknown: list[list[str]] = [[] for _ in range(bags.size)]
+    if not len(missed.rows):
+        return (bags.lengths > 0).astype(np.float64), unknown
+    for text, word in dict.fromkeys(zip(missed.owners().tolist(), missed.rows.tolist(), strict=True)):
+        unknown[text].append(words[word])
+    lengths = bags.lengths
+    return (lengths - missed.lengths) / np.maximum(1, lengths), unknown
 
 
 def word_shares(space: Space, rows: Ints) -> Array:

@@ -77,7 +77,7 @@ class Vocabulary:
     def rows(self, words: Sequence[str]) -> Ints:
         """`row` for many words. It trusts the 64-bit hash, which errs once in 10^12 lookups."""
         at = find_hashes(self._hashes, hash_words(words))
-        return np.where(at >= 0, self._hash_rows[at], at)
+        return np.where(at >= 0, self._hash_rows.take(at), at)
 
     def knows(self, words: Sequence[str]) -> Flags:
         return np.asarray(find_hashes(self._hashes, hash_words(words)) >= 0)

@@ -7,6 +7,11 @@ from xxhash import xxh3_64_intdigest
 
 from nearword.arrays import Array, Ints
 
+_FIRST_FACTOR = np.array(0x9E3779B97F4A7C15, np.uint64)
+_SECOND_FACTOR = np.array(0xBF58476D1CE4E5B9, np.uint64)
+_SHIFT = np.array(31, np.uint64)
+_WORTH_SORTING = 1000
+
 
 def hash_word(word: str) -> int:
     return xxh3_64_intdigest(word.encode())
@@ -17,17 +22,23 @@ def hash_words(words: Sequence[str]) -> Array:
 
 
 def combine_hashes(first: Array, second: Array) -> Array:
-    mixed = (first * np.uint64(0x9E3779B97F4A7C15) + second) * np.uint64(0xBF58476D1CE4E5B9)
-    combined: Array = mixed ^ (mixed >> np.uint64(31))
-    return combined
+    mixed: Array = first * _FIRST_FACTOR
+    mixed += second
+    mixed *= _SECOND_FACTOR
+    mixed ^= mixed >> _SHIFT
+    return mixed
 
 
 def find_hashes(ascending: Array, wanted: Array) -> Ints:
     """Find where each wanted hash stands, or -1. A compressed model keeps only the low half of each."""
+    if not len(ascending):
+        return np.full(len(wanted), -1)
     wanted = wanted.astype(ascending.dtype, copy=False)
-    found = np.full(len(wanted), -1)
-    if len(ascending):
-        order = np.argsort(wanted)  # in order, the searches stay in the cache
-        at = ascending.searchsorted(wanted[order]).clip(max=len(ascending) - 1)
-        found[order] = np.where(ascending[at] == wanted[order], at, -1)
-    return found
+    if len(wanted) < _WORTH_SORTING:
+        places = ascending.searchsorted(wanted)
+    else:
+        order = wanted.argsort()  # in order, the searches stay in the cache
+        places = np.empty(len(wanted), np.int64)
+        places[order] = ascending.searchsorted(wanted[order])
+    places[ascending.take(places, mode="clip") != wanted] = -1
+    return places

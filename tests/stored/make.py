@@ -32,6 +32,9 @@ QUESTIONS = [
     ("words@2", "embed", {"texts": ["t1w1 t1w99 zzz"]}),
     ("words", "vectors", {"words": ["t1w1-t1w2", "zzz"]}),
     ("indexed", "neighbors?word=w7&k=3", None),
+    ("small@1", "neighbors?word=w7&k=3", None),
+    ("small@2", "predict", {"texts": ["t1w1 t1w2 t0w11"], "k": 2}),
+    ("moved", "neighbors?word=New+York&k=3", None),
 ]
 
 
@@ -63,6 +66,10 @@ def fill(client):
     dataset = client.upload(as_npz([f"w{number}" for number in range(5100)], vectors))
     assert client.import_vectors(dataset, "indexed").info().index["kind"] == "ivf-pq"
     client.delete_dataset(dataset)
+    client.compress("indexed", "small")
+    client.compress("sorter", "small")
+    with tempfile.TemporaryDirectory() as folder:
+        client.import_vectors(client.model("words").export(folder), "moved")
     return corpus
 
 

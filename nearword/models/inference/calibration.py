@@ -35,11 +35,15 @@ class Calibration:
 
     def probabilities_of(self, scores: Array, best: Ints, multi_label: bool) -> Array:
         """The probabilities of each text's `best` labels."""
+        texts = np.arange(len(scores))[:, None]
         if multi_label:
-            return self.independent(np.take_along_axis(scores, best, axis=1))
-        return np.take_along_axis(self.exclusive(scores, spread_of(scores)), best, axis=1)
+            return self.independent(scores[texts, best])
+        return self.exclusive(scores, spread_of(scores))[texts, best]
 
 
 def spread_of(scores: Array) -> Array:
-    spreads: Array = scores.std(axis=1, keepdims=True).clip(_LEAST_SPREAD)
+    """Give the standard deviation of each text's scores, as a column."""
+    count = scores.shape[1]
+    deviations = scores - np.add.reduce(scores, axis=1, keepdims=True) / count
+    spreads: Array = np.maximum(np.sqrt(np.vecdot(deviations, deviations) / count), _LEAST_SPREAD)[:, None]
     return spreads

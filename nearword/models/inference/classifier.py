@@ -1,10 +1,11 @@
 """The classifier's forward pass: weighted word and n-gram vectors, summed, into a linear layer."""
 
+from functools import cache
 from itertools import accumulate
 
 import numpy as np
 
-from nearword.arrays import Array, pack_pairs, unpack_pairs
+from nearword.arrays import Array, Flags, pack_pairs, unpack_pairs
 from nearword.bags import Bags
 from nearword.models.inference.contexts import sigmoid, softmax
 from nearword.text.hashing import combine_hashes, find_hashes, hash_words
@@ -29,18 +30,30 @@ def ngram_hashes(words: list[str], tokens: Bags, longest: int) -> Bags:
     lengths = tokens.spread(np.minimum(tokens.lengths, _LONG_TEXT)).astype(np.uint64)
 
     def earlier(back: int) -> Array:
-        return np.where(places >= back, np.roll(own, back), _START)
+        hashes = np.empty_like(own)
+        hashes[back:] = own[:-back]
+        hashes[places < back] = _START
+        return hashes
 
     runs = list(accumulate(map(earlier, range(1, longest)), lambda run, word: combine_hashes(word, run), initial=own))
-    # Each kind is a hash for every word, and the words that it holds for.
-    kinds = [(runs[back], places >= back - 1) for back in range(1, longest)] + [
-        (stems, places >= 0),  # "bake" and "baked" share what is learned
-        (combine_hashes(earlier(2) ^ _GAP, own), places >= 1),  # "not ... good"
-        (stems ^ _START, places < _OPENING_WORDS),  # a text often names its subject first
-        (combine_hashes(runs[1], lengths), places == 1),  # an opening means something else in a very short text
+    # Each kind has a hash for every word. `_kinds_by_place` says for which words it holds.
+    kinds = [
+        *runs[1:],
+        stems,  # "bake" and "baked" share what is learned
+        combine_hashes(earlier(2) ^ _GAP, own),  # "not ... good"
+        stems ^ _START,  # a text often names its subject first
+        combine_hashes(runs[1], lengths),  # an opening means something else in a very short text
     ]
-    hashes, holds = (np.column_stack(part).ravel() for part in zip(*kinds, strict=True))
-    return Bags(hashes, tokens.offsets * len(kinds)).where(holds)
+    holds = _kinds_by_place(longest).take(places, axis=0, mode="clip")
+    return Bags(np.array(kinds).T.ravel(), tokens.offsets * len(kinds)).where(holds.ravel())
+
+
+@cache
+def _kinds_by_place(longest: int) -> Flags:
+    """Say which kinds of n-gram a word has at each place in its text. The last row holds for all later places."""
+    places = np.arange(max(_OPENING_WORDS, longest) + 1)
+    runs = [places >= back - 1 for back in range(1, longest)]
+    return np.column_stack([*runs, places >= 0, places >= 1, places < _OPENING_WORDS, places == 1])
 
 
 def text_features(words: Bags, ngrams: Bags, known_ngrams: Array, vocabulary_size: int) -> Bags:
@@ -49,21 +62,20 @@ def text_features(words: Bags, ngrams: Bags, known_ngrams: Array, vocabulary_siz
     `words` has rows, or -1. `ngrams` has hashes, and row vocabulary_size + i stands for known_ngrams[i].
     """
     found = find_hashes(known_ngrams, ngrams.rows)
-    word_keys = pack_pairs(words.owners(), words.rows)[words.rows >= 0]
-    ngram_keys = pack_pairs(ngrams.owners(), vocabulary_size + found)[found >= 0]
-    keys = np.concatenate([word_keys, ngram_keys])
-    keys.sort()
-    is_first = np.ones(len(keys), bool)
-    is_first[1:] = keys[1:] != keys[:-1]
-    texts, features = unpack_pairs(keys[is_first])
+    found[found >= 0] += vocabulary_size
+    features = np.concatenate([words.rows, found])
+    keys = pack_pairs(np.concatenate([words.owners(), ngrams.owners()]), features)
+    keys.sort()  # an unknown feature's key is -1
+    texts, features = unpack_pairs(keys[keys > np.concatenate([[-1], keys[:-1]])])
     return Bags(features, texts.searchsorted(np.arange(words.size + 1)))
 
 
 def pooling_weights(features: Bags, importance: Array) -> Array:
     """Each text's importances, scaled to length 1 as TF-IDF's are."""
-    weights = importance[features.rows]
-    lengths = np.sqrt(np.bincount(features.owners(), weights * weights, features.size))
-    scaled: Array = weights / features.spread(lengths.astype(weights.dtype))
+    weights = importance.take(features.rows)
+    texts = features.owners()
+    lengths = np.sqrt(np.bincount(texts, weights * weights)).astype(weights.dtype)
+    scaled: Array = weights / lengths[texts]
     return scaled
 
 

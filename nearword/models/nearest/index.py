@@ -2,20 +2,22 @@
 
 import math
 from abc import ABC, abstractmethod
-from typing import Any
+from functools import lru_cache, partial
+from typing import Any, NamedTuple
 
 import faiss
 import numpy as np
 
 from nearword.arrays import Array, Floats, Ints, batches, unit_rows
 from nearword.models.files import Files
-from nearword.models.manifest import CALIBRATED_DEPTH, IndexInfo
+from nearword.models.manifest import CALIBRATED_DEPTH, Band, IndexInfo
 from nearword.models.nearest.inverted_lists import MappedLists, list_files, widen
 from nearword.vector_store import QuantizedMatrix, VectorStore
 
 RESCORING_COST = 8  # a candidate costs about as much as scanning this many rows
 _QUERY_BY_QUERY = 11  # FAISS goes list by list otherwise, which is twice as fast for a batch but slower for one
 _QUERIES_PER_THREAD = 32  # for fewer, waking a thread costs more than it saves
+_REMEMBERED_DEPTHS = 16
 _DECODED_FLOATS = 1 << 20
 
 
@@ -24,9 +26,23 @@ def remoteness(distances: Array) -> Array:
 
     What counts is how much farther a list is than the nearest, in proportion, and a little how many come before it.
     """
+    return _relative_excess(distances) * _place_weights(distances.shape[1])
+
+
+def _relative_excess(distances: Array) -> Array:
     nearest = distances[:, :1]
-    places = np.arange(1, distances.shape[1] + 1, dtype=np.float32)
-    return (distances - nearest) / (nearest + 0.02) * places**0.25  # type: ignore[no-any-return]
+    return (distances - nearest) / (nearest + 0.02)  # type: ignore[no-any-return]
+
+
+def _place_weights(count: int) -> Floats:
+    return np.arange(1, count + 1, dtype=np.float32) ** np.float32(0.25)
+
+
+class _Reach(NamedTuple):
+    """How far a search of some depth goes. There is a row for each band, and a last one for other vectors."""
+
+    probes: Ints
+    excess: Floats  # the most that a list at each place may have; below zero past `probes`
 
 
 class Index(ABC):
@@ -54,7 +70,7 @@ class Index(ABC):
             products = self._inner_products(queries, rows)
         finally:
             faiss.omp_set_num_threads(threads)
-        return rows, np.divide(products, self._norms[rows], out=products, where=rows >= 0)
+        return rows, np.divide(products, self._norms.take(rows), out=products, where=rows >= 0)
 
     @abstractmethod
     def _search(self, queries: Floats, depth: int, words: Ints | None) -> Ints: ...
@@ -96,9 +112,8 @@ class InvertedIndex(Index):
         self._for_batches = lists.new_index()
         self._for_one_query = lists.new_index()  # another, since threads share an index's settings
         self._for_one_query.implem = _QUERY_BY_QUERY
-        self._starts = np.array([band.start for band in info.bands])
-        self._margins = np.array([band.margin for band in info.bands], np.float32)
-        self._max_probes = np.array([band.max_probes for band in info.bands])
+        self._later_band_starts = np.array([band.start for band in info.bands[1:]])
+        self._reach = lru_cache(_REMEMBERED_DEPTHS)(partial(_reach_for, info.bands, self._list_count))
         self._parameters: dict[int, Any] = {}
 
     def _search(self, queries: Floats, depth: int, words: Ints | None) -> Ints:
@@ -120,20 +135,28 @@ class InvertedIndex(Index):
 
     def _lists_to_visit(self, queries: Floats, depth: int, words: Ints | None) -> tuple[Floats, Ints]:
         """Choose each query's lists, padded with -1. One inside a cluster needs few, and one between clusters many."""
-        if words is None:
-            margins = self._margins.max()
-            most = self._max_probes.max()
-        else:
-            bands = self._starts[1:].searchsorted(words[:, None], side="right")
-            margins = self._margins[bands]
-            most = self._max_probes[bands]
-        reach = math.sqrt(max(1, depth / CALIBRATED_DEPTH))
-        probes = min(math.ceil(most.max() * reach), self._list_count)
-        distances, lists = self._lists.quantizer.search(queries, probes)
-        lists[(remoteness(distances) > margins * reach) | (np.arange(lists.shape[1]) >= most * reach)] = -1
+        reach = self._reach(depth)
+        bands = [-1] if words is None else self._later_band_starts.searchsorted(words, side="right")
+        probes = max(reach.probes[bands].tolist())
+        distances = np.empty((len(queries), probes), np.float32)
+        lists = np.empty((len(queries), probes), np.int64)
+        pointers = map(faiss.swig_ptr, (distances, lists))
+        self._lists.quantizer.search_c(len(queries), faiss.swig_ptr(queries), probes, *pointers)
+        lists[_relative_excess(distances) > reach.excess[bands, :probes]] = -1
         if words is None:  # the calibration says nothing of a vector unlike any word, so it is left to a scan
             lists[distances[:, 0] > self.info.farthest] = -1
         return distances, lists
+
+
+def _reach_for(bands: list[Band], list_count: int, depth: int) -> _Reach:
+    """Widen the effort that was calibrated for ten neighbours to another depth."""
+    factor = math.sqrt(max(1, depth / CALIBRATED_DEPTH))
+    margins = [band.margin for band in bands]
+    most = [band.max_probes for band in bands]
+    probes = np.ceil(factor * np.array([*most, max(most)])).astype(int).clip(max=list_count)
+    excess = factor * np.array([*margins, max(margins)], np.float32)[:, None] / _place_weights(probes.max())
+    excess[np.arange(probes.max()) >= probes[:, None]] = -1
+    return _Reach(probes, excess)
 
 
 def open_index(files: Files, info: IndexInfo, vectors: VectorStore, norms: Floats) -> Index:

@@ -18,6 +18,7 @@ from nearword.models.nearest.list_layout import BLOCK_ROWS, CODES_PER_PART, List
 from nearword.vector_store import VectorStore
 
 _ENCODED_FLOATS = 1 << 22
+_ALIGNMENT = 64
 
 
 def widen(vectors: Floats, dim: int) -> Floats:
@@ -71,6 +72,16 @@ def list_files(trained: Files, vectors: VectorStore, norms: Floats) -> Files:
     return Files({"list_sizes.npy": npy_bytes(sizes), "lists.bin": data.data})
 
 
+def _aligned(data: Array) -> Array:
+    """Copy bytes that do not start on a boundary, as FAISS requires. Those that are mapped always do."""
+    if data.ctypes.data % _ALIGNMENT == 0:
+        return data
+    room = np.empty(len(data) + _ALIGNMENT, np.uint8)
+    copy = room[-room.ctypes.data % _ALIGNMENT :][: len(data)]
+    copy[:] = data
+    return copy
+
+
 def _set_codebooks(index: Any, codebooks: Array) -> None:
     faiss.copy_array_to_vector(codebooks.ravel(), index.pq.centroids)
     index.is_trained = True
@@ -82,7 +93,7 @@ class MappedLists:
     def __init__(self, files: Files) -> None:
         self._codebooks = files.array("index_codebooks")
         self._sizes = files.array("list_sizes")
-        self._memory = np.frombuffer(files["lists.bin"], np.uint8)
+        self._memory = _aligned(np.frombuffer(files["lists.bin"], np.uint8))
         layout = ListLayout.of(self._sizes, len(self._codebooks))
         if len(self._memory) != layout.total_bytes:  # reading past a mapped file's end would kill the process
             raise EOFError("lists.bin is cut short")

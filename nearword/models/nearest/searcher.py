@@ -76,6 +76,18 @@ class Searcher:
         rows, scores = self.index.candidates(queries, depth, words)
         return self._best_of(Found(rows, scores), queries, k, depth, only)
 
+    def search_rows(self, rows: Ints, k: int, allowed: Flags | None = None) -> Found:
+        """Find the neighbours of some of the matrix's own rows, which must not be zero."""
+        queries: Any = self.vectors.take(rows, axis=0) / self.norms.take(rows)[:, None]
+        if len(rows) == 1 and allowed is None and self.index and not self.index.scan_is_faster(k + 1, len(self.norms)):
+            # For one row, building and applying a filter would take as long as the search.
+            [candidates], [scores] = self.index.candidates(queries, k + 1, rows)
+            best = (-scores).argsort(kind="stable")[: k + 1]
+            best = best[candidates[best] != rows[0]][None, :k]
+            if candidates[best[0, -1]] >= 0:
+                return Found(candidates[best], scores[best])
+        return self.search(queries, k, Filter.without(rows, allowed), rows)
+
     def _best_of(self, candidates: Found, queries: Floats, k: int, depth: int, only: Filter) -> Found:
         """Keep each query's best k candidates that pass the filter. A query that has too few is scanned instead."""
         rows, scores = candidates

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from nearword.answers import Fields
-from nearword.arrays import Array, Flags, Floats, Ints, batches_by_cost, unit_rows
+from nearword.arrays import Flags, Floats, Ints, batches_by_cost, by_row, rounded, unit_rows
 from nearword.bags import Bags, offsets_of
 from nearword.errors import BadInput, NearwordError, quoted
 from nearword.models.inference.cosmul import cosmul_ratio, shifted_cosine
@@ -26,18 +26,12 @@ _SUGGESTED_PER_BATCH = 5  # close spellings take milliseconds each
 
 
 def listed(space: Space, found: Found, min_score: float | None = None) -> list[Neighbors]:
-    scores = found.scores.astype(np.float64).round(6)
+    """Spell out each query's neighbours, best first."""
+    scores = rounded(found.scores, 6)
     keep = found.rows >= 0 if min_score is None else (found.rows >= 0) & (scores >= min_score)
     words = space.vocabulary.words(found.rows[keep])
     flat = [{"word": word, "score": score} for word, score in zip(words, scores[keep].tolist(), strict=True)]
-    ends = keep.sum(axis=1).cumsum().tolist()
-    return [flat[start:end] for start, end in zip([0, *ends], ends, strict=False)]
-
-
-def neighbors_of_rows(space: Space, rows: Ints, k: int, allowed: Flags | None = None) -> Found:
-    """The rows' vectors must not be zero."""
-    queries: Array = space.vectors[rows] / space.norms[rows][:, None]
-    return space.searcher.search(queries, k, Filter.without(rows, allowed), rows)
+    return by_row(flat, keep)
 
 
 def allowed_rows(space: Space, allow: list[str] | None, deny: list[str] | None, min_count: int | None) -> Flags | None:
@@ -217,7 +211,7 @@ def plain_row(model: MappedModel, word: str) -> int | None:
 
 def neighbors_of_plain_rows(model: MappedModel, rows: list[int], k: int) -> list[Neighbors]:
     """Answer the commonest query, without the preparation that a mixed batch needs."""
-    return listed(model.spaces[0], neighbors_of_rows(model.spaces[0], np.array(rows), k))
+    return listed(model.spaces[0], model.spaces[0].searcher.search_rows(np.array(rows), k))
 
 
 def _find_neighbors(model: MappedModel, search: NeighborSearch) -> Iterator[list[Fields | NearwordError]]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from nearword import limits
 from nearword.answers import Fields
-from nearword.arrays import has_direction
+from nearword.arrays import by_row, has_direction, rounded
 from nearword.errors import TooLarge
 from nearword.models import classification, text_vectors
 from nearword.models.model import MappedModel
@@ -53,12 +53,10 @@ def _labels_per_text(model: MappedModel, request: PredictRequest) -> int:
 
 def _listed_labels(predicted: classification.Predicted, names: list[str], threshold: float) -> list[dict[str, Any]]:
     keep = (predicted.probabilities >= threshold) & (predicted.coverage > 0)[:, None]
-    probabilities = predicted.probabilities[keep].astype(np.float64).round(6).tolist()
-    pairs = zip(predicted.labels[keep].tolist(), probabilities, strict=True)
-    labels = [{"label": names[label], "probability": probability} for label, probability in pairs]
-    ends = keep.sum(axis=1).cumsum().tolist()
-    spans = zip([0, *ends], ends, predicted.coverage.round(4).tolist(), predicted.unknown, strict=False)
-    return [{"labels": labels[start:stop], "coverage": share, "unknown": words} for start, stop, share, words in spans]
+    pairs = zip(predicted.labels[keep].tolist(), rounded(predicted.probabilities[keep], 6).tolist(), strict=True)
+    labels = by_row([{"label": names[label], "probability": probability} for label, probability in pairs], keep)
+    results = zip(labels, rounded(predicted.coverage, 4).tolist(), predicted.unknown, strict=True)
+    return [{"labels": own, "coverage": share, "unknown": words} for own, share, words in results]
 
 
 def score(model: MappedModel, request: TextsRequest) -> Iterator[Fields]:

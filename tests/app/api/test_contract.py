@@ -1,4 +1,4 @@
-"""Whatever the OpenAPI document allows, and much that it does not, never gets a 5xx."""
+"""Whatever the OpenAPI document allows, and much that it does not, never gets a 5xx, and every answer fits it."""
 
 import os
 from contextlib import suppress
@@ -10,12 +10,19 @@ import requests
 import schemathesis
 from hypothesis import Phase, given, settings
 from hypothesis.errors import Unsatisfiable
+from jsonschema import Draft202012Validator
 from schemathesis import GenerationMode
 from schemathesis.checks import not_a_server_error
+from schemathesis.specs.openapi.checks import (
+    content_type_conformance,
+    response_schema_conformance,
+    status_code_conformance,
+)
 
 from tests.samples import as_file, topic_lines, topic_of, translated
 from tests.servers import Server
 
+CHECKS = [not_a_server_error, status_code_conformance, content_type_conformance, response_schema_conformance]
 EXAMPLES = int(os.environ.get("EXAMPLES", 6))  # for each route, valid and invalid
 
 
@@ -37,7 +44,7 @@ def target(tmp_path_factory):
         yield server
 
 
-def test_no_server_error(target):
+def test_generated_requests(target):
     schema = schemathesis.openapi.from_url(f"{target.url}/openapi.json")
     operations = [found.ok() for found in schema.get_all_operations()]
     assert len(operations) > 25
@@ -51,11 +58,11 @@ def test_no_server_error(target):
         @given(case=operation.as_strategy(mode))
         @settings(max_examples=EXAMPLES, phases=[Phase.generate])
         def check(things, case):
-            case.call_and_validate(checks=[not_a_server_error], session=session)
+            case.call_and_validate(checks=CHECKS, session=session)
             # Again with things that exist, to get past the 404.
             for name, thing in product(list(case.path_parameters or {}), things * (case.method.upper() != "DELETE")):
                 case.path_parameters[name] = thing
-                case.call_and_validate(checks=[not_a_server_error], session=session)
+                case.call_and_validate(checks=CHECKS, session=session)
 
         with requests.Session() as session, suppress(Unsatisfiable, SkipTest):  # some have no invalid form
             check(things)
@@ -68,3 +75,53 @@ def test_every_answer_is_typed_and_the_page_needs_no_other_site(target):
             [success] = (answer for status, answer in operation["responses"].items() if status.startswith("2"))
             assert success.get("content", {}).get("application/json", {"schema": True})["schema"], path
     assert "https://" not in target.http.get("/docs").text
+
+
+TEXTS = {"texts": ["t0w1 t1w1 zzz", "zzz", ""]}
+WORDS = ["t0w1", "t0w1-t0w2", "t1w1"]
+QUESTIONS = {
+    "get /neighbors": {"word": "t0w1-t0w2"},
+    "post /neighbors": {"queries": [{"word": "t0w1"}, {"word": "§"}, {"text": "t0w1 §§ zzz"}, {"word": WORDS[1]}]},
+    "get /vocabulary": {"limit": 2},
+    "post /vectors": {"words": [*WORDS, "§", "t0w11"]},
+    "post /similarity": {"pairs": [WORDS[:2], ["t0w1", "§"]]},
+    "post /odd-one-out": {"words": WORDS},
+    "post /axis": {"positive": WORDS[:1], "negative": WORDS[1:], "words": ["t0w2", "§"], "k": 1},
+    "get /contexts": {"word": WORDS[1]},
+    "get /map": {"word": WORDS[1]},
+    "get /compare": {"other": "m@2"},
+    **{f"post /{route}": TEXTS for route in ("tokenize", "embed", "predict", "score")},
+}
+
+
+def closed(schema):
+    """Forbid the fields that a schema does not name, unless it says that it has others."""
+    if isinstance(schema, dict):
+        own = {"additionalProperties": False} if "properties" in schema and "title" in schema else {}
+        return own | {name: closed(item) for name, item in schema.items()}
+    return list(map(closed, schema)) if isinstance(schema, list) else schema
+
+
+def test_every_query_that_succeeds_has_exactly_its_schemas_fields(target):
+    """Generated requests seldom name a known word, and these answers are encoded without their schemas' classes."""
+    document = closed(target.http.get("/openapi.json").json())
+
+    def check(method, path, fields, ref=""):
+        answer = target.http.request(method, path.format(ref=ref), **{"params" if method == "get" else "json": fields})
+        schema = document["paths"][path][method]["responses"]["200"]["content"]["application/json"]["schema"]
+        if answer.is_success:
+            Draft202012Validator(document | schema).validate(answer.json())
+        return answer.is_success
+
+    prefix = "/v1/models/{ref}"
+    routes = {
+        f"{method} {path.removeprefix(prefix)}"
+        for path in document["paths"]
+        if prefix + "/" in path
+        for method in document["paths"][path]
+    }
+    assert routes - set(QUESTIONS) == {"post /promote", "get /export"}
+    for route, fields in QUESTIONS.items():
+        method, path = route.split()
+        assert sum(check(method, prefix + path, fields, ref) for ref in target.refs), route
+    assert check("post", "/v1/embeddings", {"model": "m@1", "input": ["t0w1 zzz"]})

@@ -1,5 +1,6 @@
 """No caller takes the API from the others. `benchmarks/isolation.py` has the times and sizes."""
 
+import json
 import resource
 import socket
 import stat

@@ -299,3 +299,23 @@ def test_task_models_are_served(server, client, topics):
         == set(map(topic_of, guesser.contexts("t3w1")))
         == {"t3"}
     )
+
+
+def test_csls_agrees_with_its_definition_and_can_be_turned_off(client):
+    words = [f"w{number}" for number in range(200)]
+    sides = {name: clustered_vectors(200, 8, seed) for seed, name in enumerate("ab")}
+    model = client.align(
+        {name: client.import_vectors(as_npz(words, own), "side") for name, own in sides.items()}, "hubs"
+    )
+    first, second = (model.vectors(words, language=name) for name in sides)
+    cosines = first @ second.T / np.outer(*(np.linalg.norm(side, axis=1) for side in (first, second)))
+    csls = (
+        2 * cosines
+        - np.sort(cosines, axis=1)[:, -10:].mean(axis=1)[:, None]
+        - np.sort(cosines, axis=0)[-10:].mean(axis=0)
+    )
+    assert (csls.argmax(axis=1) != cosines.argmax(axis=1)).any()
+    for options, scores in (({}, csls), ({"csls": False}, cosines)):
+        found = [best for [best] in model.neighbors_batch(words, 1, language="a", to="b", **options)]
+        assert [word for word, _ in found] == [words[row] for row in scores.argmax(axis=1)]
+        assert [score for _, score in found] == pytest.approx(scores.max(axis=1), abs=1e-5)

@@ -57,6 +57,7 @@ def test_pinned_models_answer_while_the_database_or_the_bucket_hangs(tmp_path, b
 
 def test_a_catalog_that_has_come_back_is_asked_before_any_fallback(monkeypatch):
     monkeypatch.setattr("app.api.catalog_cache._OUTAGE_SECONDS", 0)
+    monkeypatch.setattr("app.api.catalog_cache._TRY_SECONDS", 60)
     readings = iter([None, "revoked"])
 
     def read(_):
@@ -65,10 +66,10 @@ def test_a_catalog_that_has_come_back_is_asked_before_any_fallback(monkeypatch):
             return reading
         raise ServerUnavailable("It is down.")
 
-    async def ask_twice(leases):
+    async def ask_twice(cache):
         with pytest.raises(ServerUnavailable):
-            await leases.get("", has_fallback=True)
-        return await leases.get("", has_fallback=True)
+            await cache.get("", has_fallback=True)
+        return await cache.get("", has_fallback=True)
 
     assert asyncio.run(ask_twice(CatalogCache(read))) == "revoked"
 

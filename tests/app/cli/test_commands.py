@@ -60,3 +60,18 @@ def test_help_imports_nothing_heavy():
     assert not {"numpy", "pydantic", "httpx"} & set(
         subprocess.check_output([sys.executable, "-c", script], text=True).split()
     )
+
+
+def test_a_model_is_compressed_exported_and_imported(server, client, tmp_path, monkeypatch):
+    def run(*arguments):
+        done = command(*arguments, url=server.url)
+        assert done.returncode == 0, done.stderr
+        return done.stdout + done.stderr
+
+    monkeypatch.chdir(tmp_path)
+    client.train([(line, topic_of(line)) for line in topic_lines(300, 4)], "shipped", "classifier", epochs=9)
+    assert "label agreement\t" in run("compress", "shipped", "--model", "shipped", "--max-bytes", 200_000)
+    assert "leaves out the model's labels" in run("export", "shipped@2", "a.vec")
+    assert run("export", "shipped@2") == "Saved shipped-2.nearword.\n"
+    assert "the classifier model shipped@2" in run("import", "shipped-2.nearword", "--model", "landed")
+    assert run("predict", "landed", "t1w1 t1w2") == run("predict", "shipped@2", "t1w1 t1w2")

@@ -1,6 +1,5 @@
 """The SDK's own logic."""
 
-import asyncio
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
@@ -11,7 +10,7 @@ import pytest
 from gensim.models import KeyedVectors
 from numpy.testing import assert_allclose
 
-from nearword import AsyncClient, Client, InvalidRequest, NearwordError, ServerUnavailable, UnknownWord
+from nearword import Client, InvalidRequest, NearwordError, ServerUnavailable
 from tests.samples import topic_lines, topic_of
 
 TEXTS = ["One fine day", "Two\nwet nights"]
@@ -188,23 +187,6 @@ def test_progress_bars(server, capsys):
     Client(server.url, progress=True).train(topic_lines(300), model="shown", epochs=2)
     shown = capsys.readouterr().err
     assert "uploading" in shown and "100%, epoch 2, loss" in shown
-
-
-def test_the_async_client_has_every_method_and_gives_the_same_answers(server, topic_model, topics):
-    async def ask():
-        async with AsyncClient(server.url) as client:
-            model = client.model("topics")
-            for ours, theirs in ((client, client.sync), (model, model.sync)):
-                assert {name for name in dir(theirs) if name[0] != "_"} - set(dir(ours)) <= {
-                    "transport",
-                    "is_dataset_id",
-                }
-            with pytest.raises(UnknownWord):
-                await model.vectors(["zebra"])
-            assert (await (await client.train(topics, model="awaited", epochs=1)).info()).model == "awaited@1"
-            return await asyncio.gather(*(model.neighbors(f"t{topic}w0") for topic in range(8)))
-
-    assert asyncio.run(ask()) == [topic_model.neighbors(f"t{topic}w0") for topic in range(8)]
 
 
 def test_only_safe_requests_are_sent_again():

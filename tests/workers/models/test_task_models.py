@@ -130,3 +130,16 @@ def test_align_recovers_a_planted_rotation(trainer, with_dictionary):
     assert_allclose(aligned.space("en").vectors, aligned.space("de").vectors, atol=1e-5)
     with pytest.raises(NearwordError, match="at least 12"):
         trainer.run(type="align", models=models, dictionary=b"a1\tb1\na2\tb2\n")
+
+
+def test_a_validation_dataset_picks_the_epochs_and_is_never_trained_on(trainer):
+    lines = topic_lines(600, 4)
+    held_out = [*topic_lines(90, 4, seed=1), *["zebra"] * 10]
+    model = trainer.run(type="classifier", dataset=labelled(lines), validation_dataset=labelled(held_out), dim=8)
+    validation = trainer.result["validation"]
+    assert validation["texts"] == 100 and validation["score"] > 0.95 and len(validation["history"]) < 100
+    assert trainer.result["read"]["rows"] == 600 and len(model.heads["trained_texts"]) == len(set(lines))
+    assert model.space().row("zebra") < 0 and "zebra" not in model.head_config.labels
+    wrong = as_file(f"__label__t{(int(line[1]) + 1) % 8} {line}" for line in held_out[:90])
+    trainer.run(type="classifier", dataset=labelled(lines), validation_dataset=wrong, dim=8)
+    assert trainer.result["validation"]["score"] < 0.05

@@ -10,6 +10,9 @@ import psutil
 import pytest
 from numpy.testing import assert_array_equal
 
+from app.catalog.database import Database
+from app.catalog.tables import JobRecord
+from app.settings import Settings
 from nearword import JobFailed, NearwordError
 from tests.disks import fill, small_disk
 from tests.samples import as_file, topic_lines
@@ -37,6 +40,18 @@ class Faults:
         for runner in self.busy_worker().runners():
             with suppress(psutil.NoSuchProcess):
                 runner.kill()
+
+    def kill_runner_under_a_job(self, spec):
+        """Unlike the faults that come at random moments, this is sure to find its job running."""
+        runners = [runner for worker in self.workers for runner in wait_until(worker.runners)]
+        for runner in runners:
+            runner.suspend()
+        job = self.server.client.submit(**spec)
+        wait_until(lambda: self.server.client.job(job).attempts)
+        for runner in runners:
+            with suppress(psutil.NoSuchProcess):
+                runner.kill()
+        return job.id
 
     def kill_worker(self):
         (worker := self.busy_worker()).kill()
@@ -74,9 +89,9 @@ def test_every_accepted_job_ends_exactly_once_whatever_fails(tmp_path, database,
         kinds += [faults.restart_database] * bool(database) + [faults.fill_disk] * can_fill
         chance = random.Random(7)
         count = int(os.environ.get("FAULTS", len(kinds)))
-        # The first is sure to find its job running. The others come at random moments.
         planned = [(fault, chance.uniform(0, 1)) for fault in chance.sample((kinds * count)[:count], count)]
-        for fault, pause in [(faults.kill_runner, 0.1), *planned]:
+        accepted.append(faults.kill_runner_under_a_job(spec))
+        for fault, pause in planned:
             with suppress(NearwordError):
                 accepted.append(client.submit(**spec).id)
                 wait_until(lambda: client.job(accepted[-1]).state != "queued", 90, 0.05)
@@ -104,18 +119,28 @@ def test_every_accepted_job_ends_exactly_once_whatever_fails(tmp_path, database,
         )
 
 
+def checkpoint_key(server, job):
+    with Database(Settings(data_dir=server.data_dir)).read() as session:
+        return session.get(JobRecord, job.id).checkpoint_key
+
+
 def test_handing_back_resuming_and_giving_up(tmp_path):
     with Server(tmp_path, **QUICK | {"worker_timeout_seconds": 60, "max_attempts": 2}) as server:
         client = server.client
-        spec = SPEC | {"model": "m", "dataset": client.upload(as_file(topic_lines())), "epochs": 400}
+        spec = SPEC | {"model": "m", "dataset": client.upload(as_file(topic_lines())), "epochs": 10_000}
         job = client.submit(**spec)
         with server.worker("stopped"):
-            wait_until(lambda: client.job(job).progress > 0.4)
-        assert client.job(job).state == "queued"  # at once, and not after the time-out
+            wait_until(lambda: client.job(job).history)
+            # The one that is recorded after this was stored after the first epoch.
+            earlier = set(server.data_dir.glob("store/checkpoints/*/*"))
+            wait_until(lambda: (key := checkpoint_key(server, job)) and server.data_dir / "store" / key not in earlier)
+        stopped = client.job(job)
+        assert stopped.state == "queued"  # at once, and not after the time-out
         with server.worker("second") as worker:
-            assert client.wait(job).result["resumed_at_epoch"] > 1
-            assert len(client.job(job).history) == 400
-            doomed = client.submit(**spec | {"epochs": 10_000})
+            wait_until(lambda: len(client.job(job).history) > len(stopped.history))
+            # An epoch's speed would differ, had it been trained again.
+            assert client.cancel(job).history[0] == stopped.history[0]
+            doomed = client.submit(**spec)
             for attempt in (1, 2):
                 wait_until(lambda: (now := client.job(doomed)).attempts == attempt and now.stage == "training")
                 worker.runners()[0].kill()

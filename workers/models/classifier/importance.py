@@ -29,7 +29,7 @@ def feature_importance(data: Labelled, words: int, size: int) -> Floats:
 def _count_together(data: Labelled) -> tuple[Ints, Ints, Ints]:
     """List each feature and label that share a text, and how many texts they share."""
     counted = []
-    for part in batches_by_cost(data.features.lengths * data.labels.lengths, _PAIRS_AT_ONCE):
+    for part in batches_by_cost((data.features.lengths * data.labels.lengths).tolist(), _PAIRS_AT_ONCE):
         features, labels = data.take(part)
         of_entries = labels.take(features.owners())
         counted.append(np.unique(pack_pairs(of_entries.spread(features.rows), of_entries.rows), return_counts=True))

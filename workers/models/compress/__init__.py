@@ -1,6 +1,5 @@
 """A smaller version of any model, by quantising its matrices and pruning their rows."""
 
-import sys
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import NamedTuple

@@ -12,7 +12,6 @@ from nearword.models.inference.calibration import Calibration
 from nearword.models.inference.classifier import label_scores
 from nearword.models.model import MappedModel
 from nearword.models.nearest.searcher import Filter
-from nearword.models.queries.neighbors import neighbors_of_rows
 from nearword.models.queries.words import cosines
 from nearword.models.space import Space
 from workers.training.newton import minimise
@@ -20,7 +19,7 @@ from workers.training.newton import minimise
 PROBES = 1000
 _K = 10
 _CHANGE_BOUNDS = (-2.0, 1.0)
-_GENERATED_WORDS = 12  # in a text
+_GENERATED_WORDS = (3, 100)  # the bounds of a text's length
 
 
 def measure(source: MappedModel, small: MappedModel, texts: list[str], seed: int) -> dict[str, Any]:
@@ -70,7 +69,7 @@ def _word_figures(source: Space, small: Space, random: np.random.Generator) -> d
     source_rows = source.vocabulary.rows(words)
     figures["vector_cosine"] = cosines(source.vectors[source_rows], small.vectors[rows]).mean()
     before = source.searcher.scan(unit_rows(source.vectors[source_rows]), _K, Filter.without(source_rows)).rows
-    after = neighbors_of_rows(small, rows, _K).rows
+    after = small.searcher.search_rows(rows, _K).rows
     shared = sum(
         len(set(source.vocabulary.words(old[old >= 0])) & set(small.vocabulary.words(new[new >= 0])))
         for old, new in zip(before, after, strict=True)
@@ -86,8 +85,10 @@ def _word_figures(source: Space, small: Space, random: np.random.Generator) -> d
 def _generated_texts(model: MappedModel, seed: int) -> list[str]:
     """Draw words by their counts. Such texts lean to no label, so their labels change more readily than real ones'."""
     space = space_of(model, None)
+    usual_length = space.info.total_count / max(1, len(model.heads["trained_texts"]))
+    length = round(np.clip(usual_length, *_GENERATED_WORDS))
     weights = space.vocabulary.counts + 1e-9
-    drawn = np.random.default_rng(seed).choice(len(weights), (PROBES, _GENERATED_WORDS), p=weights / weights.sum())
+    drawn = np.random.default_rng(seed).choice(len(weights), (PROBES, length), p=weights / weights.sum())
     return [" ".join(space.vocabulary.words(rows)) for rows in drawn]
 
 
