@@ -35,10 +35,13 @@ class Settings(BaseSettings):
     @field_validator("port", mode="before")
     @classmethod
     def _not_a_service_link(cls, port: Any) -> Any:
-        """For a Service named nearword, Kubernetes sets NEARWORD_PORT=tcp://10.0.0.1:80 in every pod."""
+        """Take the default in place of a port that is a URL.
+
+        For a Service named nearword, Kubernetes sets NEARWORD_PORT=tcp://10.0.0.1:80 in every pod.
+        """
         return cls.model_fields["port"].default if str(port).startswith("tcp://") else port
 
     def as_environment(self) -> dict[str, str]:
-        """How a child process gets the same settings."""
+        """Spell the settings as variables, for a child process."""
         values = self.model_dump(mode="json", exclude_none=True)
         return {f"NEARWORD_{name.upper()}": str(value) for name, value in values.items()}

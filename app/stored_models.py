@@ -20,14 +20,14 @@ _INFO_NAME = "info.json"
 
 
 def lost_files(stored: Stored) -> list[str]:
-    """The damaged files that cannot be made again from the others."""
+    """Name the damaged files that cannot be made again from the others."""
     if _lacks_checksums(stored.folder):
         return [checksums.FILE_NAME]
     return [name for name in stored.damaged if Path(name).name not in (*INDEX_FILE_NAMES, FAISS_FILE_NAME)]
 
 
 def _lacks_checksums(folder: Path) -> bool:
-    """Only a model of format 1 was stored without them."""
+    """Tell whether a model has lost its checksums. Only a model of format 1 was stored without them."""
     manifest = folder / "manifest.json"
     if (folder / checksums.FILE_NAME).exists() or not manifest.exists():
         return False

@@ -19,7 +19,7 @@ Item = TypeVar("Item")
 
 
 def map_array(path: Path) -> Array:
-    """A read-only view of an .npy file, as a plain array: np.memmap is slow to index."""
+    """Map a read-only view of an .npy file, as a plain array: np.memmap is slow to index."""
     return np.asarray(np.load(path, mmap_mode="r"))
 
 
@@ -37,14 +37,14 @@ def has_direction(vectors: Array) -> Flags:
 
 
 def unit_rows(matrix: Array) -> Floats:
-    """Each row at length 1. A zero row stays zero."""
+    """Scale each row to length 1. A zero row stays zero."""
     norms = norms_of(matrix)[..., None]
     unit: Floats = (matrix / np.where(norms > 0, norms, 1)).astype(np.float32, copy=False)
     return unit
 
 
 def batches(count: int, size: int) -> Iterator[slice]:
-    """Slices of a long piece of work. Before each, a request may be paused or stopped."""
+    """Yield slices of a long piece of work. Before each, a request may be paused or stopped."""
     size = max(1, size)
     for start in range(0, count, size):
         pace()
@@ -65,7 +65,7 @@ def batches_by_cost(costs: Iterable[int], budget: int) -> Iterator[slice]:
 
 
 def top_columns(scores: Array, k: int) -> Ints:
-    """The columns of each row's k highest scores, highest first."""
+    """Find the columns of each row's k highest scores, highest first."""
     if k == 1:
         return scores.argmax(axis=1)[:, None]  # type: ignore[no-any-return]
     if scores.shape[1] <= 4 * k:

@@ -12,7 +12,7 @@ _GATHERED_FLOATS = 1 << 17  # rows that are copied together stay in the processo
 
 
 def bag_of_each(offsets: Ints) -> Ints:
-    """For each entry, the bag that it is in."""
+    """Give, for each entry, the bag that it is in."""
     return np.arange(len(offsets) - 1).repeat(offsets[1:] - offsets[:-1])
 
 
@@ -31,7 +31,7 @@ class Bags(NamedTuple):
 
     @classmethod
     def split(cls, rows: Ints, is_end: Flags) -> "Bags":
-        """From a stream in which each bag is followed by an end mark."""
+        """Make bags from a stream in which each is followed by an end mark."""
         [ends] = is_end.nonzero()
         offsets = np.zeros(len(ends) + 1, np.int64)
         offsets[1:] = ends - np.arange(len(ends))
@@ -53,7 +53,7 @@ class Bags(NamedTuple):
         return np.arange(len(self.rows)) - self.spread(self.offsets[:-1])
 
     def spread(self, per_bag: Array) -> Array:
-        """A value for each entry, from one for each bag."""
+        """Give a value for each entry, from one for each bag."""
         return per_bag.repeat(self.lengths, axis=0)
 
     def where(self, keep: Flags) -> "Bags":

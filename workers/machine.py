@@ -22,13 +22,13 @@ def _read(path: Path) -> str:
 
 
 def _numbers(*paths: Path) -> list[int]:
-    """What some control files hold. Empty if one is absent, or sets no limit with "max" or -1."""
+    """Read what some control files hold. Empty if one is absent, or sets no limit with "max" or -1."""
     fields = [field for path in paths for field in _read(path).split() or ["absent"]]
     return list(map(int, fields)) if all(map(str.isdigit, fields)) else []
 
 
 def _groups(controller: str) -> Iterator[Path]:
-    """This process's control groups and all those above them, in cgroup v2 and v1. Each one's limit applies."""
+    """Yield this process's control groups and all those above them, in cgroup v2 and v1. Each one's limit applies."""
     for line in _read(_MEMBERSHIP).splitlines():
         _, controllers, path = line.split(":", 2)
         if not controllers or controller in controllers.split(","):
@@ -72,6 +72,9 @@ def require_memory(needed: float, what: str, remedy: str) -> None:
 
 
 def release_freed_memory() -> None:
-    """A stream of large blocks of uneven size leaves holes in glibc's heap, which then only grows."""
+    """Hand freed memory back to the system.
+
+    A stream of large blocks of uneven size leaves holes in glibc's heap, which then only grows.
+    """
     if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
         trim(0)

@@ -29,7 +29,7 @@ def is_loopback(host: str) -> bool:
 
 class Access:
     def __init__(self, database: Database, settings: Settings, query_paths: Iterable[str]) -> None:
-        """`query_paths` are the routes that take POST but change nothing."""
+        """Set up the checks. `query_paths` are the routes that take POST but change nothing."""
         self._database = database
         self._is_local = is_loopback(settings.host)
         self._owner_key = settings.owner_key
@@ -48,7 +48,10 @@ class Access:
         return method not in ("GET", "HEAD") and not (method == "POST" and self._queries.fullmatch(path))
 
     async def _valid_keys(self, method: str, path: str) -> dict[str, bool] | None:
-        """While the catalog is out of reach, the keys that it last gave serve for queries on pinned versions."""
+        """Fetch the valid keys.
+
+        While the catalog is out of reach, the keys that it last gave serve for queries on pinned versions.
+        """
         is_pinned_query = bool(_PINNED_PATH.match(path)) and not self.changes_things(method, path)
         known = self._keys.last_known("", _OUTAGE_KEY_SECONDS) if is_pinned_query else None
         try:
@@ -78,7 +81,10 @@ class Access:
 
 
 def _refuse_web_pages(headers: dict[bytes, bytes]) -> None:
-    """Any page can make a browser call 127.0.0.1, directly or by pointing its own name there."""
+    """Refuse a request that another site's page made.
+
+    Any page can make a browser call 127.0.0.1, directly or by pointing its own name there.
+    """
     host = headers.get(b"host", b"localhost")
     origin = headers.get(b"origin", b"http://" + host)
     if not _LOOPBACK_HOST.fullmatch(host) or origin != b"http://" + host:
@@ -90,7 +96,7 @@ def _refuse_web_pages(headers: dict[bytes, bytes]) -> None:
 
 
 def _refuse_proxies(headers: dict[bytes, bytes]) -> None:
-    """A proxy makes every caller look local."""
+    """Refuse a request that came through a proxy. A proxy makes every caller look local."""
     if not _PROXY_HEADERS.isdisjoint(headers):
         raise AccessDenied(
             "Without keys, this server answers no request that came through a proxy. "

@@ -50,7 +50,10 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
 
 
 def _stop_with(supervisor: BaseProcess) -> None:
-    """One of several API processes would otherwise hold the port after `nearword serve` is killed."""
+    """Stop this process when its supervisor ends.
+
+    One of several API processes would otherwise hold the port after `nearword serve` is killed.
+    """
     supervisor.join()
     os.kill(os.getpid(), signal.SIGTERM)
 

@@ -10,7 +10,7 @@ from app.catalog.database import CACHE_SECONDS
 from nearword.errors import ServerUnavailable
 
 Value = TypeVar("Value")
-_RENEW_AFTER = 0.75 * CACHE_SECONDS  # under load a lease never runs out, so no request waits
+_RENEW_AFTER = 0.75 * CACHE_SECONDS  # under load an entry never expires, so no request waits
 _MAX_ENTRIES = 10_000
 _OUTAGE_SECONDS = 1.0  # of silence, after which those who can do without the catalog stop waiting for it
 _TRY_SECONDS = 0.25
@@ -27,7 +27,10 @@ class CatalogCache(Generic[Value]):
         self._tried_at = 0.0
 
     async def get(self, key: str, max_age: float = CACHE_SECONDS, has_fallback: bool = False) -> Value:
-        """Raises ServerUnavailable if the catalog does not answer: with a fallback, as soon as that is an outage."""
+        """Give a value that is at most `max_age` old.
+
+        Raises ServerUnavailable if the catalog does not answer: with a fallback, as soon as that is an outage.
+        """
         asked_at = time.monotonic()
         while (entry := self._entries.get(key)) is None or asked_at - entry[0] > max_age:
             renewal = self._renew(key)
@@ -41,7 +44,10 @@ class CatalogCache(Generic[Value]):
         return entry[1]
 
     def _outage_begins(self) -> float:
-        """Each new try gets a moment, or a catalog that has come back would be passed over."""
+        """Say when the catalog's silence becomes an outage.
+
+        Each new try gets a moment, or a catalog that has come back would be passed over.
+        """
         return max((self._unanswered_since or self._tried_at) + _OUTAGE_SECONDS, self._tried_at + _TRY_SECONDS)
 
     def last_known(self, key: str, max_age: float) -> tuple[Value] | None:
@@ -53,7 +59,7 @@ class CatalogCache(Generic[Value]):
             self._tried_at = time.monotonic()
             self._unanswered_since = self._unanswered_since or self._tried_at
             self._reading[key] = asyncio.create_task(self._read_now(key))
-            # A renewal that nobody waits for may fail quietly: the lease then runs out.
+            # A renewal that nobody waits for may fail quietly: the entry then expires.
             self._reading[key].add_done_callback(lambda task: task.cancelled() or task.exception())
         return self._reading[key]
 

@@ -108,7 +108,7 @@ def get_dataset(service: ServiceDependency, id: str) -> Dataset:
 
 @router.delete("/{id}", status_code=204)
 def delete_dataset(service: ServiceDependency, id: str) -> None:
-    """Models trained on it stay. A 409 while an unfinished job needs it."""
+    """Delete a dataset. Models trained on it stay. A 409 while an unfinished job needs it."""
     key = service.record_deletion(lambda session: datasets.delete(session, id))
     service.remove_files(key)
 

@@ -41,7 +41,10 @@ def error_response(error: NearwordError) -> Response:
 
 
 def _validation_error(problems: Sequence[Any]) -> NearwordError:
-    """FastAPI starts each problem's place with `body` or `query`, which says nothing beside a field's name."""
+    """Turn FastAPI's problems into one error.
+
+    FastAPI starts each problem's place with `body` or `query`, which says nothing beside a field's name.
+    """
     first = problems[0]
     if first["type"] == "json_invalid":
         return InvalidRequest(invalid_json(first["ctx"]["error"], first["loc"][-1]))

@@ -22,7 +22,10 @@ _FILE: dict[int | str, Any] = {200: {"content": {"application/octet-stream": {}}
 
 
 async def _in_own_threads(pieces: Iterator[bytes]) -> AsyncIterator[bytes]:
-    """However many exports there are, they take only two threads, and none that a query needs."""
+    """Make an export's pieces off the event loop.
+
+    However many exports there are, they take only two threads, and none that a query needs.
+    """
     while (piece := await asyncio.get_running_loop().run_in_executor(_THREADS, next, pieces, None)) is not None:
         yield piece
 

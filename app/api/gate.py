@@ -99,7 +99,7 @@ class _LimitedBody:
     """Receives a request's body within the limits on its size and its silences."""
 
     def __init__(self, receive: Receive, max_upload: int | None, budget: BodyBudget) -> None:
-        """An upload goes to disk. Any other body is held in memory."""
+        """Wrap a request's `receive`. An upload goes to disk. Any other body is held in memory."""
         self._receive = receive
         self._max_upload = max_upload
         self._budget = budget

@@ -29,7 +29,7 @@ class HotRoute:
         self._waiting: dict[tuple[MappedModel, int], list[tuple[int, asyncio.Future[Neighbors]]]] = {}
 
     async def answer(self, scope: Scope, send: Send) -> bool:
-        """False if the request was left alone."""
+        """Answer the request if it is a plain one, and say whether it was."""
         if not ((path := _PATH.fullmatch(scope["path"])) and (query := _QUERY.fullmatch(scope["query_string"]))):
             return False
         model = await self._models.get(path[1])

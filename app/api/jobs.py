@@ -117,7 +117,7 @@ def _await_visibility(shown: list[tables.JobRecord]) -> None:
 
 @router.get("/{id}/events", response_class=StreamingResponse, responses={200: {"content": {"text/event-stream": {}}}})
 def follow_job(service: ServiceDependency, id: str) -> StreamingResponse:
-    """Server-sent events. Each one's data is the whole job; the stream ends when the job does."""
+    """Follow a job by server-sent events. Each one's data is the whole job; the stream ends when the job does."""
     headers = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
     return StreamingResponse(_events(service, get_job(service, id)), media_type="text/event-stream", headers=headers)
 

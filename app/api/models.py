@@ -117,7 +117,7 @@ def promote_model(service: ServiceDependency, ref: Ref) -> ModelInfo:
 
 @router.delete("/{ref}", status_code=204)
 async def delete_model(service: ServiceDependency, ref: Ref) -> None:
-    """Deletes one version. A 409 if it is live and others exist, or if an unfinished job needs it."""
+    """Delete one version. A 409 if it is live and others exist, or if an unfinished job needs it."""
 
     deleted = await run_in_threadpool(service.record_deletion, lambda session: models.delete(session, ref))
     await asyncio.sleep(CACHE_SECONDS)

@@ -38,7 +38,7 @@ class OpenModels:
             return version.ref, version.key
 
     async def get(self, ref: str) -> MappedModel:
-        # `@latest` is read anew each time, so that a job which promotes nothing has no lease to wait out.
+        # `@latest` is read anew each time, so that a job which promotes nothing has no cache to wait out.
         max_age = 0 if ref.endswith("@latest") else CACHE_SECONDS
         try:
             pinned, key = await self._versions.get(ref, max_age, has_fallback=ref in self._open)
@@ -97,7 +97,7 @@ class OpenModels:
             log_exception("index not rebuilt", model=model.ref)
 
     def close(self, pinned: str) -> None:
-        """Requests that hold the model finish with it."""
+        """Forget an open model. Requests that hold the model finish with it."""
         self._open.pop(pinned, None)
         self._used_at.pop(pinned, None)
 

@@ -21,13 +21,13 @@ class Readiness(Health):
 
 @router.get("/healthz")
 async def check_health() -> Health:
-    """The process is running."""
+    """Say that the process is running."""
     return Health(status="ok")
 
 
 @router.get("/readyz")
 def check_readiness(service: ServiceDependency) -> Readiness:
-    """The database and the storage both answer. A 503 says which does not.
+    """Check that the database and the storage both answer. A 503 says which does not.
 
     On a full disk the status is `disk_full`, with a 200: queries and deletions must still reach the server.
     """
@@ -39,5 +39,5 @@ def check_readiness(service: ServiceDependency) -> Readiness:
 
 @router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
 def get_metrics(request: Request) -> Response:
-    """In Prometheus's text format."""
+    """Give the metrics, in Prometheus's text format."""
     return Response(request.app.state.metrics.render(), media_type=CONTENT_TYPE_PLAIN_0_0_4)

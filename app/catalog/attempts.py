@@ -43,7 +43,7 @@ def update(session: Session, attempt: Attempt, fields: dict[str, Any]) -> bool:
 
 
 def succeed(session: Session, job: JobRecord, outcome: Outcome) -> None:
-    """The one transaction that publishes a model. `job` comes from `owned`, in the same session."""
+    """Record a job's outcome, and publish its model. `job` comes from `owned`, in the same session."""
     result = dict(outcome.result)
     version = None
     if outcome.manifest:

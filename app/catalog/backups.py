@@ -33,7 +33,7 @@ _MEMBER = re.compile(r"((?:datasets|models)/[\w-]+)/((?:\w+/)*\w[\w.]*)")
 
 @contextmanager
 def _snapshot(path: Path) -> Iterator[Session]:
-    """Migrated like any catalog, so that a backup from an earlier release opens."""
+    """Open a backup's catalog. Migrated like any catalog, so that a backup from an earlier release opens."""
     engine = make_engine(URL.create("sqlite", database=str(path)))
     try:
         with Session(engine) as session, session.begin():
@@ -55,7 +55,7 @@ def summary(items: list[StoredItem]) -> str:
 
 
 def save(database: Database, storage: Storage, path: Path) -> str:
-    """Safe while the server runs: stored files never change. Anything damaged stops it."""
+    """Write a backup. Safe while the server runs: stored files never change. Anything damaged stops it."""
     partial = path.with_name(f"{path.name}.partial")
     partial.touch(0o600)
     try:
@@ -90,7 +90,10 @@ def _save_files(database: Database, storage: Storage, item: StoredItem, archive:
 
 
 def restore(database: Database, storage: Storage, path: Path) -> str:
-    """The files go in first and the catalog last, so a restore that fails can be run again."""
+    """Fill an empty server from a backup.
+
+    The files go in first and the catalog last, so a restore that fails can be run again.
+    """
     with database.read() as session:
         _require_empty(session)
     try:

@@ -40,7 +40,7 @@ def database_url(settings: Settings) -> URL:
 
 
 def make_engine(url: URL, answer_seconds: float | None = None) -> Engine:
-    """`answer_seconds` is how long a database server may take over a statement."""
+    """Connect to a catalog. `answer_seconds` is how long a database server may take over a statement."""
     if url.get_backend_name() != "sqlite":
         from app.catalog import postgres  # its driver is slow to import
 
@@ -59,7 +59,10 @@ def make_engine(url: URL, answer_seconds: float | None = None) -> Engine:
 
 
 def _keep_private(path: Path) -> None:
-    """SQLite would make the file readable by all. It gives its journals the file's own mode."""
+    """Make a SQLite catalog readable by its owner alone.
+
+    SQLite would make the file readable by all. It gives its journals the file's own mode.
+    """
     # Closing a descriptor of the file would drop this process's locks on it, so one that exists is not opened.
     with suppress(OSError):
         path.touch(0o600, exist_ok=False)
@@ -102,8 +105,11 @@ class Database:
 
     @contextmanager
     def write(self) -> Iterator[Session]:
-        """One transaction. Writers take turns, on both databases: they are few and brief, and what
-        one has read then stays true until it commits."""
+        """Open a transaction.
+
+        Writers take turns, on both databases: they are few and brief, and what one has read then stays true until it
+        commits.
+        """
         with self.read() as session:
             turn = "BEGIN IMMEDIATE" if self._is_sqlite else f"SELECT pg_advisory_xact_lock({_WRITE_LOCK})"
             session.execute(text(turn))

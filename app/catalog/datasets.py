@@ -35,7 +35,7 @@ def add(database: Database, storage: Storage, dataset: Dataset, folder: Path) ->
 
 
 def delete(session: Session, dataset_id: str) -> str:
-    """Returns the key of its files."""
+    """Delete a dataset's row, and return the key of its files."""
     dataset = get(session, dataset_id)
     refuse_if_needed(session, "dataset", dataset.id)
     session.delete(dataset)

@@ -19,7 +19,7 @@ def mark(session: Session, key: str, job_id: str | None = None, after: timedelta
 
 
 def keep(session: Session, key: str) -> None:
-    """The files are about to be referred to."""
+    """Take a key off the list, since its files are about to be referred to."""
     entry = session.get(Garbage, key)
     if not entry:
         raise ServerUnavailable("Storing the files took so long that they were cleared away. Try again.")

@@ -21,7 +21,7 @@ def digest(secret: bytes) -> str:
 
 
 def add(session: Session, name: str, secret: str, read_only: bool) -> ApiKey:
-    """Adding the same secret again changes nothing, and does not bring back a revoked one."""
+    """Add a key. Adding the same secret again changes nothing, and does not bring back a revoked one."""
     if len(secret) < _SHORTEST:
         raise BadInput(f"A key needs {_SHORTEST} random characters or more. `nearword secrets` makes one.")
     sha256 = digest(secret.encode())
@@ -32,7 +32,7 @@ def add(session: Session, name: str, secret: str, read_only: bool) -> ApiKey:
 
 
 def revoke(session: Session, key_id: str) -> None:
-    """The row stays, so that revoking the last key locks the server rather than opening it."""
+    """Revoke a key. The row stays, so that revoking the last key locks the server rather than opening it."""
     if not (key := session.get(ApiKey, key_id)):
         raise NotFound(f"There is no key {quoted(key_id)}. `nearword keys list` shows their ids.")
     key.revoked_at = key.revoked_at or now()

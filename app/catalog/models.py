@@ -21,7 +21,7 @@ _OPENING_TIME = timedelta(seconds=5)  # for requests that resolved a version jus
 
 
 def resolve(session: Session, ref: str) -> ModelVersion:
-    """`wiki@2`, `wiki@latest`, or `wiki` for the live version."""
+    """Find a version: `wiki@2`, `wiki@latest`, or `wiki` for the live one."""
     if not (parts := _REF.fullmatch(ref)):
         raise NotFound(f"{quoted(ref)} is not a model. Use a name, name@2 or name@latest.", "unknown_model")
     name, number = parts.groups()

@@ -1,4 +1,4 @@
-"""The sending side of the DBOS queue. workers/queue.py is the other.
+"""The sending side of the DBOS queue. workers/runtime/queue.py is the other.
 
 A queue entry only says "look at this job". The job's row decides who runs it, so an entry too many
 is harmless.
@@ -43,7 +43,7 @@ def client(engine: Engine) -> Any:
 
 
 def enqueue(session: Session, job_id: str, job_type: str) -> None:
-    """The entry commits with the session's other changes, or not at all."""
+    """Add a queue entry for a job. The entry commits with the session's other changes, or not at all."""
     options = {
         "workflow_name": WORKFLOW,
         "queue_name": _queue_for(session, job_id, job_type),

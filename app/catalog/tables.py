@@ -22,7 +22,7 @@ def now() -> datetime:
 
 
 def new_id(prefix: str) -> str:
-    """Ids sort by age, which makes them cursors."""
+    """Make an id. Ids sort by age, which makes them cursors."""
     return f"{prefix}_{time.time_ns() // 1000:013x}{secrets.token_hex(4)}"
 
 
@@ -70,7 +70,7 @@ class Dataset(Base):
         return {self.FILE_NAME: self.sha256}
 
     def source(self, max_bytes: int) -> Source:
-        """With a path relative to the key's folder."""
+        """Say how the dataset is read, with a path relative to the key's folder."""
         return Source(
             Path(self.FILE_NAME),
             self.name,

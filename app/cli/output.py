@@ -12,7 +12,7 @@ from nearword import Client
 
 
 def shown(value: Any) -> str:
-    """Users' words may hold control characters, which a terminal would obey."""
+    """Spell a value for a terminal. Users' words may hold control characters, which a terminal would obey."""
     text = f"{value:.4f}" if isinstance(value, float) else "" if value is None else str(value)
     return "".join(ascii(c)[1:-1] if c < " " or "\x7f" <= c <= "\x9f" else c for c in text)
 
@@ -26,7 +26,7 @@ def as_json(value: Any) -> str:
 
 
 def table(rows: Iterable[Sequence[Any]]) -> str:
-    """Aligned on a terminal, and separated by tabs for a pipe."""
+    """Lay out rows: aligned on a terminal, and separated by tabs for a pipe."""
     cells = [list(map(shown, row)) for row in rows]
     if not sys.stdout.isatty():
         return "\n".join(map("\t".join, cells))
@@ -35,7 +35,7 @@ def table(rows: Iterable[Sequence[Any]]) -> str:
 
 
 def client_command(function: Callable[..., tuple[Any, str]]) -> Callable[..., None]:
-    """The function takes a client, and returns its answer both as data and as text."""
+    """Make a command of a function. The function takes a client, and returns its answer both as data and as text."""
 
     @wraps(function)
     def run(url: str | None = None, json: bool = False, **options: Any) -> None:

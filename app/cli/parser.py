@@ -23,7 +23,7 @@ def parse(arguments: list[str]) -> dict[str, Any]:
 
 
 def build_parser(chosen: str) -> ArgumentParser:
-    """Job options come from the specs, which are slow to import, so only `chosen` gets them."""
+    """Build the parser. Job options come from the specs, which are slow to import, so only `chosen` gets them."""
     parser = ArgumentParser(prog="nearword", description="Train word embeddings, and query them.")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
 

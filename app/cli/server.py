@@ -132,7 +132,7 @@ def _run_api(settings: Settings, listener: socket.socket) -> None:
 
 @contextmanager
 def _supervised_worker() -> Iterator[None]:
-    """Keeps a worker running. It stops when its standard input closes, even if we are killed."""
+    """Keep a worker running. It stops when its standard input closes, even if we are killed."""
     stopping = threading.Event()
 
     def supervise() -> None:

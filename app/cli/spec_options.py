@@ -17,7 +17,10 @@ _FROM_DATA = ("dataset", "datasets")  # given as the positional argument `data`
 
 
 def _value(text: str) -> Any:
-    """The server checks it, and reads numbers from strings."""
+    """Read an option's value as JSON if it looks like that, and otherwise leave it as text.
+
+    The server checks it, and reads numbers from strings.
+    """
     return json.loads(text) if text == "null" or text.startswith(("[", "{")) else text
 
 

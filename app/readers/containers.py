@@ -70,7 +70,7 @@ class File:
 
     @contextmanager
     def seekable(self) -> Iterator[IO[bytes]]:
-        """For formats that keep their directory at the end."""
+        """Open the file so that it can be read in any order, for formats that keep their directory at the end."""
         with self.source.path.open("rb") if self.is_whole_source else tempfile.TemporaryFile() as f:
             if not self.is_whole_source:
                 shutil.copyfileobj(self.stream, f)
@@ -256,7 +256,7 @@ class _Unpacker:
 
 
 def files(source: Source, report: Report) -> Iterator[File]:
-    """The dataset's files in order. Each must be read before the next is asked for."""
+    """Yield the dataset's files in order. Each must be read before the next is asked for."""
     with source.path.open("rb") as stored:
         unpacker = _Unpacker(source, report, stored)
         yield from unpacker.unpack(stored, source.name, 0, False)

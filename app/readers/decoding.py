@@ -32,7 +32,7 @@ def _decoder(file: File, errors: str) -> webencodings.IncrementalDecoder:
 
 
 def head_text(file: File) -> str:
-    """The start of the file, only to recognise its format by."""
+    """Decode the start of the file, only to recognise its format by."""
     try:
         return str(_decoder(file, "replace").decode(file.head, final=True))
     except UnicodeError as error:  # utf-16 and utf-32 without a byte-order mark
@@ -40,7 +40,7 @@ def head_text(file: File) -> str:
 
 
 def first_lines(file: File, count: int) -> list[str]:
-    """The first lines that are not empty. They are whole, unless the head holds only the start of one."""
+    """Give the first lines that are not empty. They are whole, unless the head holds only the start of one."""
     *whole, rest = re.split(r"[\r\n]+", head_text(file).lstrip("\r\n "), maxsplit=count)
     reaches_the_end = len(whole) < count and len(file.head) < HEAD_BYTES
     return [*whole, rest] if (rest and reaches_the_end) or not whole else whole
@@ -56,7 +56,7 @@ def is_binary(file: File) -> bool:
 
 
 def text_blocks(file: File) -> Iterator[str]:
-    """The file's text in pieces of bounded size, with every line ending as \\n."""
+    """Yield the file's text in pieces of bounded size, with every line ending as \\n."""
     if is_binary(file):
         raise _binary(file)
     decoder = _decoder(file, "strict")
@@ -79,13 +79,13 @@ def text_blocks(file: File) -> Iterator[str]:
 
 
 def lines(file: File) -> Iterator[str]:
-    """The file's lines without their endings. Only \\n, \\r and \\r\\n end a line."""
+    """Yield the file's lines without their endings. Only \\n, \\r and \\r\\n end a line."""
     for block in whole_lines(text_blocks(file), file.source, file.name):
         yield from block.split("\n")
 
 
 def whole_lines(blocks: Iterator[str], source: Source, name: str) -> Iterator[str]:
-    """Runs of whole lines, without the last line's ending."""
+    """Yield runs of whole lines, without the last line's ending."""
     unfinished: list[str] = []
     for block in blocks:
         whole, newline, rest = block.rpartition("\n")

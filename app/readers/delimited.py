@@ -36,7 +36,7 @@ def delimited_rows(
 
 
 def split_rows(lines: Iterator[str], delimiter: str, name: str) -> Iterator[NumberedRow]:
-    """Each row with the number of its first line."""
+    """Yield each row with the number of its first line."""
     pending: deque[str] = deque()
     taken: list[str] = []
     if len(delimiter) > 1:  # the csv module takes only one character

@@ -22,7 +22,7 @@ _BLANK_LINE = re.compile(r"\n\s*\n")
 def text_positions(
     table: Table, chosen: Sequence[str], exclude: Collection[int] = (), has_labels: bool = False
 ) -> list[int]:
-    """The columns that the user chose, or else the one column that obviously holds the text."""
+    """Find the columns that the user chose, or else the one column that obviously holds the text."""
     if chosen:
         return [table.position(name, "text_column") for name in chosen]
     candidates = [at for at in range(len(table.columns)) if at not in exclude]
@@ -58,7 +58,7 @@ def _is_prose(values: list[str]) -> bool:
 
 
 def document_blocks(source: Source, text_columns: Sequence[str], report: Report) -> Iterator[str]:
-    """Pieces of bounded size. A document may span many of them, and ends with \\n."""
+    """Yield the text in pieces of bounded size. A document may span many of them, and ends with \\n."""
     for file, format in readable_files(source, report):
         if not (file.source.format or text_columns or format in RECORD_FORMATS):
             refuse_vectors(file)
@@ -76,7 +76,7 @@ def document_blocks(source: Source, text_columns: Sequence[str], report: Report)
 
 
 def documents(source: Source, text_columns: Sequence[str], report: Report) -> Iterator[str]:
-    """Whole documents, empty ones included, for jobs that need each in one piece."""
+    """Yield whole documents, empty ones included, for jobs that need each in one piece."""
     for block in whole_lines(document_blocks(source, text_columns, report), source, source.name):
         yield from block.split("\n")
 

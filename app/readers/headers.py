@@ -32,7 +32,7 @@ def usual_width(rows: list[Row]) -> int:
 
 
 def rough_words(cell: str) -> int:
-    """A URL or an id is one word. In scripts without spaces, two characters are about one."""
+    """Estimate a cell's words. A URL or an id is one word. In scripts without spaces, two characters are about one."""
     return len(_WORD.findall(cell[:200])) + len(_UNSPACED.findall(cell[:200])) // 2
 
 
@@ -52,7 +52,10 @@ def row_keys(row: Row) -> list[str]:
 
 
 def _shape(cell: str) -> str:
-    """Ids and dates that differ only in their digits have one shape. Names such as word1 keep their own."""
+    """Reduce a cell to its shape.
+
+    Ids and dates that differ only in their digits have one shape. Names such as word1 keep their own.
+    """
     return _DIGITS.sub("0", cell.strip()) if sum(map(str.isdigit, cell)) > 1 else cell.strip()
 
 
@@ -69,7 +72,7 @@ def _stands_out(row: Row, below: list[Row], test: Callable[[str], object]) -> bo
 
 
 def _column_numbers(rows: list[Row], names: Collection[str]) -> set[str]:
-    """The names that count columns from 1. A data frame's unnamed columns are saved under 0, 1, 2 instead."""
+    """Give the names that count columns from 1. A data frame's unnamed columns are saved under 0, 1, 2 instead."""
     first = [key for key in row_keys(rows[0]) if key]
     asked = set(filter(str.isdigit, names))
     if first == list(map(str, range(len(first)))) and asked <= set(first):
@@ -80,7 +83,7 @@ def _column_numbers(rows: list[Row], names: Collection[str]) -> set[str]:
 
 
 def find_header(rows: list[Row], names: Collection[str], expect_header: bool) -> tuple[int, bool]:
-    """Where the table starts, below any title, and whether its first row is a header."""
+    """Find where the table starts, below any title, and whether its first row is a header."""
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
     usual = Counter(filled).most_common(1)[0][0]
     enough = min(2, max(filled)) if usual <= 2 else usual - 1

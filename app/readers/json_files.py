@@ -84,7 +84,7 @@ def _line_values(file: File) -> Iterator[Numbered]:
 
 
 def _document_values(file: File, names: Collection[str]) -> Iterator[Numbered]:
-    """The rows of a JSON document: an array's items, or what a lone object holds."""
+    """Give the rows of a JSON document: an array's items, or what a lone object holds."""
     values = _streamed_values(file)
     first = list(islice(values, 2))
     if len(first) == 1 and head_text(file).lstrip().startswith("{"):

@@ -85,7 +85,7 @@ def _is_most(count: int, values: Sized) -> bool:
 
 
 def _multi_hot_length(cells: list[str], lists: list[list[str]]) -> int:
-    """The length of the lists, if they have a place for each label. A few bad ones are then refused by row."""
+    """Find the length of the lists, if they have a place for each label. A few bad ones are then refused by row."""
     if all(map(DECIMAL_COMMA.fullmatch, cells)):
         return 0
     lengths = Counter(len(items) for items in lists if items)
@@ -107,7 +107,7 @@ def is_flag(cell: str) -> bool:
 
 
 def _flagged(names: list[str], flags: list[str]) -> tuple[str, ...]:
-    """The names whose flags are set."""
+    """List the names whose flags are set."""
     if len(flags) != len(names):
         shown = quoted(" ".join(flags).replace(LIST_SEPARATOR, " "))
         raise UnclearLabels(f"{shown}, where the others have a multi-hot list of {len(names)} flags")
@@ -118,7 +118,7 @@ def _flagged(names: list[str], flags: list[str]) -> tuple[str, ...]:
 
 
 def _number_list(cell: str) -> list[str]:
-    """The items of a list of numbers or truth values, however it is spelt. Empty for anything else."""
+    """Parse the items of a list of numbers or truth values, however it is spelt. Empty for anything else."""
     cell = cell.strip()
     bracketed = _BRACKETED.fullmatch(cell)
     items = _BETWEEN_NUMBERS.split(cell[1:-1].strip() if bracketed else cell)

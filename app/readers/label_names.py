@@ -63,7 +63,10 @@ def _split(label: str, separator: str | None) -> list[str]:
 
 
 def _key(label: str) -> str:
-    """Labels with one key differ only in case, spacing, width, a full stop or a zero fraction. 007 is not 7."""
+    """Give a label's key.
+
+    Labels with one key differ only in case, spacing, width, a full stop or a zero fraction. 007 is not 7.
+    """
     plain = "".join(normalized("NFKC", label[: limits.TOKEN_CHARACTERS]).split()).casefold()
     return _WHOLE_NUMBER.sub(r"\1", plain.removesuffix("."))
 

@@ -109,7 +109,7 @@ def _from_table(table: Table, options: LabelOptions, report: Report) -> Iterator
 
 
 def _nested_in(table: Table, positions: list[int]) -> list[int]:
-    """The columns inside whichever of these positions are objects."""
+    """Find the columns inside whichever of these positions are objects."""
     prefixes = tuple(f"{table.objects[at - len(table.columns)]}." for at in positions if at >= len(table.columns))
     return [at for at, column in enumerate(table.columns) if column.startswith(prefixes)]
 

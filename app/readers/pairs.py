@@ -105,7 +105,7 @@ def _pair_columns(table: Table, score_column: str | None) -> list[int]:
 
 
 def analogy_questions(source: Source, report: Report) -> dict[str, list[list[str]]]:
-    """By section. A line `: name` opens one, and `a b c d` asks: a is to b as c is to what?"""
+    """Read analogies, by section. A line `: name` opens one, and `a b c d` asks: a is to b as c is to what?"""
     sections: dict[str, list[list[str]]] = {}
     for file, format in readable_files(source, report):
         section = ""

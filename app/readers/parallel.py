@@ -22,7 +22,7 @@ _COMMON_WORDS = {"it", "es", "por", "en", "de"}  # "it, es" is a row of an Engli
 
 
 def aligned_files(first: Source, second: Source, columns: Sequence[str], report: Report) -> Iterator[tuple[str, str]]:
-    """Row n of one with row n of the other."""
+    """Pair row n of one with row n of the other."""
     counts = [0, 0]
     sides = [_side(source, columns[at : at + 1], report) for at, source in enumerate((first, second))]
     for number, pair in enumerate(zip_longest(*sides), 1):
@@ -52,7 +52,7 @@ def _side(source: Source, columns: Sequence[str], report: Report) -> Iterator[st
 def table_pairs(
     source: Source, languages: Sequence[str], columns: Sequence[str], report: Report
 ) -> Iterator[tuple[str, str]]:
-    """From the named columns, or those named as the languages are, or the only two."""
+    """Read pairs from the named columns, or those named as the languages are, or the only two."""
     names = {*columns, *languages, *map(_code, languages), *_SIDE_NAMES, *(_LANGUAGE_CODES.keys() - _COMMON_WORDS)}
     for table in word_tables(source, report, names, 2):
         positions = _language_columns(table, languages, columns)

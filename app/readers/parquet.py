@@ -59,7 +59,7 @@ def _bytes_per_row(metadata: Any) -> int:
 
 
 def _with_times(kind: Any, change: Callable[[Any], Any]) -> Any:
-    """An Arrow type with each time in it changed, however deep."""
+    """Copy an Arrow type with each time in it changed, however deep."""
     import pyarrow
 
     if pyarrow.types.is_temporal(kind):

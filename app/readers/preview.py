@@ -16,7 +16,7 @@ _MAX_BLOCKS = 200
 def first_documents(
     source: Source, text_columns: list[str], tokenizer: Tokenizer, count: int, report: Report
 ) -> list[tuple[str, list[str]]]:
-    """The text and tokens of each. A long one is cut short."""
+    """Give the text and tokens of the first documents. A long one is cut short."""
     shown: list[tuple[str, list[str]]] = []
     start = ""  # of the document that the last block left open
 
@@ -41,6 +41,6 @@ def first_documents(
 
 
 def first_events(source: Source, columns: SessionColumns, count: int, report: Report) -> list[tuple[str, list[str]]]:
-    """Each row's session, item and time, and the item as its one token."""
+    """Give each row's session, item and time, and the item as its one token."""
     rows = islice(session_rows(source, columns, report), count)
     return [(" | ".join(cells), [ITEM_IDS.normalize(cells[1])]) for cells, _ in rows]

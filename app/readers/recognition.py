@@ -134,7 +134,10 @@ def format_of(file: File) -> Format:
 
 
 def _format_by_header(line: str) -> Format:
-    """Spreadsheets save tables as .txt, and an upload need not have a name. A header that names the text tells."""
+    """Tell a table from plain text by its first line.
+
+    Spreadsheets save tables as .txt, and an upload need not have a name. A header that names the text tells.
+    """
     for delimiter in "\t,;|":
         cells = [cell.strip('"') for cell in line.split(delimiter)]
         names = {cell.strip(' "').lower() for cell in cells}
@@ -145,7 +148,7 @@ def _format_by_header(line: str) -> Format:
 
 
 def readable_files(source: Source, report: Report) -> Iterator[tuple[File, Format]]:
-    """The dataset's files, less the pictures and such that an archive of texts often holds."""
+    """Yield the dataset's files, less the pictures and such that an archive of texts often holds."""
     for file in files(source, report):
         if file.in_archive and not source.member and _ABOUT_THE_DATA.fullmatch(file.name):
             report.drop("files about the data, such as a README")

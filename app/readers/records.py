@@ -45,7 +45,7 @@ class Layout:
         return [storable(_as_text(_follow(record, self.paths[at]), at >= width)) for at in positions]
 
     def rows(self, batch: Columns, positions: Sequence[int]) -> Iterator[Row]:
-        """`cells` for a whole batch, a column at a time."""
+        """Do what `cells` does for a whole batch, a column at a time."""
         texts = []
         for at in positions:
             key, *inner = self.paths[at]

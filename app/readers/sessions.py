@@ -33,12 +33,12 @@ class Sessions:
     fingerprints: Array  # a hash of each event's session and item
 
     def steps_from_end(self) -> Ints:
-        """For each event, how many follow it in its session."""
+        """Count, for each event, how many follow it in its session."""
         return np.repeat(np.cumsum(self.lengths), self.lengths) - 1 - np.arange(len(self.events))
 
 
 def session_rows(source: Source, columns: SessionColumns, report: Report) -> Iterator[tuple[list[str], int]]:
-    """Each complete row's session, item and, if there is such a column, time.
+    """Yield each complete row's session, item and, if there is such a column, time.
 
     A list of items gives a row each, with the item's place in it.
     """
@@ -118,7 +118,10 @@ def _sorted_ids(written: list[str], tokenizer: Tokenizer) -> tuple[list[str], In
 
 
 def _refuse_unsplit_baskets(items: list[str], name: str) -> None:
-    """Ids may hold any mark, so cells that look like lists are never split unasked."""
+    """Refuse cells of items that look like lists.
+
+    Ids may hold any mark, so cells that look like lists are never split unasked.
+    """
     found = likely_separator([item.strip("[]{}") for item in items])
     if not found:
         return

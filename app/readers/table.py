@@ -53,12 +53,12 @@ def row_size(numbered: NumberedRow) -> int:
 
 
 def column_key(name: str) -> str:
-    """Names match whatever their case and spacing."""
+    """Give the key by which names match, whatever their case and spacing."""
     return re.sub(r"[\s_\-\ufeff]+", "", name).casefold()
 
 
 def parse_number(cell: str) -> float | None:
-    """A number with a decimal point or a decimal comma."""
+    """Parse a number with a decimal point or a decimal comma."""
     cell = cell.strip().replace("\N{MINUS SIGN}", "-")
     return float(cell.replace(",", ".")) if _NUMBER.fullmatch(cell) else None
 
@@ -76,11 +76,11 @@ class Table:
         return _matching(self.columns, names)
 
     def find_nested(self, names: Collection[str]) -> list[int]:
-        """The nested columns whose own key is one of the names."""
+        """Find the nested columns whose own key is one of the names."""
         return _matching([column.rpartition(".")[2] if "." in column else "" for column in self.columns], names)
 
     def find_objects(self, names: Collection[str]) -> list[int]:
-        """Positions that select whole objects, as JSON."""
+        """Find positions that select whole objects, as JSON."""
         return [len(self.columns) + at for at in _matching(self.objects, names)]
 
     def position(self, name: str, option: str) -> int:
@@ -104,11 +104,11 @@ class Table:
         return BadInput(f"{quoted(self.name)} {problem}. {remedy}", "unclear_column", columns=self.columns[:1000])
 
     def lines(self) -> Iterator[str]:
-        """Each row as a line, with tabs between its cells."""
+        """Yield each row as a line, with tabs between its cells."""
         return ("\t".join(cells).replace("\n", " ") for _, cells in self.select(range(len(self.columns))))
 
     def values(self, column: int) -> list[str]:
-        """The column's first cells, less the empty ones."""
+        """Give the column's first cells, less the empty ones."""
         return [row[column] for row in self.sample if column < len(row) and row[column].strip()]
 
     def has_words(self, column: int) -> bool:
@@ -127,7 +127,7 @@ def _unquoted(item: str) -> str:
 
 
 def list_items(cell: str) -> list[str]:
-    """A list's items, or the cell alone. In a CSV, a list is spelt as JSON, Python or NumPy prints it."""
+    """Give a list's items, or the cell alone. In a CSV, a list is spelt as JSON, Python or NumPy prints it."""
     if cell.lstrip().startswith("[") and _SPELT_LIST.fullmatch(cell.strip()):
         with suppress(SyntaxError, ValueError), warnings.catch_warnings(action="ignore"):
             return list(map(_unquoted, _LIST_ITEM.findall(cell)))

@@ -17,7 +17,7 @@ RECORD_FORMATS = ("json", "jsonl", "parquet")  # they name their own columns, an
 
 
 def read_table(file: File, format: Format, names: Collection[str], may_be_spaced: bool = False) -> Table:
-    """`names` are the column names that the caller hopes for. They help to find the header."""
+    """Read a file as a table. `names` are the column names that the caller hopes for. They help to find the header."""
     if format == "parquet":
         table = parquet_table(file)
     elif format in RECORD_FORMATS:
@@ -32,7 +32,10 @@ def read_table(file: File, format: Format, names: Collection[str], may_be_spaced
 def delimited_table(
     text: Iterator[str], file: File, names: Collection[str], expect_header: bool = True, may_be_spaced: bool = False
 ) -> Table:
-    """Without `expect_header`, a first row is a header only if it has several of the names."""
+    """Read delimited lines as a table.
+
+    Without `expect_header`, a first row is a header only if it has several of the names.
+    """
     keys = set(map(column_key, names))
     columns, rows = split_header(delimited_rows(text, file, keys, may_be_spaced), keys, expect_header, file.report)
     head = first_few(rows, row_size)

@@ -71,7 +71,7 @@ def _readings(values: list[str], parsers: list[Parser], failed_at: list[int]) ->
 
 
 def time_ranks(values: list[str], name: str) -> Ints:
-    """The rank of each value in time. Every value must be written in the same way."""
+    """Find the rank of each value in time. Every value must be written in the same way."""
     failed_at: list[int] = []
     for ranks in _readings(values, [int, _number, _iso], failed_at):
         return ranks

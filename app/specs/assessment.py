@@ -86,7 +86,7 @@ class TuneSpec(JobSpec):
         return self
 
     def _checked(self, name: str, value: Any) -> Any:
-        """As a trial's spec will have it."""
+        """Validate a value, and return it as a trial's spec will have it."""
         try:
             return getattr(self.trial_spec({name: value}), name)
         except ValidationError as error:

@@ -53,7 +53,7 @@ class JobSpec(Strict):
     """Whether its data is a table, so that the SDK sends a row that is a list as cells, and not as tokens."""
 
     def pinned(self, pin: Pin) -> Self:
-        """A copy in which `pin` has seen, and may have replaced, every dataset id and model ref."""
+        """Make a copy in which `pin` has seen, and may have replaced, every dataset id and model ref."""
         return self.model_validate(self.model_dump(), context=pin)
 
 

@@ -36,7 +36,7 @@ class UploadOptions(Strict):
     @field_validator("delimiter")
     @classmethod
     def _unescaped(cls, delimiter: str | None) -> str | None:
-        """Control characters are hard to type."""
+        """Read an escape, such as \\t, since control characters are hard to type."""
         if code := re.fullmatch(r"\\(?:x|u00)(0[1-9bcef]|1[0-9a-f])", delimiter or "", re.IGNORECASE):
             return chr(int(code[1], 16))
         return "\t" if delimiter in (r"\t", "tab") else delimiter

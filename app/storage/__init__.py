@@ -29,7 +29,7 @@ class Stored(NamedTuple):
 
 class Storage:
     def __init__(self, settings: Settings, patience_seconds: float = _REQUEST_PATIENCE_SECONDS) -> None:
-        """`patience_seconds` is how long to wait for a bucket that does not answer."""
+        """Open the storage. `patience_seconds` is how long to wait for a bucket that does not answer."""
         self._local = settings.data_dir.resolve()
         self.scratch = Scratch(self._local / "scratch")
         self.checker = Checker(self._local / "checked")
@@ -107,7 +107,7 @@ class Storage:
             shutil.rmtree(self._root / key)
 
     def prepare(self) -> None:
-        """Raises if the store cannot be reached."""
+        """Make the folders, and raise if the store cannot be reached."""
         # The data folder may have been made by someone else, for all to read.
         for name in ("store", "cache", "scratch", "checked"):
             with suppress(OSError):

@@ -40,7 +40,10 @@ def _connect(read_seconds: float, repeats: bool) -> Any:
 
 class Bucket:
     def __init__(self, url: str, patience_seconds: float) -> None:
-        """Each task starts with a listing. With little patience, a silent bucket is then given up within 10 seconds."""
+        """Connect to a bucket.
+
+        Each task starts with a listing. With little patience, a silent bucket is then given up within 10 seconds.
+        """
         self._patience = patience_seconds
         self._calls = threading.BoundedSemaphore(_CALLS_AT_ONCE)
         self._name, _, prefix = url.removeprefix("s3://").strip("/").partition("/")

@@ -18,7 +18,7 @@ Checksums = dict[str, str]  # SHA-256, by relative name
 
 
 def stamp(path: Path) -> list[int]:
-    """What changes whenever a file does. The first number tells one file from another."""
+    """Give what changes whenever a file does. The first number tells one file from another."""
     status = path.stat()
     return [status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns]
 

@@ -58,7 +58,7 @@ def is_full(folder: Path) -> bool:
 
 
 def files_in(folder: Path) -> dict[str, Path]:
-    """Every file below a folder, by its relative name."""
+    """List every file below a folder, by its relative name."""
     return {path.relative_to(folder).as_posix(): path for path in sorted(folder.rglob("*")) if not path.is_dir()}
 
 

@@ -37,7 +37,7 @@ class AsyncClient(JobCalls):
         timeout: float = 600,
         retries: int = 4,
     ) -> None:
-        """`url` and `api_key` default to NEARWORD_URL and NEARWORD_API_KEY.
+        """Name a server. `url` and `api_key` default to NEARWORD_URL and NEARWORD_API_KEY.
 
         Progress bars show on a terminal or in a notebook, unless `progress` says otherwise.
         """

@@ -72,7 +72,7 @@ class Embedded(_VectorsAndCoverage):
 class _Record:
     @classmethod
     def parse(cls, answer: dict[str, Any]) -> Self:
-        """Fields that a newer server adds are passed over."""
+        """Make a record of an answer. Fields that a newer server adds are passed over."""
         return cls(**{field.name: answer[field.name] for field in fields(cls) if field.name in answer})
 
 

@@ -54,7 +54,10 @@ class Pieces:
 
 @contextmanager
 def as_upload(data: Any, cells: bool = False) -> Iterator[Upload]:
-    """With `cells`, a row that is a list is one of a table, such as (text, label), and not of tokens."""
+    """Open or spool the data as a file.
+
+    With `cells`, a row that is a list is one of a table, such as (text, label), and not of tokens.
+    """
     path = Path(data).expanduser() if isinstance(data, str | os.PathLike) else None
     if path and path.is_file():
         with path.open("rb") as file:
@@ -111,7 +114,7 @@ def _write_archive(paths: Iterable[os.PathLike[str]], name: str, upload: Upload)
 
 
 def _unless_hidden(member: tarfile.TarInfo) -> tarfile.TarInfo | None:
-    """Files such as .env and .git never leave this machine."""
+    """Leave a hidden file out of an archive. Files such as .env and .git never leave this machine."""
     return None if Path(member.name).name.startswith(".") else member
 
 

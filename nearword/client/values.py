@@ -20,7 +20,7 @@ def plain(value: Any) -> Any:
 
 
 def as_text(value: Any) -> str:
-    """A word, an id or a text. A missing one is empty."""
+    """Spell a word, an id or a text. A missing one is empty."""
     if isinstance(value, str):
         return value
     value = plain(value)
@@ -34,12 +34,15 @@ def as_text(value: Any) -> str:
 
 
 def has_own_str(value: Any) -> bool:
-    """Without one, str() gives an object's repr, which is not its text."""
+    """Tell whether a value's class defines its text.
+
+    Without one, str() gives an object's repr, which is not its text.
+    """
     return any("__str__" in vars(kind) for kind in type(value).__mro__[:-1])
 
 
 def column_names(values: Any) -> list[Any] | None:
-    """The columns of a pandas, polars or Arrow table. None for anything else."""
+    """Name the columns of a pandas, polars or Arrow table. None for anything else."""
     for attribute in ("column_names", "columns"):
         if hasattr(type(values), attribute):  # a series also has its index's entries as attributes
             return list(getattr(values, attribute))
@@ -47,7 +50,7 @@ def column_names(values: Any) -> list[Any] | None:
 
 
 def listed(values: Iterable[Any]) -> list[Any]:
-    """The values as a list. A table gives its rows."""
+    """Give the values as a list. A table gives its rows."""
     if isinstance(values, str | bytes):
         raise TypeError(f"Give a list, such as [{values[:40]!r}]: a string would be read as its letters")
     if (names := column_names(values)) is not None:
@@ -62,7 +65,7 @@ def listed(values: Iterable[Any]) -> list[Any]:
 
 
 def as_texts(values: Iterable[Any]) -> list[str]:
-    """Words, ids or texts. Of a table, they are its only column or the one called text."""
+    """Spell words, ids or texts. Of a table, they are its only column or the one called text."""
     if type(values) is list and set(map(type, values)) == {str}:  # the usual case, at no cost
         return values
     if (names := column_names(values)) is not None:
@@ -84,7 +87,7 @@ def _is_weighted_series(values: Any) -> bool:
 
 
 def as_terms(values: Any) -> list[str] | dict[str, float]:
-    """Words, or words with their weights: a dict, or gensim's list in which some are (word, weight)."""
+    """Spell words, or words with their weights: a dict, or gensim's list in which some are (word, weight)."""
     terms: list[Any]
     if isinstance(values, Mapping) or _is_weighted_series(values):
         terms = list(values.items())

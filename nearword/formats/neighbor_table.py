@@ -15,7 +15,7 @@ _NEIGHBORS_AT_ONCE = 20_000
 def write(
     space: Space, words: list[str], rows: Ints, k: int, allowed: Flags | None, min_score: float
 ) -> Iterator[bytes]:
-    """`words` is the whole vocabulary as it is to be written."""
+    """Write the table. `words` is the whole vocabulary as it is to be written."""
     # The byte-order mark is what makes Excel read UTF-8.
     yield "\ufeffword,neighbor,rank,score,word_count,neighbor_count\r\n".encode()
     rows = rows[space.norms[rows] > 0]

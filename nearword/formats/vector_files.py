@@ -26,13 +26,16 @@ def blocks(table: Batch) -> Iterator[Batch]:
 
 
 def _number_lines(vectors: Floats, separator: bytes) -> list[bytes]:
-    """Each row in the fewest digits that give back the same float32."""
+    """Spell each row in the fewest digits that give back the same float32."""
     text = orjson.dumps(np.ascontiguousarray(vectors), option=orjson.OPT_SERIALIZE_NUMPY)
     return text[2:-2].replace(b",", separator).split(b"]" + separator + b"[")
 
 
 def as_cell(word: str) -> str:
-    """A spreadsheet would run =cmd as a formula. A leading ' makes it text; strip one to undo it."""
+    """Make a word safe as a spreadsheet's cell.
+
+    A spreadsheet would run =cmd as a formula. A leading ' makes it text; strip one to undo it.
+    """
     return f"'{word}" if _FORMULA.match(word) else word
 
 

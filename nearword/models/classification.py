@@ -29,7 +29,10 @@ def labels_of(model: MappedModel) -> list[str]:
 
 
 def space_of(model: MappedModel, language: str | None) -> Space:
-    """By default, that of the texts that it was trained on. Only a frozen classifier keeps a second language."""
+    """Choose a classifier's space: by default, that of the texts that it was trained on.
+
+    Only a frozen classifier keeps a second language.
+    """
     return model.space(language or model.manifest.spec.get("language"))
 
 

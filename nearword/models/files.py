@@ -4,6 +4,7 @@ import io
 import mmap
 from collections.abc import Mapping
 from pathlib import Path
+from tokenize import TokenError
 from typing import IO, Any
 
 import numpy as np
@@ -34,8 +35,11 @@ class Files(dict[str, memoryview]):
         """View `name`.npy as an array, without copying it."""
         data = self[f"{name}.npy"]
         header = io.BytesIO(data[:_LONGEST_NPY_HEADER])
-        np.lib.format.read_magic(header)
-        shape, is_fortran_order, dtype = np.lib.format.read_array_header_1_0(header)
+        try:
+            np.lib.format.read_magic(header)
+            shape, is_fortran_order, dtype = np.lib.format.read_array_header_1_0(header)
+        except (SyntaxError, TokenError, MemoryError) as error:  # from Python's parser, which reads the header
+            raise ValueError(f"{name}.npy has no header") from error
         if is_fortran_order:
             raise ValueError(f"{name}.npy is stored by columns")
         return np.frombuffer(data[header.tell() :], dtype).reshape(shape)

@@ -67,7 +67,7 @@ class Space:
         vars(self).pop("searcher", None)
 
     def row(self, word: str) -> int:
-        """The row of a word as it stands, but for its case and such."""
+        """Find the row of a word as it stands, but for its case and such."""
         row = self.vocabulary.row(word)
         return self.vocabulary.row(self._plain(word)) if row == UNKNOWN else row
 
@@ -76,7 +76,7 @@ class Space:
         return plain if self.info.foreign_words else JOINER.join(plain.split())
 
     def rows(self, words: Sequence[str]) -> Ints:
-        """The rows of words as a user typed them."""
+        """Find the rows of words as a user typed them."""
         rows = self.vocabulary.rows(words)
         for respell in (self.info.tokenizer.normalize, self.pipeline.spelling):
             if len(missing := np.flatnonzero(rows == UNKNOWN)):
@@ -133,7 +133,7 @@ class Space:
         return matrix, np.arange(len(tokens)), found
 
     def _from_subwords(self, words: Sequence[str]) -> tuple[Floats, Flags]:
-        """The mean of each word's n-gram vectors, and whether it had any that the model knows."""
+        """Give the mean of each word's n-gram vectors, and whether it had any that the model knows."""
         assert self.info.subwords
         spellings = [word.encode() if len(word) <= _LONGEST_GUESSED_WORD else b"" for word in words]
         buckets, offsets = self.info.subwords.of(spellings)

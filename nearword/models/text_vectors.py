@@ -29,7 +29,7 @@ class Embedded(NamedTuple):
 
 
 def token_bags(space: Space, texts: list[str]) -> tuple[list[str], Bags]:
-    """The texts' distinct tokens, and each text as positions in that list."""
+    """Give the texts' distinct tokens, and each text as positions in that list."""
     tokens = space.pipeline.tokenize_all(texts)
     numbers = defaultdict(count().__next__, {"\n": -1})
     stream = np.fromiter(map(numbers.__getitem__, tokens), np.int64, len(tokens))
@@ -49,7 +49,7 @@ def words_left_out(words: list[str], bags: Bags, found: Flags) -> tuple[Array, l
 
 
 def word_shares(space: Space, rows: Ints) -> Array:
-    """Each word's share of the corpus. Without counts, Zipf's law guesses it from the rank."""
+    """Give each word's share of the corpus. Without counts, Zipf's law guesses it from the rank."""
     if space.info.total_count:
         shares = space.vocabulary.counts[rows] / space.info.total_count
     else:
@@ -58,7 +58,7 @@ def word_shares(space: Space, rows: Ints) -> Array:
 
 
 def embed(model: MappedModel, space: Space, texts: list[str], pooling: Pooling | None = None) -> Embedded:
-    """By default a bilingual model composes as it was trained to, and the others use SIF."""
+    """Give each text's vector. By default a bilingual model composes as it was trained to, and the others use SIF."""
     check_answer_size(len(texts), model.manifest.dim)
     words, bags = token_bags(space, texts)
     if space.info.subwords:

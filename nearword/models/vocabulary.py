@@ -64,7 +64,7 @@ class Vocabulary:
         return [str(text[marks[row] + 1 : marks[row + 1]], "utf-8") for row in listed]
 
     def row(self, word: str) -> int:
-        """The row of exactly this spelling, or UNKNOWN."""
+        """Find the row of exactly this spelling, or UNKNOWN."""
         hashed = hash_word(word)
         at = bisect_left(self._hash_at, hashed)
         while at < len(self._hash_at) and self._hash_at[at] == hashed:
@@ -75,7 +75,7 @@ class Vocabulary:
         return UNKNOWN
 
     def rows(self, words: Sequence[str]) -> Ints:
-        """`row` for many words. It trusts the 64-bit hash, which errs once in 10^12 lookups."""
+        """Find the rows of many words. It trusts the 64-bit hash, which errs once in 10^12 lookups."""
         at = find_hashes(self._hashes, hash_words(words))
         return np.where(at >= 0, self._hash_rows.take(at), at)
 
@@ -83,14 +83,14 @@ class Vocabulary:
         return np.asarray(find_hashes(self._hashes, hash_words(words)) >= 0)
 
     def containing(self, word: str, count: int) -> list[str]:
-        """The commonest entries in which the word stands between separators."""
+        """Find the commonest entries in which the word stands between separators."""
         spelling = re.escape(word[:100].encode())
         matches = re.finditer(b"%b(?<=[\xff/:_|-]%b)(?=[\xff/_| ])" % (spelling, spelling), self._text)
         rows = (bisect_right(self._mark_at, found.start()) - 1 for found in matches)
         return self.words(list(islice(rows, count))) if word else []
 
     def with_prefix(self, prefix: str, start: int = 0) -> Iterator[int]:
-        """Rows from `start` on whose words begin with the prefix."""
+        """Yield rows from `start` on whose words begin with the prefix."""
         pattern = re.compile(re.escape(_MARK + prefix.encode()[:_LONGEST_PREFIX]))
         row = start
         while row < len(self) and (found := pattern.search(self._text, self._mark_at[row])):

@@ -12,7 +12,10 @@ _ENDLESS_MARKS = regex.compile(rf"\p{{M}}{{{limits.TOKEN_CHARACTERS}}}")
 
 
 def normalized(form: Literal["NFC", "NFKC"], text: str) -> str:
-    """Python sorts a run of combining marks in quadratic time, so one too long for any token is taken in parts."""
+    """Normalise a text.
+
+    Python sorts a run of combining marks in quadratic time, so one too long for any token is taken in parts.
+    """
     if len(text) <= 4 * limits.TOKEN_CHARACTERS:
         return unicodedata.normalize(form, text)
     cuts = [0, *(run.end() for run in _ENDLESS_MARKS.finditer(text, concurrent=False)), len(text)]

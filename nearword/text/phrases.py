@@ -11,7 +11,7 @@ Phrases = frozenset[tuple[str, str]]
 
 
 def phrase_starts(is_phrase: Flags) -> Ints:
-    """Which adjacent pairs to join, given which are phrases. Of two that overlap, the left wins."""
+    """Choose which adjacent pairs to join, given which are phrases. Of two that overlap, the left wins."""
     candidates = np.flatnonzero(is_phrase)
     opens_run = np.diff(candidates, prepend=-2) > 1
     run_start = np.maximum.accumulate(np.where(opens_run, candidates, 0))

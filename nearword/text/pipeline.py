@@ -24,7 +24,7 @@ class Pipeline:
         return self.tokenize_all([text])[:-1]
 
     def tokenize_all(self, texts: list[str]) -> list[str]:
-        """One list for all the texts, with a line break after each: faster than a call per text."""
+        """Tokenise all the texts into one list, with a line break after each: faster than a call per text."""
         joined = "".join([text.replace("\n", " ") + "\n" for text in texts])
         tokens = self.split(self.tokenizer.without_markup(joined))
         return join_phrases(tokens, self.phrases) if self.phrases else tokens
@@ -56,7 +56,7 @@ class Pipeline:
         return self._without_marks(piece).rstrip(_CLOSING_MARKS + ".")
 
     def spelling(self, word: str) -> str:
-        """How the vocabulary would spell a word that was typed in a query."""
+        """Spell a word that was typed in a query as the vocabulary would."""
         if self.foreign_words:  # where "c++" is missing, "c" is not the answer
             return self.tokenizer.normalize(word.strip())
         return JOINER.join(self.tokenizer.tokenize(word)) or word

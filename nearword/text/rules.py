@@ -129,7 +129,7 @@ ITEM_IDS = Tokenizer(
 
 
 def language_code(language: str) -> str:
-    """The ISO 639-1 part of a name such as pt-BR."""
+    """Give the ISO 639-1 part of a name such as pt-BR."""
     return language.replace("_", "-").partition("-")[0].lower()
 
 

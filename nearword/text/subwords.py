@@ -19,7 +19,7 @@ class Ngrams:
     guess_weight: float = 1.0  # of an unseen word in a text's vector, beside a known word that is as rare
 
     def of(self, words: Sequence[bytes]) -> tuple[Ints, Ints]:
-        """(buckets, offsets): word i has buckets[offsets[i]:offsets[i + 1]]."""
+        """Give the words' buckets, and offsets: word i has buckets[offsets[i]:offsets[i + 1]]."""
         # fastText hashes bytes as signed chars, so non-ASCII ones are sign-extended.
         data = np.frombuffer(b"".join(b"<%b>" % word for word in words), np.int8)
         word_ends = np.cumsum([len(word) + 2 for word in words], dtype=np.int64)

@@ -17,7 +17,7 @@ _cosmul_ratio = inlined(cosmul_ratio)
 
 
 def best_answers(vectors: VectorStore, asked: Ints, answers: Ints) -> Ints:
-    """For each method and each row (a, b, c) of `asked`: a is to b as c is to what?
+    """Answer each row (a, b, c) of `asked` by each method: a is to b as c is to what?
 
     Row r stands for the answer answers[r], which may not be -1 or a word of the question.
     """

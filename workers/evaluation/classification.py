@@ -52,7 +52,7 @@ def _examples(task: Task, names: list[str]) -> list[Example]:
 
 
 def score(task: Task) -> dict[str, Any]:
-    """`score` is how often the first label is right: accuracy, or P@1. No answer counts as wrong.
+    """Score a classifier. `score` is how often the first label is right: accuracy, or P@1. No answer counts as wrong.
 
     A text that is marked as having no label is right if none is likelier than not.
     """
@@ -110,7 +110,7 @@ def score(task: Task) -> dict[str, Any]:
 
 
 def calibration_error(confidences: Array, is_right: Flags, bins: int = 10) -> float:
-    """The mean gap between the probability of the first label and how often it is right, over equal bins."""
+    """Measure the mean gap between the probability of the first label and how often it is right, over equal bins."""
     numbers = np.minimum((confidences * bins).astype(int), bins - 1)
     return float(np.abs(np.bincount(numbers, confidences - is_right)).sum() / max(1, len(confidences)))
 
@@ -132,7 +132,10 @@ def _per_label(given: list[list[str]], truth: list[list[str]]) -> list[dict[str,
 
 
 def _confusion(first: list[str | None], truth: list[list[str]], labels: list[str]) -> dict[str, Any]:
-    """Rows are true labels, and columns first predictions. A right one counts for its own label alone."""
+    """Count the confusion matrix.
+
+    Rows are true labels, and columns first predictions. A right one counts for its own label alone.
+    """
     cells = Counter(
         (true, label)
         for label, trues in zip(first, truth, strict=True)

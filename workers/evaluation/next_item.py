@@ -18,7 +18,10 @@ _Z_95 = 1.96
 
 
 def score(task: Task) -> dict[str, Any]:
-    """`score` is the hit rate. Items already seen are never recommended; unknown targets are misses."""
+    """Score item vectors as a recommender.
+
+    `score` is the hit rate. Items already seen are never recommended; unknown targets are misses.
+    """
     trained = task.model.manifest.spec
     k = task.spec.k
     if not trained.get("session_column"):
@@ -71,7 +74,7 @@ def score(task: Task) -> dict[str, Any]:
 
 
 def _most_popular(seen: Bags, k: int, items: int) -> Ints:
-    """Rows are commonest first, so these are each session's first k rows that it has not seen."""
+    """Recommend each session's first k rows that it has not seen, since rows are commonest first."""
     keys = np.unique(pack_pairs(seen.owners(), seen.rows))
     sessions = np.arange(seen.size)[:, None]
     owners, _ = unpack_pairs(keys)
@@ -96,7 +99,7 @@ def _figures(recommended: Ints, targets: Bags) -> dict[str, Any]:
 
 
 def _ratio(sums: Array, counts: Array) -> tuple[float, list[float]]:
-    """With a 95% interval over sessions, since one session's targets are not independent."""
+    """Give a ratio with a 95% interval over sessions, since one session's targets are not independent."""
     value = sums.sum() / counts.sum()
     margin = _Z_95 * np.sqrt(np.square(sums - value * counts).sum()) / counts.sum()
     return float(value), [float(max(0, value - margin)), float(min(1, value + margin))]

@@ -30,7 +30,7 @@ class Task:
         return self.inputs.source(self.spec.dataset)
 
     def own(self, items: Iterable[Item], key: Callable[[Item], str]) -> list[Item]:
-        """This part's items. Those with the same key are always in the same half."""
+        """Keep this part's items. Those with the same key are always in the same half."""
         if self.part == "all":
             return list(items)
         return [item for item in items if hash_word(key(item).casefold()) % 2 == (self.part == "tuning")]

@@ -40,7 +40,7 @@ def _precisions(hits: Any) -> dict[str, float]:
 
 
 def _words(task: Task, source: Space, target: Space, pairs: Pairs) -> dict[str, Any]:
-    """By CSLS. Any of a word's listed translations is right."""
+    """Score word translations, by CSLS. Any of a word's listed translations is right."""
     rows = np.column_stack([source.rows([a for a, _ in pairs]), target.rows([b for _, b in pairs])])
     covered = (rows >= 0).all(axis=1) & (source.norms[rows[:, 0]] > 0)
     if not covered.any():
@@ -58,7 +58,7 @@ def _words(task: Task, source: Space, target: Space, pairs: Pairs) -> dict[str, 
 
 
 def _sentences(task: Task, source: Space, target: Space, pairs: Pairs) -> dict[str, Any]:
-    """By cosine. A sentence with no known word counts as a miss."""
+    """Score sentence retrieval, by cosine. A sentence with no known word counts as a miss."""
     queries = embed(task.model, source, [text for text, _ in pairs]).vectors
     numbers: dict[str, int] = {}
     expected = np.array([numbers.setdefault(text, len(numbers)) for _, text in pairs])

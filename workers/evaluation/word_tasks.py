@@ -24,7 +24,7 @@ class _Words:
         self._rows = dict(zip(reversed(self._folded), reversed(range(self.size)), strict=True))
 
     def representatives(self) -> Ints:
-        """For each row, the one that stands for it, or -1 if its vector is zero."""
+        """Give, for each row, the one that stands for it, or -1 if its vector is zero."""
         return np.where(self.space.norms[: self.size] > 0, list(map(self._rows.__getitem__, self._folded)), -1)
 
     def rows(self, words: list[str]) -> Ints:
@@ -35,14 +35,17 @@ class _Words:
 
 
 def _ranks(values: Array) -> Array:
-    """Ties share their mean rank."""
+    """Rank values. Ties share their mean rank."""
     _, groups, sizes = np.unique(values, return_inverse=True, return_counts=True)
     ranks: Array = (sizes.cumsum() - (sizes - 1) / 2)[groups]
     return ranks
 
 
 def similarity(task: Task) -> dict[str, Any]:
-    """`score` leaves out pairs with an unknown word, so that it compares with any model's."""
+    """Score word pairs against their judgements.
+
+    `score` leaves out pairs with an unknown word, so that it compares with any model's.
+    """
     pairs = task.own(
         scored_pairs(task.source, task.spec.score_column, task.report), lambda pair: " ".join(sorted(pair[:2]))
     )
@@ -76,7 +79,7 @@ def _correlations(vectors: Floats, judged: Array) -> dict[str, Any]:
 
 
 def analogy(task: Task) -> dict[str, Any]:
-    """`score` is 3CosAdd's accuracy on the questions whose four words are all known."""
+    """Score analogies. `score` is 3CosAdd's accuracy on the questions whose four words are all known."""
     sections = analogy_questions(task.source, task.report)
     questions = task.own(((name, q) for name, group in sections.items() for q in group), lambda q: " ".join(q[1][2:]))
     words = _Words(task)

@@ -76,7 +76,7 @@ class Cbow(Word2Vec):
 
 @inlined
 def _context_row(inputs: InputRows, position: int, at: int) -> int:
-    """The window's words, counted past the one in the middle."""
+    """Give the row of a window's word, counting past the one in the middle."""
     return np.uint32(inputs.rows[np.uint64(at + (at >= position))])  # type: ignore[return-value]
 
 
@@ -124,7 +124,10 @@ def _move_window(inputs: InputRows, windows: Windows, position: int, step: int) 
 def cbow_kernel(
     batch: Minibatch, scratch: Floats, inputs: InputRows, outputs: Outputs, windows: Windows, rate: float
 ) -> None:
-    """`scratch` has two rows for each position of a block: its mean, and the mean's step."""
+    """Take CBOW's steps over the windows.
+
+    `scratch` has two rows for each position of a block: its mean, and the mean's step.
+    """
     block = len(scratch) // 2
     row_bytes = bytes_per_row(inputs.matrix)
     final = len(windows.words) - 1

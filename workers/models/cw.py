@@ -101,7 +101,7 @@ class CollobertWeston(WordObjective):
         }
 
     def gradients(self, rows: Ints, corruptions: Ints) -> Gradients:
-        """Window i is corrupted by each word of corruptions[i // _SHARING]."""
+        """Compute the loss and its gradients. Window i is corrupted by each word of corruptions[i // _SHARING]."""
         weights = self.network[:-2]
         middle = self._hidden_weights()[self.config.window]
         inputs = window_inputs(self.vectors, rows)
@@ -163,7 +163,7 @@ def _hard_tanh(value: Vector) -> Vector:
 
 @inlined
 def _slope(activation: Vector) -> Vector:
-    """1 inside the hard tanh's linear part, and 0 where it is flat."""
+    """Give 1 inside the hard tanh's linear part, and 0 where it is flat."""
     return clip((splat(1.0) - activation * activation) * splat(1e9), splat(0.0), splat(1.0))
 
 
@@ -185,7 +185,7 @@ def _hinge(
     d_corrupt: Floats,
     d_output: Floats,
 ) -> float:
-    """The loss from the hidden layer's inputs, with its gradients added to the last four."""
+    """Compute the loss from the hidden layer's inputs, with its gradients added to the last four."""
     row_bytes = real.strides[0]
     weights = row_address(output, 0)
     d_weights = row_address(d_output, 0)

@@ -27,7 +27,10 @@ def how_to_shrink(spec: WindowSpec | ClassifierSpec) -> str:
 
 
 def pass_on_subwords(parent: Space, child: SpaceDraft, frozen: bool, callbacks: Callbacks) -> None:
-    """The parent's n-grams still fit its vectors if those have not moved."""
+    """Give a child its parent's subwords, or note that it has none.
+
+    The parent's n-grams still fit its vectors if those have not moved.
+    """
     if not parent.info.subwords or child.subwords:
         return
     if frozen:

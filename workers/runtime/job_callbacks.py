@@ -21,7 +21,10 @@ class JobCallbacks(Callbacks):
     def __init__(
         self, assignment: Assignment, storage: Storage, checkpoint_seconds: float, send: Callable[..., None]
     ) -> None:
-        """`send(**fields)` updates the job's record. A runner never touches the catalog itself."""
+        """Start from what an earlier attempt recorded.
+
+        `send(**fields)` updates the job's record. A runner never touches the catalog itself.
+        """
         super().__init__()
         self.result = dict(assignment.result or {})
         self.assignment = assignment

@@ -13,7 +13,7 @@ ANSWER_SECONDS = 30  # for a worker's statements, which may wait for the locks o
 
 
 def listen(database: Database, worker_id: str, run_job: Callable[[str], None]) -> None:
-    """Calls `run_job` on DBOS's threads: one ordinary job and one short one at a time, and a few tune jobs."""
+    """Call `run_job` on DBOS's threads: one ordinary job and one short one at a time, and a few tune jobs."""
     DBOS(
         config={
             "name": queue.APPLICATION,
@@ -46,13 +46,13 @@ def stop_listening() -> None:
 
 
 def taken_entries(database: Database) -> list[tuple[str, str]]:
-    """(entry, worker) for every entry that a worker took and has not finished."""
+    """List (entry, worker) for every entry that a worker took and has not finished."""
     entries = queue.client(database.engine).list_workflows(status="PENDING", load_input=False, load_output=False)
     return [(entry.workflow_id, entry.executor_id) for entry in entries]
 
 
 def waiting_jobs(database: Database) -> set[str]:
-    """Jobs that have an unfinished entry."""
+    """List jobs that have an unfinished entry."""
     entries = queue.client(database.engine).list_workflows(status=["ENQUEUED", "PENDING"], load_output=False)
     return {entry.input["args"][0] for entry in entries}
 

@@ -62,7 +62,10 @@ class Runner:
         return "nothing", None
 
     def _is_frozen(self, waited: float) -> bool:
-        """A job that waits still sends its pulse, and one that holds the GIL still uses the processor."""
+        """Tell whether the process has frozen.
+
+        A job that waits still sends its pulse, and one that holds the GIL still uses the processor.
+        """
         with suppress(psutil.Error):
             before = self._cpu_seconds
             self._cpu_seconds = sum(psutil.Process(self._process.pid).cpu_times()[:2])
@@ -104,7 +107,7 @@ def _die_with_parent() -> None:
 
 
 def _yield_to_queries() -> None:
-    """Before any thread starts, since threads inherit this."""
+    """Lower this process's priority. Call it before any thread starts, since threads inherit that."""
     os.nice(NICENESS)
     with suppress(AttributeError, OSError):  # Linux alone: it then never preempts a query
         os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))

@@ -19,8 +19,9 @@ from app.specs.search_spaces import Range
 _RANDOM_TRIALS = 8
 _MAX_BUDGET_SHARE = 0.2  # for one trial, unless the spec as given takes longer
 _PUBLISHING_SECONDS = 2
+# How long the first trial may take, since without it there is no model.
 _OVERRUN_SHARE = 1.5
-_OVERRUN_SECONDS = 10  # how long the first trial may take, since without it there is no model
+_OVERRUN_SECONDS = 10
 
 optuna.logging.set_verbosity(optuna.logging.ERROR)
 
@@ -84,7 +85,7 @@ class Tuner:
         return True
 
     def _seconds_running(self, trials: list[JobRecord]) -> float:
-        """How long trials have run without a break. A restart or a wait in the queue is not their fault."""
+        """Measure how long trials have run without a break. A restart or a wait in the queue is not their fault."""
         if not any(trial.state == "running" for trial in trials):
             self._running_since = now()
         return (now() - self._running_since).total_seconds()
@@ -98,7 +99,7 @@ class Tuner:
 
     @staticmethod
     def _is_hopeless(first: JobRecord) -> bool:
-        """Its data is at fault, so no setting will help."""
+        """Tell whether the first trial failed because of its data, so that no setting will help."""
         return bool(first.error) and (first.error or {})["code"] not in (
             "diverged",
             "empty_vocabulary",

@@ -57,7 +57,10 @@ class Failover:
                 attempts.crashed(session, job, reason, self._settings.max_attempts)
 
     def _requeue_lost(self) -> None:
-        """A worker can die after it takes a queue entry and before it claims the job."""
+        """Queue again the jobs whose entries are lost.
+
+        A worker can die after it takes a queue entry and before it claims the job.
+        """
         taken = queue.taken_entries(self._database)
         with self._database.read() as session:
             alive = set(session.scalars(select(Worker.id)))

@@ -122,7 +122,7 @@ def _save_all(folder: Path, arrays: Mapping[str, VectorStore]) -> None:
 
 
 def save_array(path: Path, array: Array) -> None:
-    """An .npy file, in blocks: np.save is slow on padded matrices and hides a full disk's errno."""
+    """Save an .npy file, in blocks: np.save is slow on padded matrices and hides a full disk's errno."""
     header = {"descr": array.dtype.str, "fortran_order": False, "shape": array.shape}
     with path.open("wb") as file:
         np.lib.format.write_array_header_1_0(file, header)

@@ -51,7 +51,7 @@ class Objective(ABC):
     def train_chunk(self, step: Step) -> Tally: ...
 
     def after_epoch(self, epoch: int, loss: float) -> dict[str, float]:
-        """More figures for the job's history."""
+        """Give more figures for the job's history."""
         return {}
 
     def has_finished(self) -> bool:

@@ -20,7 +20,10 @@ class Extras:
     ngram_vectors: Floats | None = None
 
     def decode(self, spelling: bytes) -> str:
-        """word2vec cuts long words in the middle of a character. Escaping keeps such words apart."""
+        """Decode a word, and escape its bad bytes.
+
+        word2vec cuts long words in the middle of a character. Escaping keeps such words apart.
+        """
         word = spelling.decode(errors="backslashreplace")
         if "\\" in word and word.encode() != spelling:
             self.escaped_words.append(word)
@@ -48,7 +51,7 @@ def check_count(name: str, promised: int, found: int) -> None:
 
 
 def first_unusable(vectors: Floats) -> int | None:
-    """The first row that has NaN or infinity, or whose length overflows."""
+    """Find the first row that has NaN or infinity, or whose length overflows."""
     with np.errstate(all="ignore"):
         bad = np.flatnonzero(~np.isfinite(norms_of(vectors)))
     return int(bad[0]) if len(bad) else None

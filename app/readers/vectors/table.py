@@ -87,7 +87,7 @@ def _delimited_table(file: File) -> Table:
 
 
 def _columns_of(table: Table, is_of_kind: Callable[[str], object]) -> list[int]:
-    """The columns in which most cells are of one kind."""
+    """Find the columns in which most cells are of one kind."""
     values = map(table.values, range(len(table.columns)))
     return [at for at, cells in enumerate(values) if 2 * sum(map(bool, map(is_of_kind, cells))) > len(cells)]
 

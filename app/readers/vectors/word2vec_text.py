@@ -102,7 +102,7 @@ def _parse(lines: list[str], dim: int, name: str, first_line: int) -> Batch:
 
 
 def _parse_odd_line(line: str, dim: int, name: str, number: int) -> tuple[str, list[float | None]]:
-    """Doubled spaces, decimal commas, or a word with spaces in it."""
+    """Parse a line that has doubled spaces, decimal commas, or a word with spaces in it."""
     fields = _fields(line)
     word = fields[:-dim]
     numbers = fields[-dim:]

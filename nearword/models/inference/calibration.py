@@ -25,16 +25,16 @@ class Calibration:
     best_score_weight: float = 0.0
 
     def exclusive(self, scores: Array, spreads: Array) -> Array:
-        """Probabilities that add up to 1 for each text."""
+        """Give probabilities that add up to 1 for each text."""
         return softmax(scores * (self.scale * spreads**self.spread_power))
 
     def independent(self, scores: Array) -> Array:
-        """Each label's own probability. The scores may be only each text's highest."""
+        """Give each label's own probability. The scores may be only each text's highest."""
         logits = self.scale * scores + self.positive_weight * np.logaddexp(0, scores)
         return sigmoid(logits + (self.shift + self.best_score_weight * scores.max(axis=1, keepdims=True)))
 
     def probabilities_of(self, scores: Array, best: Ints, multi_label: bool) -> Array:
-        """The probabilities of each text's `best` labels."""
+        """Give the probabilities of each text's `best` labels."""
         texts = np.arange(len(scores))[:, None]
         if multi_label:
             return self.independent(scores[texts, best])

@@ -18,7 +18,7 @@ _GAP = np.uint64(0xBF58476D1CE4E5B9)
 
 
 def ngram_hashes(words: list[str], tokens: Bags, longest: int) -> Bags:
-    """Each text's runs of 2 to `longest` words and, with those, a few looser hints of form and order.
+    """Hash each text's runs of 2 to `longest` words and, with those, a few looser hints of form and order.
 
     `tokens` are positions in `words`. Stored classifiers depend on these very hashes.
     """
@@ -71,7 +71,7 @@ def text_features(words: Bags, ngrams: Bags, known_ngrams: Array, vocabulary_siz
 
 
 def pooling_weights(features: Bags, importance: Array) -> Array:
-    """Each text's importances, scaled to length 1 as TF-IDF's are."""
+    """Weigh each text's features by their importances, scaled to length 1 as TF-IDF's are."""
     weights = importance.take(features.rows)
     texts = features.owners()
     lengths = np.sqrt(np.bincount(texts, weights * weights)).astype(weights.dtype)
@@ -90,7 +90,7 @@ def label_probabilities(scores: Array, multi_label: bool) -> Array:
 
 
 def text_fingerprints(words: list[str], tokens: Bags) -> Array:
-    """A hash for each text that is the same for the same words in the same order."""
+    """Give a hash for each text that is the same for the same words in the same order."""
     sums = np.zeros(tokens.size, np.uint64)
     np.add.at(sums, tokens.owners(), combine_hashes(hash_words(words)[tokens.rows], tokens.places().astype(np.uint64)))
     return sums

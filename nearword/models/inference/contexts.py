@@ -20,10 +20,10 @@ def sigmoid(scores: Array) -> Array:
 
 
 def tree_probabilities(node_scores: Array, links: Ints) -> Array:
-    """The chance of reaching each word from the root of a Huffman tree.
+    """Compute the chance of reaching each word from the root of a Huffman tree.
 
-    `links` has, for each word and then each node, 2 * its parent + its branch, or -1 for the root.
-    Branch 1 is taken with probability sigmoid(the parent's score).
+    `links` has, for each word and then each node, 2 * its parent + its branch, or -1 for the root. Branch 1 is taken
+    with probability sigmoid(the parent's score).
     """
     words = (len(links) + 1) // 2
     above = np.where(links >= 0, words + (links >> 1), np.arange(len(links)))

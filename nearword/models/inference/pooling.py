@@ -10,12 +10,12 @@ SIF_SMOOTHING = 1e-3  # Arora, Liang and Ma 2017
 
 
 def sif_weights(shares: Array) -> Array:
-    """Smooth inverse frequency: common words count for less."""
+    """Weigh words by smooth inverse frequency, so that common ones count for less."""
     return SIF_SMOOTHING / (SIF_SMOOTHING + shares)
 
 
 def adjacent_pairs(sentences: Bags) -> Bags:
-    """Each sentence's adjacent rows, as an array of two columns. A lone word pairs with itself."""
+    """Pair each sentence's adjacent rows, as an array of two columns. A lone word pairs with itself."""
     lengths = sentences.lengths
     offsets = offsets_of(np.where(lengths > 1, lengths - 1, lengths))
     owners = bag_of_each(offsets)
@@ -24,6 +24,6 @@ def adjacent_pairs(sentences: Bags) -> Bags:
 
 
 def sum_tanh_pairs(matrix: VectorStore, pairs: Bags) -> tuple[Floats, Floats]:
-    """Each sentence as the sum of tanh over its `adjacent_pairs`, and each pair's own tanh."""
+    """Compose each sentence as the sum of tanh over its `adjacent_pairs`, and each pair's own tanh."""
     values = np.tanh(matrix[pairs.rows[:, 0]] + matrix[pairs.rows[:, 1]])
     return Bags(np.arange(len(values)), pairs.offsets).sum(values), values

@@ -9,7 +9,7 @@ NO_WORD = -1  # past the edge of a text; its vector is zero
 
 
 def window_rows(words: Ints, centres: Ints, starts: Ints, stops: Ints, reach: int) -> Ints:
-    """For each centre, the 2 * reach + 1 words around it that lie between its start and stop."""
+    """Gather, for each centre, the 2 * reach + 1 words around it that lie between its start and stop."""
     positions = centres[:, None] + np.arange(-reach, reach + 1)
     inside = (positions >= starts[:, None]) & (positions < stops[:, None])
     return np.where(inside, words.take(positions, mode="clip"), NO_WORD)

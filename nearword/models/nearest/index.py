@@ -22,7 +22,7 @@ _DECODED_FLOATS = 1 << 20
 
 
 def remoteness(distances: Array) -> Array:
-    """How unlikely each list is to hold a query's neighbours, from its squared distances in ascending order.
+    """Rate how unlikely each list is to hold a query's neighbours, from its squared distances in ascending order.
 
     What counts is how much farther a list is than the nearest, in proportion, and a little how many come before it.
     """

@@ -73,7 +73,7 @@ def _train(vectors: VectorStore, rows: Ints) -> Files:
 
 
 def _calibrate(mapped: inverted_lists.MappedLists, vectors: VectorStore, norms: Floats, rows: Ints) -> IndexInfo:
-    """The least effort at which common, middling and rare words each find their true neighbours."""
+    """Find the least effort at which common, middling and rare words each find their true neighbours."""
     random = np.random.default_rng(0)
     bands = np.split(rows, [max(_QUERIES_PER_BAND, len(rows) // 30), len(rows) // 4])
     asked = np.concatenate([random.choice(band, _QUERIES_PER_BAND, replace=False) for band in bands])
@@ -105,7 +105,7 @@ def _calibrate(mapped: inverted_lists.MappedLists, vectors: VectorStore, norms: 
 
 
 def _recalls(index: Index, queries: Floats, asked: Ints, true_scores: Floats) -> Array:
-    """The recall from the index's first candidate, its first two, and so on."""
+    """Measure the recall from the index's first candidate, its first two, and so on."""
     rows, cosines = index.candidates(queries, CALIBRATED_DEPTH, asked)
     k = true_scores.shape[1]
     # By score, so that a row which ties with a true neighbour counts as one.

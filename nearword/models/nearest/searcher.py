@@ -42,7 +42,7 @@ class Filter:
 
     @classmethod
     def without(cls, rows: Ints, allowed: Flags | None = None) -> "Filter":
-        """Query i may not find rows[i], which is one row or several."""
+        """Make a filter in which query i may not find rows[i], which is one row or several."""
         rows = rows.reshape(len(rows), -1)
         queries = np.arange(rows.size) // rows.shape[1]
         return cls(allowed, np.column_stack([queries, rows.ravel()]))
@@ -59,7 +59,10 @@ class Searcher:
         self.index = index
 
     def search(self, queries: Floats, k: int, only: Filter, words: Ints | None = None) -> Found:
-        """`queries` are unit vectors. `words` are their rows, if all of them are words of this space."""
+        """Find each query's k nearest rows.
+
+        `queries` are unit vectors. `words` are their rows, if all of them are words of this space.
+        """
         size = len(self.vectors)
         allowed = size if only.allowed is None else int(np.count_nonzero(only.allowed))
         most_excluded = np.bincount(only.excluded[:, 0], minlength=1).max()
@@ -113,7 +116,7 @@ class Searcher:
         return found
 
     def scan(self, queries: Floats, k: int, only: Filter, rescore: Rescore | None = None) -> Found:
-        """Exact search. `queries` may have a middle axis of terms, which `rescore` combines."""
+        """Search exactly. `queries` may have a middle axis of terms, which `rescore` combines."""
         usable = self.norms > 0 if only.allowed is None else only.allowed & (self.norms > 0)
         rows = np.flatnonzero(usable)
         parts = batches(len(queries), _SCAN_QUERIES)
@@ -146,7 +149,10 @@ class Searcher:
 
 
 def _merged(best: Found, scores: Floats, rows: Ints) -> Found:
-    """After the first block few scores beat the worst that is kept, and only those are sorted."""
+    """Merge a block of scores into the best so far.
+
+    After the first block few scores beat the worst that is kept, and only those are sorted.
+    """
     count, k = best.rows.shape
     each = np.arange(count)[:, None]
     better = scores > best.scores[:, -1:]

@@ -30,7 +30,7 @@ _INCIDENTAL = ("model", "promote", "seed", "threads")
 
 
 def same_recipe(first: Manifest, second: Manifest) -> bool:
-    """The same data and settings, so that only chance can tell them apart."""
+    """Tell whether two versions have the same data and settings, so that only chance can tell them apart."""
     return not (first.compressed or second.compressed) and _recipe(first) == _recipe(second)
 
 
@@ -40,7 +40,7 @@ def are_twins(first: Manifest, second: Manifest) -> bool:
 
 
 def _recipe(manifest: Manifest) -> dict[str, Any]:
-    """The spec, with each dataset's content and way of reading in place of its id."""
+    """Copy the spec, with each dataset's content and way of reading in place of its id."""
 
     def content(value: Any) -> Any:
         if isinstance(value, dict):
@@ -64,7 +64,7 @@ class _Pair:
         self.k = min(K, len(self.shared) - 1)
 
     def neighbors(self, rows: Ints) -> tuple[Ints, Ints]:
-        """In each version, among the shared words alone, and both as rows of the old one."""
+        """Find the rows' neighbours in each version, among the shared words alone, and both as rows of the old one."""
         found = []
         for space, own, among in (
             (self.old, rows, self.shared),

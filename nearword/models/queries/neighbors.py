@@ -48,7 +48,7 @@ def allowed_rows(space: Space, allow: list[str] | None, deny: list[str] | None, 
 
 
 def cosine_product(weights: list[float]) -> Rescore:
-    """3CosMul (Levy and Goldberg 2014). A term's weight is its power, and is below zero for a negative one."""
+    """Make a function that ranks by 3CosMul. A term's weight is its power, and is below zero for a negative one."""
     # Only their ratios matter to the ranking, and higher powers would round to zero.
     largest = max(map(abs, weights)) or 1
 
@@ -64,7 +64,7 @@ def cosine_product(weights: list[float]) -> Rescore:
 
 
 def translations(target: Space, queries: Floats, k: int, only: Filter) -> Found:
-    """CSLS: twice the cosine, less how near each side is to its own nearest in the other language."""
+    """Rank by CSLS: twice the cosine, less how near each side is to its own nearest in the other language."""
     nearest = target.searcher.search(queries, min(CSLS_NEIGHBORS, int(np.count_nonzero(target.norms))), Filter())
     crowding = nearest.scores.mean(axis=1, keepdims=True)
     hubness = target.extras["hubness"]
@@ -222,6 +222,6 @@ def _find_neighbors(model: MappedModel, search: NeighborSearch) -> Iterator[list
 
 
 def _cost(query: NeighborQuery, k: int, dim: int) -> int:
-    """About the bytes that a query takes on its way, over 100."""
+    """Estimate the bytes that a query takes on its way, over 100."""
     words = [query.word or query.text or "", *(query.positive or ()), *(query.negative or ())]
     return 3 * k + len(query.deny or ()) + sum(len(word) + dim // 10 for word in words)

@@ -45,7 +45,7 @@ def _principal_plane(units: Floats, random: np.random.Generator) -> Array:
 
 
 def _lay_out(vectors: Floats) -> Array:
-    """A complex number for each row. The same vectors always give the same picture."""
+    """Place each row on the complex plane. The same vectors always give the same picture."""
     size = len(vectors)
     random = np.random.default_rng(0)
     units = unit_rows(vectors)

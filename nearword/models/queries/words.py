@@ -95,7 +95,7 @@ def contexts(model: MappedModel, request: ContextsRequest) -> Iterator[Fields]:
 
 
 def cosines(first: Floats, second: Floats) -> Array:
-    """Row by row. NaN where a vector is zero."""
+    """Give the cosines of two matrices, row by row. NaN where a vector is zero."""
     products = np.einsum("ij,ij->i", unit_rows(first), unit_rows(second)).astype(np.float64)
     return np.where(first.any(axis=1) & second.any(axis=1), products.clip(-1, 1), np.nan)
 
@@ -115,7 +115,7 @@ def _axis_between(space: Space, positive: Terms, negative: Terms) -> tuple[Float
 
 
 def context_probabilities(model: MappedModel, word: str) -> tuple[Array, Parts]:
-    """P(o | word) for every word o of the vocabulary."""
+    """Compute P(o | word) for every word o of the vocabulary."""
     if model.manifest.compressed:
         raise BadInput(f"{model.ref} is compressed, and has no output layer. Use its parent.", "wrong_model_type")
     if not model.head_config.loss:

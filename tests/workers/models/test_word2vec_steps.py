@@ -21,8 +21,8 @@ from workers.training.kernels.rows import padded_copy, padded_matrix, with_fixed
 from workers.training.kernels.simd import LANES
 from workers.training.kernels.softmax import FullSoftmax
 
-WORDS = 6
-RATE = 0.1  # so few words that rows repeat, and negatives equal the target
+WORDS = 6  # so few that rows repeat, and negatives equal the target
+RATE = 0.1
 COUNTS = np.array([40, 20, 9, 5, 2, 1])
 NONE = np.empty(0, np.int32)
 

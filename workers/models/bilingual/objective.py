@@ -53,7 +53,7 @@ class Bilingual(Objective):
         return Composed(sentences, words, None)
 
     def gradients(self, composed: list[Composed]) -> tuple[float, list[Floats]]:
-        """The loss, and for each side the gradient of each of its `rows`' bags."""
+        """Compute the loss, and for each side the gradient of each of its `rows`' bags."""
         lengths = [norms_of(side.sentences)[:, None] + np.float32(1e-12) for side in composed]
         units = [side.sentences / length for side, length in zip(composed, lengths, strict=True)]
         cosines = units[0] @ units[1].T

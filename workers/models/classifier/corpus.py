@@ -154,7 +154,7 @@ def _note_labels(named: NamedLabels, options: LabelOptions, callbacks: Callbacks
 
 
 def _label_names(labels: list[list[str]]) -> list[str]:
-    """Commonest first."""
+    """List the labels, commonest first."""
     names = [name for name, _ in Counter(label for own in labels for label in own).most_common()]
     if len(names) < 2 and all(labels):
         raise BadInput(

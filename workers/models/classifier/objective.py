@@ -47,7 +47,10 @@ class Classifier(Objective):
         seed: int,
         validation: Labelled | None = None,
     ) -> None:
-        """With `validation`, training stops once it no longer gains on those examples."""
+        """Set up an untrained classifier.
+
+        With `validation`, training stops once it no longer gains on those examples.
+        """
         self.data = data
         self.vectors = vectors
         self.importance = importance

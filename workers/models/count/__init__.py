@@ -80,7 +80,7 @@ def _check_room(config: CountConfig, words: int, inputs: Inputs) -> None:
 
 
 def _choose_basis(spec: CountSpec, corpus: Corpus, callbacks: Callbacks) -> tuple[list[str], Ints]:
-    """The basis words, and the column of each token id. A listed word counts however rare it is."""
+    """Choose the basis words, and the column of each token id. A listed word counts however rare it is."""
     if isinstance(spec.basis, int):
         return corpus.words[: spec.basis], np.where(corpus.rows < spec.basis, corpus.rows, -1)
     basis = list(map(corpus.pipeline.spelling, spec.basis))

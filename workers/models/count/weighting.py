@@ -30,7 +30,7 @@ def ppmi(counts: SparseMatrix) -> SparseMatrix:
 
 
 def _orthonormal(columns: Floats) -> Floats:
-    """A basis of their span, from their small Gram matrix: QR takes ten times as long."""
+    """Find a basis of the columns' span, from their small Gram matrix: QR takes ten times as long."""
     precise = columns.astype(np.float64)
     squares, rotation = np.linalg.eigh(precise.T @ precise)
     scales = np.where(squares > _ROUNDING**2 * squares[-1], squares, np.inf) ** -0.5
@@ -39,7 +39,7 @@ def _orthonormal(columns: Floats) -> Floats:
 
 
 def reduce(matrix: SparseMatrix, dim: int, seed: int, threads: int) -> Floats:
-    """U * S^power, by randomised subspace iteration (Halko et al. 2011) on the narrow side."""
+    """Reduce a matrix to U * S^power, by randomised subspace iteration (Halko et al. 2011) on the narrow side."""
     rows = matrix.entries.size
     columns = matrix.width
     width = min(columns, dim + _OVERSAMPLING)
@@ -51,7 +51,7 @@ def reduce(matrix: SparseMatrix, dim: int, seed: int, threads: int) -> Floats:
     projected = padded_matrix(rows, width)
 
     def multiply(basis: Floats, share: int) -> Floats:
-        """One thread's share of matrix.T @ matrix @ basis, leaving matrix @ basis in `projected`."""
+        """Compute one thread's share of matrix.T @ matrix @ basis, leaving matrix @ basis in `projected`."""
         own = padded_copy(basis)
         result = padded_matrix(columns, width)
         for part, bags in parts[share::threads]:

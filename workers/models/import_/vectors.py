@@ -69,7 +69,7 @@ def _fitting_tokenizer(words: list[str]) -> TokenizerName:
 def _collect(
     spec: ImportSpec, source: Source, report: Report, extras: Extras, scratch: Path, callbacks: Callbacks
 ) -> tuple[list[str], Ints, Floats, list[str]]:
-    """The words, their counts, their vectors on disk, and the words that were repeated."""
+    """Read the words, their counts, their vectors on disk, and the words that were repeated."""
     path = scratch / "vectors.f32"
     words: dict[str, None] = {}
     counts = []

@@ -86,12 +86,15 @@ def window_config(spec: WindowSpec, data: WindowData, usual_epochs: int, usual_r
 
 
 def default_epochs(usual: int, tokens: int) -> int:
-    """A small corpus needs more passes before its vectors settle."""
+    """Choose the epochs. A small corpus needs more passes before its vectors settle."""
     return round(min(100, max(3, usual * (_USUAL_TOKENS / tokens) ** 0.2)))
 
 
 def default_sample(corpus: Corpus) -> float:
-    """Strong subsampling suits text, but would leave little of a tiny corpus, or one with few distinct words."""
+    """Choose `sample`.
+
+    Strong subsampling suits text, but would leave little of a tiny corpus, or one with few distinct words.
+    """
     for sample in (1e-4, 1e-3, 1e-2):
         if corpus.counts @ keep_chances(corpus.counts, sample) >= max(_LEAST_KEPT * corpus.tokens, _LEAST_TOKENS):
             return sample

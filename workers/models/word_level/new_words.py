@@ -14,7 +14,7 @@ _REACH = 5
 
 
 def place_new_words(corpus: Corpus, vectors: Floats, threads: int) -> None:
-    """`vectors` already has the inherited rows."""
+    """Move each new word to its old contexts. `vectors` already has the inherited rows."""
     is_old = corpus.parent_rows >= 0
     new = np.flatnonzero(~is_old)
     seen = corpus.counts * is_old

@@ -58,8 +58,11 @@ class SubwordInputs:
         self.matrix[: len(words)] = own_rows
 
     def damp(self, uses_per_stretch: Array, threads: int) -> None:
-        """A part takes the changes of every word that has it, from every thread. Where those are many, as
-        with "ing" or with ids that differ in one digit, their sum would overshoot."""
+        """Limit the steps of busy parts.
+
+        A part takes the changes of every word that has it, from every thread. Where those are many, as with "ing" or
+        with ids that differ in one digit, their sum would overshoot.
+        """
         settled = -np.expm1(-uses_per_stretch / _SETTLING_USES)
         pushes = np.bincount(self._parts.rows, self._parts.spread(settled)) * max(1, threads / 2)
         self._damping = (1 / np.maximum(1, pushes / _MAX_PUSHES)).astype(np.float32)[self._parts.rows]
@@ -74,7 +77,7 @@ class SubwordInputs:
         self.matrix[words] += (self.matrix[words] - self._compose(words)[0]) * self._lengths[words, None]
 
     def _compose(self, words: Ints) -> tuple[Floats, Bags, Floats]:
-        """The words' vectors, their parts, and the parts' damping."""
+        """Give the words' vectors, their parts, and the parts' damping."""
         offsets = offsets_of(self._lengths[words])
         vectors = padded_matrix(len(words), self._dim)
         parts = Bags(np.empty(offsets[-1], np.int32), offsets)
@@ -85,7 +88,7 @@ class SubwordInputs:
 
     @contextmanager
     def composed(self, text: Ints) -> Iterator[tuple[Floats, Ints]]:
-        """A matrix to train, and each of the text's positions' row in it."""
+        """Lend a matrix to train, and each of the text's positions' row in it."""
         words, rows = np.unique(text, return_inverse=True)
         vectors, parts, damping = self._compose(words)
         before = vectors.copy()
@@ -104,7 +107,10 @@ class SubwordInputs:
 
 @kernel
 def _list_parts(every: Ints, every_damping: Floats, starts: Ints, parts: Bags, shares: Floats, damping: Floats) -> None:
-    """Compiled, since NumPy would hold the GIL for as long as the training takes."""
+    """List some words' parts, with their shares and damping.
+
+    Compiled, since NumPy would hold the GIL for as long as the training takes.
+    """
     for word in range(len(starts)):
         coming = 4 * starts[min(word + _LOOKAHEAD, len(starts) - 1)]
         for line in range(3):

@@ -37,7 +37,7 @@ class Windows(NamedTuple):
         return self.stops[own] - self.starts[own] - 1
 
     def part(self, first: int, last: int) -> "Windows":
-        """Only some positions, and the words that their windows reach."""
+        """Keep only some positions, and the words that their windows reach."""
         start = int(self.starts[first:last].min())
         stop = int(self.stops[first:last].max())
         span = slice(start, stop)
@@ -46,11 +46,11 @@ class Windows(NamedTuple):
         )
 
     def centres(self, values: Ints) -> Bags:
-        """A bag for each position, holding its own one of `values`."""
+        """Make a bag for each position, holding its own one of `values`."""
         return Bags(values[self.first : self.last], np.arange(self.last - self.first + 1))
 
     def contexts(self, values: Ints) -> Bags:
-        """A bag for each position, holding its context's `values`."""
+        """Make a bag for each position, holding its context's `values`."""
         offsets = offsets_of(self.context_sizes())
         bags = bag_of_each(offsets)
         positions = np.arange(len(bags)) - offsets[bags] + self.starts[self.first + bags]
@@ -58,7 +58,7 @@ class Windows(NamedTuple):
 
 
 def keep_chances(counts: Ints, sample: float) -> Array:
-    """word2vec's subsampling: the chance that an instance of each word is trained on."""
+    """Give, by word2vec's subsampling, the chance that an instance of each word is trained on."""
     if not sample:
         return np.ones(len(counts))
     ratios = sample * counts.sum() / np.maximum(counts, 1)
@@ -83,7 +83,7 @@ class WindowSampler:
         self.chunks = math.ceil(corpus.file.length / self._chunk_tokens)
 
     def sample(self, chunk: int, seed: int) -> tuple[Windows, int]:
-        """The chunk's windows, and how many tokens it has."""
+        """Draw the chunk's windows, and how many tokens it has."""
         start = chunk * self._chunk_tokens
         size = min(self._chunk_tokens, self._file.length - start)
         margin = _MARGIN_PER_CONTEXT_WORD * self._window

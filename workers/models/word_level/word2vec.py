@@ -126,11 +126,11 @@ class Word2Vec(WordObjective):
 
     @abstractmethod
     def sources_and_targets(self, rows: Ints, windows: Windows) -> tuple[Bags, Bags]:
-        """For the full softmax: the bags of input rows, and the words that each predicts."""
+        """Give, for the full softmax, the bags of input rows and the words that each predicts."""
 
     @abstractmethod
     def run_kernel(self, inputs: InputRows, windows: Windows, seed: int, rate: float) -> float:
-        """For the other losses: take the SGD steps, and return the summed loss."""
+        """Take the SGD steps of any other loss, and return the summed loss."""
 
     @contextmanager
     def kernel_arguments(self, inputs: InputRows, draws: int, seed: int) -> Iterator[KernelArguments]:

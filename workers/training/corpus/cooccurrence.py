@@ -29,7 +29,9 @@ def count_pairs(
     threads: int,
     progress: Callable[[float], None],
 ) -> SparseMatrix:
-    """`rows` and `columns` map token ids, to -1 for those that do not count. `reach` is (left, right).
+    """Count how often each word has each other word near it.
+
+    `rows` and `columns` map token ids, to -1 for those that do not count. `reach` is (left, right).
 
     Positions are grouped by word, so each row is summed in a small dense array and nothing is hashed.
     """
@@ -61,7 +63,10 @@ def count_pairs(
 
 
 def _check_memory(pairs: int) -> None:
-    """Only counting shows how many distinct pairs there are, so this is asked as they mount up."""
+    """Refuse counts that will not fit in memory.
+
+    Only counting shows how many distinct pairs there are, so this is asked as they mount up.
+    """
     what = f"Counting over {pairs:,} pairs of words"
     require_memory(_FURTHER_BYTES_PER_PAIR * pairs, what, "Raise `min_count`, or lower any `window` or `basis`.")
 
@@ -75,7 +80,7 @@ def _count_rows(
     first: int,
     last: int,
 ) -> SparseMatrix:
-    """Some rows of the earlier counts, with this segment's added."""
+    """Add this segment's counts to some rows of the earlier ones."""
     starts = row_starts[first : last + 1]
     width = earlier.width
     so_far = Bags(earlier.entries.rows, earlier.entries.offsets[first : last + 1])
@@ -91,7 +96,7 @@ def _count_rows(
 
 @kernel
 def _group_positions(tokens: Ints, margin: int, rows: Ints, starts: Ints, positions: Ints) -> None:
-    """A counting sort. Row r then stands at positions[starts[r]:starts[r + 1]]."""
+    """Group positions by a counting sort. Row r then stands at positions[starts[r]:starts[r + 1]]."""
     for at in range(margin, margin + len(positions)):
         if rows[tokens[at]] >= 0:
             starts[rows[tokens[at]] + 2] += 1

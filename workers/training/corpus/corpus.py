@@ -33,7 +33,7 @@ class Corpus(Lexicon):
 
 
 def choose_vocabulary(file: TokenFile, pipeline: Pipeline, min_count: int, parent: Space | None = None) -> Corpus:
-    """The words seen `min_count` times, and all of the parent's."""
+    """Choose the words seen `min_count` times, and all of the parent's."""
     file.report.require_words()
     ids = np.flatnonzero(file.counts >= (1 if parent else min_count))
     lexicon = choose_words(file.words.take(ids), file.counts[ids], min_count, parent, int(file.counts.max()))

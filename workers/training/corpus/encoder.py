@@ -48,7 +48,10 @@ class Encoder:
         self._starts = np.array([0, 1], np.int32)
 
     def encode(self, text: Pieces) -> Ints:
-        """The text must have no markup, and end where a token does. Empty documents leave no trace but in `counts`."""
+        """Turn text into token ids.
+
+        The text must have no markup, and end where a token does. Empty documents leave no trace but in `counts`.
+        """
         if self._pieces.size > _MAX_PIECES or len(self._pieces.text) > _MAX_PIECE_BYTES:
             self._forget_pieces()
         first_new = self._pieces.size

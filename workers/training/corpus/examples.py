@@ -18,7 +18,7 @@ TEXTS_AT_ONCE = 10_000
 
 class Examples:
     def __init__(self, pipeline: Pipeline, bytes_per_token: int) -> None:
-        """`bytes_per_token` is the most that the training will take."""
+        """Start with no texts. `bytes_per_token` is the most that the training will take."""
         self._bytes_per_token = bytes_per_token
         self.pipeline = pipeline
         self._ids = defaultdict[str, int](count().__next__)

@@ -46,7 +46,7 @@ class Interner:
         return self.text[self.offsets[first_id] : self.offsets[self.size]].tobytes().decode()
 
     def intern(self, pieces: Pieces) -> Ints:
-        """The id of each piece and line break."""
+        """Give the id of each piece and line break."""
         self._reserve(len(pieces.ends), len(pieces.data))
         ids = np.empty(2 * len(pieces.ends), np.int32)
         count, self.size = _intern(*pieces, self._slots, self.text, self.offsets, self.size, ids)
@@ -62,7 +62,7 @@ class Interner:
 
 
 def grown(array: Array, size: int) -> Array:
-    """The array, with zeros added if it is shorter than `size`."""
+    """Return the array, with zeros added if it is shorter than `size`."""
     if len(array) >= size:
         return array
     larger = np.zeros(max(size, 2 * len(array)), array.dtype)
@@ -72,7 +72,7 @@ def grown(array: Array, size: int) -> Array:
 
 @inlined
 def _eight_bytes(address: Integer, length: Integer) -> np.uint64:
-    """The first `length` bytes at the address, at most eight, on a little-endian machine."""
+    """Load the first `length` bytes at the address, at most eight, on a little-endian machine."""
     half_shift = np.uint64(4 * min(max(length, 0), 8))
     return load_bytes(address) & ~(_ALL_BITS << half_shift << half_shift)  # type: ignore[no-any-return]
 

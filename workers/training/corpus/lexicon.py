@@ -27,7 +27,7 @@ class Lexicon:
 def choose_words(
     offered: list[str], counts: Ints, min_count: int, parent: Space | None = None, highest: int = 0
 ) -> Lexicon:
-    """The words seen `min_count` times, and all of the parent's. `highest` is for the error message."""
+    """Choose the words seen `min_count` times, and all of the parent's. `highest` is for the error message."""
     old = len(parent.vocabulary) if parent else 0
     rows = parent.vocabulary.rows(offered) if parent else np.full(len(offered), -1)
     new = np.flatnonzero((rows < 0) & (counts >= min_count))

@@ -18,7 +18,7 @@ MIN_OCCURRENCES = 3
 
 
 def find_phrases(corpus: TokenFile, min_count: int, threads: int) -> Ints:
-    """(first id, second id) of each phrase."""
+    """Find the first id and the second id of each phrase."""
     least = max(min_count, MIN_OCCURRENCES)
     ids = np.flatnonzero(corpus.counts >= least)
     if not len(ids):
@@ -37,7 +37,7 @@ def find_phrases(corpus: TokenFile, min_count: int, threads: int) -> Ints:
 
 
 def known_phrases(corpus: TokenFile, phrases: Phrases) -> Ints:
-    """Those of another model's phrases whose words this corpus has."""
+    """Find those of another model's phrases whose words this corpus has."""
     ids = {word: at for at, word in enumerate(corpus.words.take(np.arange(len(corpus.counts))))}
     pairs = [(ids[a], ids[b]) for a, b in phrases if a in ids and b in ids]
     return np.array(pairs, np.int64).reshape(-1, 2)
@@ -75,7 +75,10 @@ def write_joined(corpus: TokenFile, pairs: Ints, folder: Path) -> None:
 
 @kernel
 def _find_pairs(tokens: Ints, by_first: Bags, found: Ints) -> None:
-    """The number of the phrase that starts at each token, or -1. `by_first` has each word's followers, in order."""
+    """Write the number of the phrase that starts at each token, or -1.
+
+    `by_first` has each word's followers, in order.
+    """
     for at in range(len(found)):
         low = by_first.offsets[tokens[at]]
         size = by_first.offsets[tokens[at] + 1] - by_first.offsets[tokens[at]]
@@ -87,7 +90,7 @@ def _find_pairs(tokens: Ints, by_first: Bags, found: Ints) -> None:
 
 
 def _number_phrases(corpus: TokenFile, joined: list[str]) -> tuple[Ints, WordList]:
-    """A phrase shares the id of a token that the text already spelt that way."""
+    """Give each phrase an id. A phrase shares the id of a token that the text already spelt that way."""
     joiners = np.flatnonzero(corpus.words.text == ord(JOINER))
     similar = np.unique(corpus.words.offsets.searchsorted(joiners, side="right") - 1)
     ids = dict(zip(corpus.words.take(similar), similar.tolist(), strict=True))

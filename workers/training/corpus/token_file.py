@@ -17,8 +17,9 @@ from nearword.arrays import Array, Ints, batches, map_folder
 
 TOKENS_NAME = "tokens.i32"
 FINGERPRINTS_NAME = "fingerprints.npy"  # of item sessions' rows
+# In place of a vocabulary row.
 BREAK = -1
-DROPPED = -2  # in place of a vocabulary row
+DROPPED = -2
 _BLOCK_TOKENS = 1 << 20
 
 

@@ -19,7 +19,7 @@ def _fetch_ahead(matrix: Floats, bags: Bags, at: int) -> None:
 
 @kernel
 def gather(matrix: Floats, bags: Bags, weights: Floats, sums: Floats) -> None:
-    """sums[b] = the sum of bag b's rows, each times its entry's weight"""
+    """Set sums[b] to the sum of bag b's rows, each times its entry's weight."""
     row_bytes = matrix.strides[0]
     for bag in range(len(sums)):
         clear_row(row_address(sums, bag), row_bytes)
@@ -30,7 +30,7 @@ def gather(matrix: Floats, bags: Bags, weights: Floats, sums: Floats) -> None:
 
 @kernel
 def scatter(matrix: Floats, bags: Bags, weights: Floats, changes: Floats) -> None:
-    """Each of bag b's rows += its entry's weight * changes[b]"""
+    """Add changes[b] to each of bag b's rows, times its entry's weight."""
     row_bytes = matrix.strides[0]
     for bag in range(len(changes)):
         for at in range(bags.offsets[bag], bags.offsets[bag + 1]):

@@ -8,7 +8,7 @@ LN_2 = 0.6931471805599453
 
 @inlined
 def exp(x: Vector) -> Vector:
-    """For |x| < 87, to a relative error of 4e-6."""
+    """Compute e ** x, for |x| < 87, to a relative error of 4e-6."""
     x = x * splat(1 / LN_2)
     whole = floor(x + splat(0.5))
     rest = x - whole

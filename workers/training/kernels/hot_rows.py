@@ -23,7 +23,7 @@ _SETTLING = 50
 
 class HotRows:
     def __init__(self, matrix: Floats, uses_per_chunk: Array, rate_per_use: float, threads: int) -> None:
-        """The matrix's rows must be in order of use, roughly."""
+        """Choose the rows to copy. The matrix's rows must be in order of use, roughly."""
         busy = np.count_nonzero(uses_per_chunk * (threads - 1) >= _MIN_USES)
         self._shared = matrix[: min(int(busy), _MAX_BYTES // matrix.strides[0])]
         settled = uses_per_chunk[: len(self._shared)] * rate_per_use / _SETTLING + 1e-9
@@ -42,7 +42,7 @@ class HotRows:
 
 @inlined
 def own_row_address(matrix: Floats, hot: Floats, row: Integer) -> Integer:
-    """Where this thread has the row: in its copy of the first rows, or in the matrix."""
+    """Find where this thread has the row: in its copy of the first rows, or in the matrix."""
     return (row_address(hot, 0) if row < len(hot) else row_address(matrix, 0)) + row * bytes_per_row(matrix)
 
 

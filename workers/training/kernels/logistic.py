@@ -86,7 +86,7 @@ def set_sign(batch: Minibatch, input: int, output: int, sign: float) -> None:
 
 @inlined
 def set_shared_sign(batch: Minibatch, output: int, sign: float) -> None:
-    """A step without `own` reads only the first pair of inputs' signs."""
+    """Set an output's sign for all inputs. A step without `own` reads only the first pair of inputs' signs."""
     set_sign(batch, 0, output, sign)
     set_sign(batch, 1, output, sign)
 
@@ -103,7 +103,7 @@ def pad_outputs(batch: Minibatch, count: int) -> int:
 
 @inlined
 def _sum_each(vectors: Any, first: int) -> Any:
-    """One vector whose lanes are the totals of LANES vectors: cheaper than LANES reductions."""
+    """Make one vector whose lanes are the totals of LANES vectors: cheaper than LANES reductions."""
     for half in range(8):
         if half < LANES // 2:
             at = first + 2 * half
@@ -121,7 +121,7 @@ def _sum_each(vectors: Any, first: int) -> Any:
 def _scorer(height: int) -> Any:
     @inlined
     def score(batch: Minibatch, first: int, tile: int, row_bytes: int, own: bool) -> None:
-        """The scores of `height` inputs against one tile. Saves the inputs as it reads them."""
+        """Score `height` inputs against one tile. Saves the inputs as it reads them."""
         inputs = address_registers()
         outputs = address_registers()
         own_outputs = address_registers()

@@ -41,7 +41,7 @@ class NegativeSampling:
         self._shares = weights / weights.sum()
 
     def uses(self, positions: Array) -> Array:
-        """How often each row is updated, given how often each word is predicted."""
+        """Estimate how often each row is updated, given how often each word is predicted."""
         return positions + self._negative * positions.sum() * self._shares  # type: ignore[no-any-return]
 
     def draw(self, count: int, seed: int) -> Ints:
@@ -50,8 +50,10 @@ class NegativeSampling:
         return drawn
 
     def outputs(self, matrix: Floats, hot: Floats, draws: int, seed: int) -> Outputs:
-        """Fetching a large vocabulary's rows costs more than training them, so a draw comes back a few times while
-        its rows are in the cache. It does so a window's span later: each input still meets new negatives.
+        """Prepare the layer, with its draws, for one chunk.
+
+        Fetching a large vocabulary's rows costs more than training them, so a draw comes back a few times while its
+        rows are in the cache. It does so a window's span later: each input still meets new negatives.
         """
         times = _USES_PER_DRAW if len(matrix) > _CACHED_WORDS else 1
         runs = -(-(draws + SPARE_DRAWS) // (times * self._window_span))
@@ -61,7 +63,7 @@ class NegativeSampling:
 
 class HuffmanTree:
     def __init__(self, counts: Ints) -> None:
-        """`counts` must be in falling order. Node 0 is the root, and children follow their parent."""
+        """Build the tree. `counts` must be in falling order. Node 0 is the root; children follow their parent."""
         words = len(counts)
         weights = np.concatenate([np.maximum(counts, 1), np.zeros(words - 1, np.int64)])
         # For each word, then each node: 2 * its parent + the branch that leads to it.
@@ -92,7 +94,7 @@ class HuffmanTree:
 
 @kernel
 def _merge_rarest(weights: Ints, links: Ints, words: int) -> None:
-    """Huffman's method with two queues: the words, and the nodes in the order that they were made."""
+    """Build the tree by Huffman's method, with two queues: the words, and the nodes in the order that they were made."""
     word = words - 1
     waiting = 2 * words - 2
     for node in range(words - 2, -1, -1):
@@ -126,7 +128,7 @@ def use_path(batch: Minibatch, outputs: Outputs, word: int) -> int:
 
 @inlined
 def prefetch_path(outputs: Outputs, word: int) -> None:
-    """Only the nodes near the leaf: those near the root are always in the cache."""
+    """Prefetch only the nodes near the leaf: those near the root are always in the cache."""
     start = outputs.path_offsets[word]
     for at in range(start, outputs.path_offsets[word + 1] - 8):
         prefetch_row(output_address(outputs, outputs.paths[at] >> 1), bytes_per_row(outputs.matrix))

@@ -16,7 +16,7 @@ def padded_width(dim: int) -> int:
 
 
 def padded_matrix(rows: int, dim: int) -> Floats:
-    """Zeros that start on a cache line. The padding has no gradient, so it stays zero."""
+    """Allocate zeros that start on a cache line. The padding has no gradient, so it stays zero."""
     size = rows * padded_width(dim)
     memory = np.zeros(size + CACHE_LINE // 4, np.float32)
     start = -memory.ctypes.data % CACHE_LINE // 4
@@ -30,7 +30,7 @@ def padded_copy(matrix: Array) -> Floats:
 
 
 def random_rows(rows: int, dim: int, scale: float, seed: int) -> Floats:
-    """Padded rows, uniform between -scale and scale."""
+    """Draw padded rows, uniform between -scale and scale."""
     matrix = padded_matrix(rows, dim)
     np.random.default_rng(seed).random(out=matrix, dtype=np.float32)
     matrix -= 0.5
@@ -40,8 +40,11 @@ def random_rows(rows: int, dim: int, scale: float, seed: int) -> Floats:
 
 
 def with_fixed_width(matrix: Floats) -> Any:
-    """The same memory, with the row's size in its type. A kernel that is given this is compiled
-    again for that one size, which takes seconds, and then runs with its row loops unrolled."""
+    """View the same memory, with the row's size in its type.
+
+    A kernel that is given this is compiled again for that one size, which takes seconds, and then runs with its row
+    loops unrolled.
+    """
     return matrix.view(_row_type(matrix.shape[1])).reshape(len(matrix))
 
 

@@ -13,7 +13,7 @@ _HALF = np.uint64(32)
 
 @inlined
 def random_bits(seed: int, index: int) -> np.uint64:
-    """The index-th number of a SplitMix64 stream. It has no state, so loops over it vectorise."""
+    """Give the index-th number of a SplitMix64 stream. It has no state, so loops over it vectorise."""
     bits = np.uint64(seed) + np.uint64(index) * np.uint64(0x9E3779B97F4A7C15)
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
@@ -27,17 +27,17 @@ def low_bits(bits: np.uint64) -> np.uint64:
 
 @inlined
 def below(bits: np.uint64, bound: int) -> np.uint64:
-    """A number from 0 to bound - 1, from the high half of the bits."""
+    """Make a number from 0 to bound - 1, from the high half of the bits."""
     return ((bits >> _HALF) * np.uint64(bound)) >> _HALF
 
 
 def as_threshold(probabilities: Array) -> Ints:
-    """`low_bits(...) <= threshold` then holds with these probabilities."""
+    """Turn probabilities into thresholds. `low_bits(...) <= threshold` then holds with these probabilities."""
     return np.asarray(np.clip(probabilities, 0, 1) * 0xFFFFFFFF, np.uint32)
 
 
 def alias_table(weights: Array) -> Ints:
-    """Walker's table: each row is (chance of keeping this id, the id to take otherwise)."""
+    """Build Walker's table: each row is (chance of keeping this id, the id to take otherwise)."""
     shares = weights * (len(weights) / weights.sum())
     aliases = np.arange(len(weights))
     _pair_up(shares, aliases, np.argsort(shares, kind="stable"))

@@ -80,7 +80,7 @@ def store(builder: Any, address: Any, value: Any) -> None:
 
 @_primitive(types.uint64, types.int64)
 def load_bytes(builder: Any, address: Any) -> Any:
-    """Eight bytes from any address."""
+    """Load eight bytes from any address."""
     word = ir.IntType(64)
     return builder.load(builder.inttoptr(address, word.as_pointer()), align=1, typ=word)
 
@@ -107,19 +107,22 @@ def splat(builder: Any, value: Any) -> Any:
 
 @_primitive(_vector, _vector, _vector, _vector)
 def fma(builder: Any, a: Any, b: Any, c: Any) -> Any:
-    """a * b + c"""
+    """Compute a * b + c."""
     return _call(builder, f"llvm.fmuladd.v{LANES}f32", _FLOATS, a, b, c)
 
 
 @_primitive(_vector, _vector, _vector, _vector)
 def clip(builder: Any, value: Any, low: Any, high: Any) -> Any:
-    """NaN passes through, so that a diverged run shows in its loss."""
+    """Clip each lane. NaN passes through, so that a diverged run shows in its loss."""
     value = builder.select(builder.fcmp_ordered("<", value, low), low, value)
     return builder.select(builder.fcmp_ordered(">", value, high), high, value)
 
 
 def _folder(lanes: list[int], distance: int) -> Any:
-    """Adds each of `lanes` to the one `distance` after it. They count through a, and then through b."""
+    """Make a primitive that adds each of `lanes` to the one `distance` after it.
+
+    They count through a, and then through b.
+    """
 
     @_primitive(_vector, _vector, _vector)
     def fold(builder: Any, a: Any, b: Any) -> Any:
@@ -151,21 +154,21 @@ def floor(builder: Any, value: Any) -> Any:
 
 @_primitive(_vector, _vector)
 def power_of_two(builder: Any, whole: Any) -> Any:
-    """2 ** whole, for whole numbers from -126 to 127."""
+    """Compute 2 ** whole, for whole numbers from -126 to 127."""
     biased = builder.add(builder.fptosi(whole, _INTS), _lanes([127] * LANES))
     return builder.bitcast(builder.shl(biased, _lanes([23] * LANES)), _FLOATS)
 
 
 @_primitive(_vector, _vector)
 def exponent(builder: Any, value: Any) -> Any:
-    """floor(log2(value)), for positive values."""
+    """Compute floor(log2(value)), for positive values."""
     biased = builder.lshr(builder.bitcast(value, _INTS), _lanes([23] * LANES))
     return builder.sitofp(builder.sub(biased, _lanes([127] * LANES)), _FLOATS)
 
 
 @_primitive(_vector, _vector)
 def mantissa(builder: Any, value: Any) -> Any:
-    """value / 2 ** exponent(value), for positive values."""
+    """Compute value / 2 ** exponent(value), for positive values."""
     fraction = builder.and_(builder.bitcast(value, _INTS), _lanes([(1 << 23) - 1] * LANES))
     return builder.bitcast(builder.or_(fraction, _lanes([127 << 23] * LANES)), _FLOATS)
 

@@ -34,7 +34,10 @@ class FullSoftmax:
         self.heads: dict[str, Array] = {}
 
     def descend(self, inputs: Floats, frozen: Flags, sources: Bags, targets: Bags, rate: float) -> float:
-        """Source bag i predicts each word of target bag i. Returns the summed loss."""
+        """Take SGD steps, a batch at a time.
+
+        Source bag i predicts each word of target bag i. Returns the summed loss.
+        """
         parts = batches(sources.size, self._batch)
         return sum(self.step(inputs, frozen, sources.take(p), targets.take(p), rate) for p in parts)
 
@@ -77,7 +80,7 @@ class FullSoftmax:
 
 @kernel
 def _exponentiate(scores: Floats, totals: Floats) -> None:
-    """In place, adding every row to `totals`."""
+    """Exponentiate the scores in place, and add every row to `totals`."""
     for row in range(len(scores)):
         for offset in range(0, scores.strides[0], VECTOR_BYTES):
             address = row_address(scores, row) + offset
