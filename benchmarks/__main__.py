@@ -21,6 +21,7 @@ SECTIONS = [
     "models",
     "tasks",
     "trust",
+    "library",
     "sessions",
     "scaling",
     "interfaces",

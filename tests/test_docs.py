@@ -41,7 +41,7 @@ def test_every_example_on_every_page(run, server, tmp_path):
                 *([sys.executable, "-c"] if language == "python" else ["bash", "-ec"]),
                 code.replace("http://127.0.0.1:8000", server.url),
             )
-    assert len(examples) >= 8 and len(server.client.models("wiki")) == 5
+    assert len(examples) >= 16 and len(server.client.models("wiki")) == 5
 
 
 def test_the_example_scripts(run, tmp_path):

@@ -94,7 +94,7 @@ class HuffmanTree:
 
 @kernel
 def _merge_rarest(weights: Ints, links: Ints, words: int) -> None:
-    """Build the tree by Huffman's method, with two queues: the words, and the nodes in the order that they were made."""
+    """Build the tree by Huffman's method, with two queues: the words, and the nodes in the order of their making."""
     word = words - 1
     waiting = 2 * words - 2
     for node in range(words - 2, -1, -1):
