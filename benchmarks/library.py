@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import warnings
 
 import fasttext
 import numpy as np
@@ -99,7 +100,7 @@ def _word_vectors(bench, client, name, **spec):
 
 
 def run(bench):
-    with bench.server() as server:
+    with bench.server() as server, warnings.catch_warnings(action="ignore", category=nearword.VocabularyWarning):
         for name, (training, test) in labelled_sets(bench.data).items():
             yield from _classifier(bench, server.client, name, training, test)
         yield from _word_vectors(bench, server.client, "plain")

@@ -1,4 +1,4 @@
-"""Where long work may be paused or stopped. The API sets what happens there; for a job, nothing does."""
+"""Where long work may be paused or stopped. The API and the async client say what happens there."""
 
 from collections.abc import Callable
 from contextvars import ContextVar

@@ -18,7 +18,7 @@ _UNION_MEMBER = re.compile(r"\[|^constrained-")  # how pydantic names the type t
 class Strict(BaseModel):
     """Fields that a user gives. An unknown one is an error."""
 
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True, defer_build=True)
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
 
     @model_validator(mode="before")
     @classmethod

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import ConfigDict, Field, model_validator
+from pydantic import ByteSize, ConfigDict, Field, model_validator
 
 from app.readers.source import LabelOptions
 from app.specs.base import (
@@ -127,8 +127,8 @@ class CompressSpec(ModelSpec):
     type: Literal["compress"]
     source: ModelRef
     """The version to compress."""
-    max_bytes: int | None = Field(None, ge=1, lt=2**63)
-    """Leave out more, until the archive is no larger than this. Default: stop while little is lost."""
+    max_bytes: ByteSize | None = Field(None, ge=1, lt=2**63)
+    """The most that its archive may take, as 2000000 or "2MB". Default: stop while little is lost."""
     dataset: DatasetId | None = None
     """For a classifier: new texts on which to compare the two versions' labels. Default: generated texts."""
     text_column: Columns = Field([])

@@ -38,6 +38,7 @@ _WORDS_PER_REQUEST = 20_000
 _TEXTS_PER_REQUEST = 5_000
 _NEIGHBORS_PER_REQUEST = 200_000
 _WORDS_PER_PAGE = 10_000
+_LONGEST_WORD_IN_ADDRESS = 2_000
 _AS_WORDS: dict[str, Callable[[Any], Any]] = {
     "word": as_text,
     **dict.fromkeys(["words", "allow", "deny"], as_texts),
@@ -207,8 +208,9 @@ class AsyncModel:
         elif not isinstance(word, str) and isinstance(word, Iterable) and positive is None:
             query["positive"] = word
         elif word is not None:
-            if not query and not given(options):
-                return Neighbors(await self._backend.ask("GET neighbors", {"word": as_text(word), "k": k}))
+            spelt = as_text(word)
+            if not query and not given(options) and len(spelt) <= _LONGEST_WORD_IN_ADDRESS:
+                return Neighbors(await self._backend.ask("GET neighbors", given({"word": spelt, "k": k})))
             query["word"] = word
         [found] = await self.neighbors_batch([query], k, **options)
         if isinstance(found, NearwordError):

@@ -19,6 +19,9 @@ class Backend(Protocol):
     def pinned(self, ref: str) -> Self:
         """Keep to the version that gave an answer."""
 
+    def ref_on(self, server: str | None) -> str:
+        """Name the model in a request to a server. Anywhere but on its own, its ref would mean another model."""
+
     async def ask(self, route: str, fields: Fields) -> Fields:
         """Put a query, such as "POST predict"."""
 

@@ -1,6 +1,7 @@
 """All that differs between the blocking client and the asynchronous one: how each waits."""
 
 import asyncio
+import threading
 import time
 from collections.abc import AsyncIterator, Callable, Iterable
 from typing import Any, Protocol, TypeVar
@@ -8,6 +9,7 @@ from typing import Any, Protocol, TypeVar
 import httpx
 
 from nearword.client.blocking import Awaited
+from nearword.pacing import pacer
 
 Result = TypeVar("Result")
 
@@ -29,7 +31,7 @@ class Connection(Protocol):
     async def sleep(self, seconds: float) -> None: ...
 
     async def offload(self, work: Callable[[], Result]) -> Result:
-        """Do work on files without holding up an event loop."""
+        """Do work on files without holding up an event loop. If the call is cancelled, it stops at its next `pace`."""
 
     async def close(self) -> None: ...
 
@@ -80,7 +82,20 @@ class AsyncConnection:
         await asyncio.sleep(seconds)
 
     async def offload(self, work: Callable[[], Result]) -> Result:
-        return await asyncio.to_thread(work)
+        abandoned = threading.Event()
+
+        def stop_if_abandoned() -> None:
+            if abandoned.is_set():
+                raise asyncio.CancelledError
+
+        def paced_work() -> Result:
+            pacer.set(stop_if_abandoned)
+            return work()
+
+        try:
+            return await asyncio.to_thread(paced_work)
+        finally:
+            abandoned.set()
 
     async def close(self) -> None:
         await self.http.aclose()

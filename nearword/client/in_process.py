@@ -13,7 +13,7 @@ from nearword.answers import Fields, merged
 from nearword.client.backend import Backend, Download
 from nearword.client.blocking import Awaited
 from nearword.client.values import as_json
-from nearword.errors import InvalidRequest
+from nearword.errors import Conflict, InvalidRequest
 from nearword.formats import archive, exports
 from nearword.models.queries import comparison
 from nearword.models.queries.requests import ExportRequest, InLanguage
@@ -24,16 +24,25 @@ Request = TypeVar("Request", bound=Strict)
 
 
 class InProcessBackend:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, expected_digest: str | None = None) -> None:
         self.path = path.expanduser().absolute()
-        self._model, self._version = archive.read(self.path, path.name)
+        self._model, self._version, self._digest = archive.read(self.path, path.name)
+        if expected_digest not in (None, self._digest):
+            raise Conflict(f"{self.path} holds another model than when this one was pickled. Put that file back.")
         self.ref = self._model.ref
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.path,)
+        return type(self), (self.path, self._digest)
 
     def pinned(self, ref: str) -> Self:
         return self
+
+    def ref_on(self, server: str | None) -> NoReturn:
+        raise InvalidRequest(
+            f"{self.ref} was loaded from a file, so the server does not have it. Import the file with "
+            "`import_vectors`, and give the model that this returns.",
+            "model_elsewhere",
+        )
 
     async def ask(self, route: str, fields: Fields) -> Fields:
         query = QUERIES[route]
@@ -49,7 +58,11 @@ class InProcessBackend:
         if not isinstance(other, InProcessBackend):
             raise InvalidRequest("A loaded model is compared with another loaded one. Give `nearword.load(path)`.")
         found = comparison.compare(self._model, other._model, _validated(InLanguage, fields).language)
-        return found | {"evaluations": {side.ref: side._version.model_dump()["evaluations"] for side in (self, other)}}
+        sides = (self, other)
+        # Two servers may have given their models the same ref.
+        names = [str(side.path) if self.ref == other.ref else side.ref for side in sides]
+        evaluations = {name: side._version.model_dump()["evaluations"] for name, side in zip(names, sides, strict=True)}
+        return found | {"model": names[0], "other": names[1], "evaluations": evaluations}
 
     @asynccontextmanager
     async def export(self, fields: Fields) -> AsyncIterator[Download]:

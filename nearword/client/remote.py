@@ -31,6 +31,15 @@ class RemoteBackend:
     def pinned(self, ref: str) -> Self:
         return type(self)(self._client, ref)
 
+    def ref_on(self, server: str | None) -> str:
+        if server != self._transport.url:
+            raise InvalidRequest(
+                f"{self.ref} is a model of {self._transport.url}, and not of {server}. Export it, and import it there. "
+                "If both are one server, give its `.ref`.",
+                "model_elsewhere",
+            )
+        return self.ref
+
     async def ask(self, route: str, fields: Fields) -> Fields:
         method, name = route.split()
         path = f"{self._path}/{name}"
@@ -44,18 +53,8 @@ class RemoteBackend:
         return dict(await self._transport.get(self._path))
 
     async def compare(self, other: str | Backend, fields: Fields) -> Any:
-        if not isinstance(other, str):
-            # Its ref would mean another model here.
-            if not isinstance(other, RemoteBackend) or other._server != self._server:
-                raise InvalidRequest(
-                    "The two models are not on one server. Export both, and compare them after `load`."
-                )
-            other = other.ref
-        return await self._transport.get(f"{self._path}/compare", other=other, **fields)
-
-    @property
-    def _server(self) -> str:
-        return str(self._transport.connection.http.base_url)
+        ref = other if isinstance(other, str) else other.ref_on(self._transport.url)
+        return await self._transport.get(f"{self._path}/compare", other=ref, **fields)
 
     @asynccontextmanager
     async def export(self, fields: Fields) -> AsyncIterator[Download]:

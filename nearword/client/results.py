@@ -51,7 +51,7 @@ class _Figures(_Analogies, total=False):
     majority_baseline: float
     calibration_error: float
     texts: int
-    also_in_training: int
+    also_in_training: int | None
     unknown_labels: list[str]
     labels: list[LabelFigures]
     confusion: dict[str, Any]

@@ -159,8 +159,8 @@ class CompressSettings(ReadingOptions, total=False):
     """The same seed with `threads=1` gives the same bits."""
     threads: int | None
     """Default: every core that the worker may use."""
-    max_bytes: int | None
-    """Leave out more, until the archive is no larger than this. Default: stop while little is lost."""
+    max_bytes: str | int | None
+    """The most that its archive may take, as 2000000 or "2MB". Default: stop while little is lost."""
     dataset: Data | None
     """For a classifier: new texts on which to compare the two versions' labels. Default: generated texts."""
     text_column: str | Sequence[str]
@@ -299,8 +299,8 @@ class JobFields(ReadingOptions, total=False):
     """Keep only the first words of the file."""
     source: ModelRef
     """The version to compress."""
-    max_bytes: int | None
-    """Leave out more, until the archive is no larger than this. Default: stop while little is lost."""
+    max_bytes: str | int | None
+    """The most that its archive may take, as 2000000 or "2MB". Default: stop while little is lost."""
     task: Literal["similarity", "analogy", "classification", "translation", "next_item"]
     target_dataset: Data | None
     """For translation: the sentences that `dataset`'s lines translate to."""

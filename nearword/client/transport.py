@@ -14,7 +14,7 @@ import httpx
 from nearword.client.connections import Connection
 from nearword.client.failures import from_answer
 from nearword.client.values import as_json, given
-from nearword.errors import NearwordError, ServerUnavailable
+from nearword.errors import InvalidRequest, NearwordError, ServerUnavailable
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 _FIRST_PAUSE = 0.1
@@ -35,6 +35,7 @@ class Transport:
             # The server closes idle connections after 75 s. Dropping ours first avoids a race with that.
             limits=httpx.Limits(keepalive_expiry=30),
         )
+        self.url = str(self.connection.http.base_url).rstrip("/")
         self._retries = retries
         self._timeout = timeout or math.inf
 
@@ -50,9 +51,11 @@ class Transport:
                 yield response
             finally:
                 await self.connection.release(response)
+        except httpx.InvalidURL as error:
+            raise InvalidRequest(f"The request cannot be sent: {error}. Check what was given.") from error
         except httpx.TransportError as error:
             raise ServerUnavailable(
-                f"The server at {http.base_url} cannot be reached ({str(error) or type(error).__name__}). "
+                f"The server at {self.url} cannot be reached ({str(error) or type(error).__name__}). "
                 "Start it with `nearword serve`, or check the address.",
                 "unreachable",
             ) from error
@@ -86,10 +89,13 @@ class Transport:
 
     async def post(self, path: str, body: Any = None, headers: dict[str, str] | None = None) -> bytes:
         headers = {"Content-Type": "application/json", **(headers or {})}
-        return await self.request("POST", path, content=None if body is None else as_json(body), headers=headers)
+        return await self.request(
+            "POST", path, content=None if body is None else as_json(body, self.url), headers=headers
+        )
 
     async def get(self, path: str, /, **query: Any) -> Any:
-        return json.loads(await self.request("GET", path, params=given(query)))
+        params = json.loads(as_json(given(query), self.url))  # plain values, as in a body
+        return json.loads(await self.request("GET", path, params=params))
 
     async def collect(self, path: str, most: int | None = None, /, **query: Any) -> list[Any]:
         """Fetch a list's items, page after page, until it ends or `most` have come."""

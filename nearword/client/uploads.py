@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import tarfile
 import tempfile
 from codecs import BOM_UTF8
@@ -19,6 +18,7 @@ from nearword.client.datasets import is_dataset_id
 from nearword.client.records import Dataset
 from nearword.client.values import as_text, as_texts, column_names, plain
 from nearword.errors import InvalidRequest
+from nearword.pacing import pace
 
 _PIECE_BYTES = 1 << 20
 _FRAME_ROWS = 10_000
@@ -47,7 +47,7 @@ class Pieces:
     def __iter__(self) -> Iterator[bytes]:
         file = self.upload.file
         file.seek(0)
-        while piece := file.read(_PIECE_BYTES):
+        for piece in _pieces_of(file):
             yield piece
             self.on_sent(file.tell())
 
@@ -69,7 +69,7 @@ def as_upload(data: Any, cells: bool = False) -> Iterator[Upload]:
             _write_archive([path], path.resolve().name, upload)
         elif path:  # a pipe, such as /dev/stdin
             with path.open("rb") as pipe:
-                shutil.copyfileobj(pipe, spool)
+                spool.writelines(_pieces_of(pipe))
         elif isinstance(data, bytes):
             spool.write(data)
         elif callable(getattr(data, "read", None)):
@@ -85,12 +85,17 @@ def as_upload(data: Any, cells: bool = False) -> Iterator[Upload]:
 def _write_open_file(file: Any, upload: Upload) -> None:
     upload.name = Path(str(getattr(file, "name", upload.name))).name
     if isinstance(file.read(0), bytes):
-        shutil.copyfileobj(file, upload.file)
+        upload.file.writelines(_pieces_of(file))
         return
     # The byte-order mark outranks an `encoding` that was meant for the file as it is on disk.
     upload.file.write(BOM_UTF8 + file.read(1).lstrip("\ufeff").encode())
+    upload.file.writelines(piece.encode() for piece in _pieces_of(file))
+
+
+def _pieces_of(file: IO[Any]) -> Iterator[Any]:
     while piece := file.read(_PIECE_BYTES):
-        upload.file.write(piece.encode())
+        pace()
+        yield piece
 
 
 def _write_keyed_vectors(theirs: Any, upload: Upload) -> None:
@@ -115,6 +120,7 @@ def _write_archive(paths: Iterable[os.PathLike[str]], name: str, upload: Upload)
 
 def _unless_hidden(member: tarfile.TarInfo) -> tarfile.TarInfo | None:
     """Leave a hidden file out of an archive. Files such as .env and .git never leave this machine."""
+    pace()
     return None if Path(member.name).name.startswith(".") else member
 
 
@@ -162,6 +168,7 @@ def _write_rows(rows: Iterator[Any], cells: bool, upload: Upload) -> None:
         upload.format = "jsonl"
         encode = json.JSONEncoder(default=_as_cell).encode
         for number, row in enumerate(rows):
+            pace()
             upload.file.write(encode(_record(row, number, cells, upload)).encode() + b"\n")
 
 

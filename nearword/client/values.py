@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping
+from functools import partial
 from numbers import Number
 from typing import Any
 
@@ -102,9 +103,9 @@ def as_terms(values: Any) -> list[str] | dict[str, float]:
     return weights
 
 
-def _encodable(value: Any) -> Any:
-    if hasattr(value, "ref"):  # a model of either client
-        return value.ref
+def _encodable(server: str | None, value: Any) -> Any:
+    if hasattr(value, "_backend"):  # a model, blocking or not
+        return value._backend.ref_on(server)
     if hasattr(value, "tolist"):
         return value.tolist()
     if isinstance(value, Iterable):
@@ -112,5 +113,6 @@ def _encodable(value: Any) -> Any:
     raise TypeError(f"A request cannot hold a {type(value).__name__}")
 
 
-def as_json(body: Any) -> bytes:
-    return json.dumps(body, default=_encodable, ensure_ascii=False).encode(errors="replace")
+def as_json(body: Any, server: str | None = None) -> bytes:
+    """Encode a request for the server at this address."""
+    return json.dumps(body, default=partial(_encodable, server), ensure_ascii=False).encode(errors="replace")

@@ -26,7 +26,6 @@ from nearword.validation import as_error
 
 SUFFIX = ".nearword"
 RECORD_NAME = "nearword.json"
-OVERHEAD_BYTES = 20_000  # the most that the zip's headers and the record add, before any evaluations
 _PIECE_BYTES = 1 << 20
 _MOST_MEMBERS = 200
 _MOST_GROWTH = 10  # of an archive that was packed again with compression
@@ -71,6 +70,7 @@ class _Record(Version):
 class Archive(NamedTuple):
     model: MappedModel
     version: Version
+    digest: str  # of the model's files
 
 
 def write(model: MappedModel, version: Version) -> Iterator[bytes]:
@@ -93,6 +93,11 @@ def write(model: MappedModel, version: Version) -> Iterator[bytes]:
     return zipped(members())
 
 
+def size_of(model: MappedModel) -> int:
+    """Measure a model's archive, with no evaluations and the longest names that a version may have."""
+    return sum(map(len, write(model, Version(model="m" * 80, job="j" * 64, created_at="0" * 40))))
+
+
 def read(path: Path, name: str) -> Archive:
     """Map an archive, and check all of it. `name` is what messages call the file."""
     with path.open("rb") as file:
@@ -106,7 +111,7 @@ def read(path: Path, name: str) -> Archive:
             cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
     raise BadInput(
         f"{quoted(name)} is not a whole nearword archive: {ascii(cause[:300])[1:-1]}. "
-        "Export the model again with the format `archive`, and use the file as it comes.",
+        "Unpack it if it is compressed, or export the model again with the format `archive`.",
         "bad_archive",
     )
 
@@ -127,7 +132,9 @@ def _read(file: IO[bytes]) -> Archive:
     for name in sorted(files.keys() | record.checksums.keys()):
         if xxh3_128_hexdigest(files[name]) != record.checksums.get(name):
             raise ValueError(f"{name} does not match its checksum")
-    return Archive(checked_model(files, record.model), Version(**record.model_dump(exclude={"checksums"})))
+    version = Version(**record.model_dump(exclude={"checksums"}))
+    digest = xxh3_128_hexdigest(json.dumps(record.checksums, sort_keys=True).encode())
+    return Archive(checked_model(files, record.model), version, digest)
 
 
 def _member_bytes(archive: zipfile.ZipFile, whole: memoryview, info: zipfile.ZipInfo) -> memoryview:

@@ -84,6 +84,7 @@ def checked_model(files: Files, ref: str) -> MappedModel:
     settings = _SettingsInUse.model_validate(model.manifest.spec)
     languages = {space.info.language for space in model.spaces}
     _require(len(model.spaces) == 1 or len(languages - {None}) == 2, "its two languages need two names")
+    _check_names(model)
     for space in model.spaces:
         _check_vocabulary(space)
         _check_vectors(space, model)
@@ -97,6 +98,28 @@ def checked_model(files: Files, ref: str) -> MappedModel:
 def _require(condition: object, problem: str) -> None:
     if not condition:
         raise ValueError(problem)
+
+
+def _check_names(model: MappedModel) -> None:
+    """Refuse arrays that this kind of model has no use for, since nothing checks their shapes."""
+    config = model.head_config
+    heads = {"rotation"}
+    extras = {"trained_rows"}
+    if config.loss:
+        heads |= {"context_vectors", "tree_links"}
+    if "hidden_weights" in model.heads:
+        heads |= {"hidden_weights", "hidden_bias", "output_weights"}
+    if config.labels:
+        heads |= {"ngram_hashes", "ngram_vectors", "label_weights", "label_bias", "trained_texts"}
+        extras.add("importance")
+    if len(model.spaces) > 1:
+        extras.add("hubness")
+    stray = model.heads.keys() - heads
+    for space in model.spaces:
+        stray |= (
+            space.extras.keys() - extras - ({"subword_buckets", "subword_vectors"} if space.info.subwords else set())
+        )
+    _require(not stray, f"it holds {', '.join(sorted(stray))}, which no such model has")
 
 
 def _check_array(name: str, array: Any, dtypes: tuple[str, ...], *shape: int) -> None:
@@ -114,6 +137,7 @@ def _check_matrix(arrays: Mapping[str, Any], name: str, rows: int, dim: int) -> 
     if not isinstance(matrix, QuantizedMatrix):
         _check_array(name, matrix, _FLOATS, rows, dim)
         return
+    _require(dim <= limits.DIM, f"{name} has too many dimensions to be quantised")
     _check_array(name, matrix.codebooks, _SHORT_FLOATS, _ANY, QUANTIZED_CODES, _ANY)
     parts, _, width = matrix.codebooks.shape
     _require(0 < parts * width <= 2 * dim, f"{name} has the wrong shape")
@@ -149,7 +173,7 @@ def _check_vectors(space: Space, model: MappedModel) -> None:
     _check_array("norms", space.norms, _FLOATS, size)
     if len(model.spaces) > 1:
         _check_array("hubness", space.extras["hubness"], _FLOATS, size)
-    if space.holds_items and len(model.spaces) == 1:
+    if space.holds_items or "trained_rows" in space.extras:
         _check_array("trained_rows", space.extras["trained_rows"], _HASHES, _ANY)
     if ngrams := space.info.subwords:
         are_sane = -(2**31) <= ngrams.shortest <= ngrams.longest <= limits.LONGEST_SUBWORD
@@ -165,6 +189,7 @@ def _check_index(space: Space, dim: int) -> None:
     """Check all that FAISS will rely on, since it checks nothing itself."""
     info = space.info.index
     size = space.info.vocabulary_size
+    _require(info.kind == "none" or dim <= limits.DIM, "it has too many dimensions for an index")
     if info.kind == "flat":
         _require(fits_flat_index(int(np.count_nonzero(space.norms > 0)), dim), "it is too large for a flat index")
     if info.kind != "ivf-pq":

@@ -32,7 +32,7 @@ def fits_flat_index(rows: int, dim: int) -> bool:
 class Stored(BaseModel):
     """Fields that are read from a file. Their bounds matter where that is someone else's archive."""
 
-    model_config = ConfigDict(allow_inf_nan=False, defer_build=True)
+    model_config = ConfigDict(allow_inf_nan=False)
 
 
 class Band(Stored):

@@ -101,7 +101,7 @@ def score(task: Task) -> dict[str, Any]:
         "majority_baseline": float(max(has_commonest, has_none.mean())),
         "calibration_error": calibration_error(chances[answered, 0], first_is_right[answered]),
         "texts": len(texts),
-        "also_in_training": int((seen >= 0).sum()),
+        "also_in_training": int((seen >= 0).sum()) if len(model.heads["trained_texts"]) else None,
         "unknown_labels": sorted({label for labels in truth for label in labels} - set(names))[:100],
         "labels": per_label,
         "confusion": _confusion(first, truth, [label["label"] for label in per_label[:_MAX_MATRIX_LABELS]]),

@@ -12,6 +12,7 @@ from nearword.formats.vector_files import Batch
 
 _HEADER = re.compile(rb" *([0-9]{1,18}) +([0-9]{1,18}) *\r?\n")
 _CONTROL = re.compile(rb"[\0-\x08\x0e-\x1f]")
+_NUMBER = re.compile(rb"[-+]?([0-9][-+.,0-9e]*|\.[0-9]+|nan|inf)", re.IGNORECASE)
 _READ_BYTES = 4 << 20
 
 
@@ -22,7 +23,9 @@ def recognises(file: File) -> bool:
     size = 4 * int(header[2])
     first_line = (body.strip().splitlines() or [b""])[0]
     numbers = body.partition(b" ")[2][:size]
-    is_text_row = len(first_line.split()) > int(header[2]) and first_line.split()[-1].isascii()
+    fields = first_line.split()
+    dim = int(header[2])
+    is_text_row = len(fields) > dim and all(map(_NUMBER.fullmatch, fields[len(fields) - dim :]))
     return bool(_CONTROL.search(numbers)) or not (is_text_row or numbers.isascii() or _is_text(body))
 
 

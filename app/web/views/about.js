@@ -29,7 +29,7 @@ export function aboutTab({ info, here }) {
   };
   // Ids sort by age. An evaluation that is older than the version came with its archive.
   const ranHere = ({ job }) => job >= info.job;
-  const scores = info.evaluations.map((e) => [h("a", { href: ranHere(e) && address("job", { id: e.job }) }, evaluationName(e)), evaluationScore(e)]);
+  const scores = info.evaluations.map((e) => [ranHere(e) ? h("a", { href: address("job", { id: e.job }) }, evaluationName(e)) : evaluationName(e), evaluationScore(e)]);
   return h(
     ".columns",
     card(

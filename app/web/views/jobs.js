@@ -87,7 +87,7 @@ function progress(job, secondsLeft) {
 function outcome(job) {
   if (job.state !== "succeeded") {
     const again = h(".row", h("a.button", { href: address("train", { dataset: job.spec.dataset }) }, "Change the settings"));
-    return [job.error ? problem(job.error) : h("p", "The job was cancelled, and nothing was published."), job.type !== "evaluate" && again];
+    return [job.error ? problem(job.error) : h("p", "The job was cancelled, and nothing was published."), !["evaluate", "compress"].includes(job.type) && again];
   }
   const { result } = job;
   const ref = result.model ?? job.spec.model;
@@ -97,6 +97,8 @@ function outcome(job) {
   return [
     h("p", `Finished in ${duration((new Date(job.finished_at) - new Date(job.started_at)) / 1000)}.`, result.read && ` Read ${count(result.read.rows)} rows${columns}.`),
     dropped.length > 0 && h("p.quiet", `Left out: ${dropped.join(", ")}.`),
+    result.drift && h("p", `It takes ${count(result.bytes)} bytes, and ${result.source} takes ${count(result.source_bytes)}.`),
+    result.drift && table(["How far its answers moved", ""], Object.entries(result.drift).map(([name, value]) => [name.replaceAll("_", " "), String(value)])),
     (result.notes ?? []).map((note) => h("p.quiet", note)),
     result.task && h("p", `${evaluationName(result)}: `, evaluationScore(result)),
     ref && h(".row", h("a.button.primary", { href: address("model", { ref }) }, `Explore ${ref}`), compare),

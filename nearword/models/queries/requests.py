@@ -86,7 +86,7 @@ class NeighborSearch(SearchOptions):
 
 
 class WordSearch(SearchOptions):
-    word: str = Field(examples=["file"])
+    word: Text = Field(examples=["file"])
 
 
 class InLanguage(Strict):
@@ -95,7 +95,7 @@ class InLanguage(Strict):
 
 
 class VocabularyRequest(InLanguage):
-    prefix: str = ""
+    prefix: Text = ""
     limit: Limit = 100
     cursor: str = Field("0", pattern="^[0-9]{1,10}$")
 
@@ -124,12 +124,12 @@ class AxisRequest(InLanguage):
 
 
 class ContextsRequest(Strict):
-    word: str
+    word: Text
     k: K = DEFAULT_K
 
 
 class MapRequest(InLanguage):
-    word: str | None = None
+    word: Text | None = None
     limit: int = Field(1000, ge=1, le=20_000)
 
 

@@ -101,7 +101,10 @@ def test_what_is_said_of_an_unknown_word_fits_the_model(client, imported):
 def test_stored_models_and_their_children_keep_their_tokenizer(root, tmp_path, workshop):
     with tarfile.open(root / "tests" / "stored" / "format-1.tar.xz") as packed:
         packed.extractall(tmp_path, filter="data")
-    stored = (MappedModel(path.parent, "old@1") for path in sorted(tmp_path.glob("data/store/models/*/manifest.json")))
+    stored = (
+        MappedModel.of_folder(path.parent, "old@1")
+        for path in sorted(tmp_path.glob("data/store/models/*/manifest.json"))
+    )
     parent = next(model for model in stored if model.manifest.spec["type"] == "skipgram")
     workshop.adopt(parent.ref, min(tmp_path.glob("data/store/models/*")))
     text = "New York: C++ <br> 3/4 😍 ﬁn"

@@ -55,7 +55,8 @@ def test_the_index_finds_the_true_neighbours_with_exact_scores(model, theirs):
 
 def test_the_indexs_lists_are_mapped_and_so_shared(server, model):
     model.neighbors("w1")
-    [lists] = (part for part in server.process.memory_maps() if part.path.endswith("lists.bin"))
+    job = model.info().job
+    [lists] = (part for part in server.process.memory_maps() if job in part.path and part.path.endswith("lists.bin"))
     assert lists.rss and not lists.anonymous
 
 

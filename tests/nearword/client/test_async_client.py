@@ -1,12 +1,14 @@
 """The client for asyncio programs."""
 
 import asyncio
+import gc
 import threading
 
 import pytest
 
 from nearword import AsyncClient, AsyncModel, Client, Model, UnknownWord
 from tests.samples import topic_lines
+from tests.servers import free_port
 
 
 def test_it_has_every_method_and_gives_the_same_answers(server, topic_model, tmp_path):
@@ -62,3 +64,26 @@ def test_the_blocking_client_works_inside_an_event_loop_as_in_a_notebook(client,
         return first.state, topic_model.neighbors("t0w0")
 
     assert asyncio.run(cell()) == ("succeeded", topic_model.neighbors("t0w0"))
+
+
+def test_a_cancelled_upload_stops_reading_its_data():
+    started = threading.Event()
+    stopped = threading.Event()
+
+    def endless():
+        try:
+            started.set()
+            while True:
+                yield "a text"
+        finally:
+            stopped.set()
+
+    async def cancel():
+        async with AsyncClient(f"127.0.0.1:{free_port()}") as client:
+            upload = asyncio.create_task(client.upload(endless()))
+            await asyncio.to_thread(started.wait)
+            upload.cancel()
+
+    asyncio.run(cancel())  # which waits for the loop's threads
+    gc.collect()
+    assert stopped.is_set()

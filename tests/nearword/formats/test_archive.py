@@ -110,6 +110,8 @@ def test_a_loaded_model_is_mapped_pickles_by_path_and_outlives_its_file(staging,
     unasked = nearword.load(path)
     staging.model("sorter").export(path)
     assert unasked.neighbors("w7") == expected
+    with pytest.raises(nearword.Conflict, match="another model"):
+        pickle.loads(pickle.dumps(model))
     with pytest.raises(TypeError, match="its key"):
         pickle.dumps(staging.model("indexed"))
 
@@ -122,6 +124,19 @@ def test_what_takes_a_server_says_so(staging, tmp_path):
     for first, second in ((model, staging.model("sorter")), (staging.model("sorter"), model)):
         with pytest.raises(InvalidRequest, match="load"):
             first.compare(second)
+
+
+def test_a_model_from_elsewhere_is_never_taken_for_the_servers_own_of_that_name(staging, production, tmp_path):
+    loaded = nearword.load(staging.model("words@1").export(tmp_path))
+    production.import_vectors({"oak": [1, 2]}, "words")
+    for model in (loaded, staging.model("words@1")):
+        with pytest.raises(InvalidRequest, match=r"[Ii]mport"):
+            production.compress(model, "refused")
+        with pytest.raises(InvalidRequest, match=r"[Ii]mport"):
+            production.train(["oak"], "refused", init_from=model)
+    namesake = nearword.load(production.model("words@1").export(tmp_path / "other.nearword"))
+    found = loaded.compare(namesake)
+    assert [len(found["evaluations"][found[side]]) for side in ("model", "other")] == [1, 0]
 
 
 def test_words_as_keys(staging):

@@ -103,6 +103,12 @@ CRAFTS = {
     "more labels": ("classifier", with_manifest("head_config", "labels", value=list("abc")), "wrong shape"),
     "no words": ("cw", lambda files: {n: d for n, d in files.items() if "words.bin" not in n}, "lacks 'words.bin'"),
     "a name for a header": ("cw", with_json(archive.RECORD_NAME, ["model"], 'a"\r\nX: y'), "model"),
+    "an array that nothing checks": (
+        "cw",
+        lambda files: files | {SPACE + "extras/importance.npy": as_npy(np.ones(2))},
+        "no such model",
+    ),
+    "codes that unpack to too much": ("compressed", with_manifest("dim", value=500_000), "too many dimensions"),
     "a newer format": ("cw", with_manifest("format_version", value=99), "newer nearword"),
 }
 

@@ -43,6 +43,18 @@ def test_codes_give_the_rows_back_whatever_their_length(length):
         assert_allclose(small[rows], decoded[rows], atol=1e-5 * length)
 
 
+@pytest.mark.parametrize("count", [100, 3000])
+def test_short_rows_beside_very_long_ones_are_not_lost(count):
+    vectors = clustered_vectors(count, 33)
+    vectors[3:] *= 1e-9
+    assert cosines(quantize(vectors, np.arange(count), 0.002, seed=1)[:].astype(np.float32), vectors).min() > 0.98
+
+
+def test_few_wide_rows_are_halved_since_codes_would_take_more():
+    vectors = np.random.default_rng(0).normal(size=(400, 300)).astype(np.float32)
+    assert quantize(vectors, np.arange(400), 0.002, seed=1).nbytes == vectors.nbytes / 2
+
+
 def test_a_matrix_of_low_rank_takes_few_bytes():
     random = np.random.default_rng(0)
     vectors = (random.normal(size=(2000, 3)) @ random.normal(size=(3, 300))).astype(np.float32)
@@ -98,6 +110,14 @@ def test_a_classifier_keeps_its_labels_and_how_sure_it_is(trainer):
         trainer.run(type="evaluate", model=m, task="classification", dataset=labelled(texts)) for m in (source, small)
     ]
     assert scores[1]["score"] > scores[0]["score"] - 0.01 and scores[1]["also_in_training"] == 0
+    tiny = trainer.run(type="compress", source=small, max_bytes=100_000)
+    assert "forgets its training texts" in trainer.result["notes"][0]
+    assert (
+        trainer.run(type="evaluate", model=tiny, task="classification", dataset=labelled(texts))["also_in_training"]
+        is None
+    )
+    with pytest.raises(InvalidRequest, match="compressed already"):
+        trainer.run(type="compress", source=tiny)
 
 
 def test_subwords_still_place_an_unseen_word_and_the_result_can_be_built_on(trainer):
@@ -109,7 +129,7 @@ def test_subwords_still_place_an_unseen_word_and_the_result_can_be_built_on(trai
         trainer.run(type="cbow", dataset=as_file(LINES), init_from=small, epochs=1),
         trainer.run(type="classifier", dataset=labelled(LINES[:200]), init_from=small, freeze=True, epochs=2),
         trainer.run(type="align", models={"a": small, "b": source}),
-        trainer.run(type="compress", source=small),
+        trainer.run(type="compress", source=small, max_bytes=small.bytes),
     ]
     for space in (child.spaces[0] for child in children):
         nearest = (space.vectors[:] @ space.directions(["t3w1777"]).vectors[0] / space.norms).argmax()
@@ -122,7 +142,7 @@ def test_max_bytes_prunes_the_rarest_words_and_their_phrases(trainer):
     small = trainer.run(type="compress", source=source, max_bytes=70_000)
     vocabulary = small.space().vocabulary
     words = vocabulary.words(range(len(vocabulary)))
-    assert 40_000 < archive_bytes(small) <= 70_000 and words == source.space().vocabulary.words(range(len(words)))
+    assert 65_000 < archive_bytes(small) <= 70_000 and words == source.space().vocabulary.words(range(len(words)))
     assert purity(words, small.space().vectors[:]) > 0.95 and "keeps only" in trainer.result["notes"][-1]
     assert small.space().pipeline.tokenize("New York") == ["new", "york"]
     with pytest.raises(InvalidRequest, match="Raise `max_bytes`"):

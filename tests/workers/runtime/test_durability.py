@@ -146,6 +146,7 @@ def test_handing_back_resuming_and_giving_up(tmp_path):
                 worker.runners()[0].kill()
             with pytest.raises(JobFailed, match=r"started 2 times.*memory"):
                 client.wait(doomed)
+            client.wait(client.submit(**spec | {"epochs": 1}))
         assert [version.model for version in client.models()] == ["m@1"]
 
 

@@ -4,12 +4,14 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import NamedTuple
 
+import numpy as np
+
 from app.readers.documents import documents
 from app.readers.source import Report
 from app.specs.task_models import CompressSpec
 from nearword import limits
 from nearword.errors import BadInput
-from nearword.formats.archive import OVERHEAD_BYTES
+from nearword.formats import archive
 from nearword.models.model import MappedModel
 from workers.models.compress import drift
 from workers.models.compress.shrinking import Plan, shrink
@@ -30,10 +32,12 @@ _ERRORS = {  # of the words' vectors, and of the n-grams'
 }
 _LEAST_NGRAM_BYTES = 7
 _IMPORTANCE_BYTES = 2
+_SPARE_BYTES = 400  # for the manifest to grow by a calibration, and by an origin once it has moved
+_MOST_FINGERPRINTS = 0.02  # for each byte of `max_bytes`. Each takes four
 # When `max_bytes` asks for less than pruning n-grams gives.
 _COARSER = 8
 _COARSEST_ERROR = 0.05
-_UNDERSHOOT = 0.97  # of the rows that would just fit, since some bytes do not shrink with them
+_UNDERSHOOT = 0.97  # this near to the aim is near enough
 
 
 @dataclass(frozen=True)
@@ -68,7 +72,8 @@ def resolve(spec: CompressSpec, inputs: Inputs, callbacks: Callbacks) -> Resolve
     ngrams = max(words, aim // _LEAST_NGRAM_BYTES)
     has_subwords = any(space.info.subwords for space in source.spaces)
     kind = "classifier" if source.head_config.labels else "subwords" if has_subwords else "words"
-    plan = Plan(words, ngrams, *_ERRORS[kind], spec.seed)
+    keeps_fingerprints = not spec.max_bytes or len(source.heads.get("trained_texts", ())) <= _MOST_FINGERPRINTS * aim
+    plan = Plan(words, ngrams, *_ERRORS[kind], spec.seed, keeps_fingerprints)
     config = CompressConfig(plan, aim, bool(spec.max_bytes), threads_for(spec))
     return Resolved(config, CompressData(source, texts, inputs))
 
@@ -76,6 +81,8 @@ def resolve(spec: CompressSpec, inputs: Inputs, callbacks: Callbacks) -> Resolve
 def fit(config: CompressConfig, data: CompressData, callbacks: Callbacks) -> Finished:
     source = data.source
     small = _smallest_needed(config, data, callbacks)
+    if source.manifest.compressed and small.bytes >= source.bytes:
+        raise BadInput(f"{source.ref} is compressed already. For a smaller version, give a lower `max_bytes`.")
     if source.head_config.labels:
         small.head_config.calibration = drift.matched_calibration(source, small, data.texts, config.plan.seed)
     callbacks.progress("comparing", 0.8)
@@ -83,6 +90,8 @@ def fit(config: CompressConfig, data: CompressData, callbacks: Callbacks) -> Fin
     callbacks.report(source=source.ref, source_bytes=source.bytes, bytes=small.bytes, drift=moved)
     if source.head_config.loss:
         callbacks.note(f"It has no output layer, so it cannot predict contexts. {source.ref} can.")
+    if not config.plan.fingerprints:
+        callbacks.note("To fit `max_bytes`, it forgets its training texts, so an evaluation cannot count those.")
     if moved["words_kept"] < 1:
         callbacks.note(f"To fit `max_bytes`, it keeps only {moved['words_kept']:.1%} of the words.")
     return Finished(small)
@@ -96,8 +105,7 @@ def _smallest_needed(config: CompressConfig, data: CompressData, callbacks: Call
     plan = config.plan
     while True:
         callbacks.progress("compressing", 0.1 if plan == config.plan else 0.5)
-        small = _build(plan, data)
-        size = small.bytes + OVERHEAD_BYTES
+        small, size = _build(plan, data)
         if size <= config.aim_bytes:
             return small
         ngrams, ngram_bytes = _ngram_table(small)
@@ -109,11 +117,29 @@ def _smallest_needed(config: CompressConfig, data: CompressData, callbacks: Call
         elif plan.word_error < _COARSEST_ERROR:
             error = min(_COARSEST_ERROR, _COARSER * plan.word_error)
             plan = replace(plan, word_error=error, ngram_error=max(error, plan.ngram_error))
-        elif plan.words > 1:
-            words = max(1, int(_UNDERSHOOT * plan.words * config.aim_bytes / size))
-            plan = replace(plan, words=words, ngrams=words)
         else:
-            raise BadInput(f"With one word left, {data.source.ref} still takes {size:,} bytes. Raise `max_bytes`.")
+            return _most_words_that_fit(plan, size, config.aim_bytes, data)
+
+
+def _most_words_that_fit(plan: Plan, size: int, aim: int, data: CompressData) -> MappedModel:
+    """Interpolate between a number of words that fits and one that does not. The plan's own has this size."""
+    fitting = 1
+    best, fitting_size = _build(replace(plan, words=fitting, ngrams=fitting), data)
+    if fitting_size > aim:
+        raise BadInput(f"With one word left, {data.source.ref} still takes {fitting_size:,} bytes. Raise `max_bytes`.")
+    too_many = plan.words
+    while too_many - fitting > 1 and fitting_size < _UNDERSHOOT * aim:
+        share = np.clip((aim - fitting_size) / (size - fitting_size), 0.1, 0.9)
+        words = fitting + max(1, int(share * (too_many - fitting)))
+        model, own_size = _build(replace(plan, words=words, ngrams=words), data)
+        if own_size <= aim:
+            best = model
+            fitting = words
+            fitting_size = own_size
+        else:
+            too_many = words
+            size = own_size
+    return best
 
 
 def _ngram_table(model: MappedModel) -> tuple[int, int]:
@@ -124,11 +150,13 @@ def _ngram_table(model: MappedModel) -> tuple[int, int]:
     return max(ngrams, *subwords), size + _IMPORTANCE_BYTES * ngrams
 
 
-def _build(plan: Plan, data: CompressData) -> MappedModel:
+def _build(plan: Plan, data: CompressData) -> tuple[MappedModel, int]:
+    """Carry out a plan, and measure the result's archive."""
     manifest = data.source.manifest
     provenance = Provenance(
         manifest.spec, data.source.ref, manifest.dataset_hashes, manifest.dataset_options, compressed=True
     )
     with data.inputs.scratch() as folder:
         shrink(data.source, plan).write(folder, provenance)
-        return MappedModel.of_folder(folder, "the compressed model")
+        model = MappedModel.of_folder(folder, "the compressed model")
+    return model, archive.size_of(model) + _SPARE_BYTES

@@ -19,6 +19,7 @@ from workers.training.newton import minimise
 PROBES = 1000
 _K = 10
 _CHANGE_BOUNDS = (-2.0, 1.0)
+_USUAL_WORDS = 12
 _GENERATED_WORDS = (3, 100)  # the bounds of a text's length
 
 
@@ -85,8 +86,10 @@ def _word_figures(source: Space, small: Space, random: np.random.Generator) -> d
 def _generated_texts(model: MappedModel, seed: int) -> list[str]:
     """Draw words by their counts. Such texts lean to no label, so their labels change more readily than real ones'."""
     space = space_of(model, None)
-    usual_length = space.info.total_count / max(1, len(model.heads["trained_texts"]))
-    length = round(np.clip(usual_length, *_GENERATED_WORDS))
+    trained_texts = len(model.heads["trained_texts"])
+    length = (
+        round(np.clip(space.info.total_count / trained_texts, *_GENERATED_WORDS)) if trained_texts else _USUAL_WORDS
+    )
     weights = space.vocabulary.counts + 1e-9
     drawn = np.random.default_rng(seed).choice(len(weights), (PROBES, length), p=weights / weights.sum())
     return [" ".join(space.vocabulary.words(rows)) for rows in drawn]

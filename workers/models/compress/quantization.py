@@ -9,12 +9,11 @@ from nearword.models.nearest.clustering import find_centres, nearest_centres
 from nearword.vector_store import CODES_PER_PART, QuantizedMatrix, VectorStore
 
 _SAMPLE_ROWS = 50 * CODES_PER_PART
-_FEWEST_ROWS = 4 * CODES_PER_PART  # with fewer, the codebooks would be much of the size
 _BLOCK_FLOATS = 1 << 22
 _ROUNDS = 20
 _BITS_PER_PART = 8
 _LEAST_PROJECTION = 0.7  # a row that its codes fit worse than this is not stretched further
-_HALF_RANGE = (1e-2, 6e4)  # for an array's largest number, within which float16 keeps its precision
+_HALF_RANGE = (1e-5, 6e4)  # within which float16 keeps two digits or more
 
 
 def quantize(matrix: VectorStore, rows: Ints, error: float, seed: int, are_summed: bool = False) -> VectorStore:
@@ -22,12 +21,16 @@ def quantize(matrix: VectorStore, rows: Ints, error: float, seed: int, are_summe
 
     Each row's direction counts alike, unless rows `are_summed`, where a short one matters little.
     """
-    if len(rows) < _FEWEST_ROWS:
+    if len(rows) < CODES_PER_PART:
         return halved(matrix[rows])
     sampled = np.random.default_rng(seed).choice(rows, min(len(rows), _SAMPLE_ROWS), replace=False)
     vectors = matrix[np.sort(sampled)]
     sample = unit_rows(vectors)
     axes = _axes_of_parts(vectors if are_summed else sample, error)
+    parts, width, dim = axes.shape
+    quantized_bytes = len(rows) * (parts + 2) + 2 * CODES_PER_PART * parts * width + axes.nbytes
+    if quantized_bytes >= 2 * len(rows) * dim:  # so few rows do not pay for the codebooks and the basis
+        return halved(matrix[rows])
     codebooks = np.stack([find_centres(sample @ own.T, CODES_PER_PART, _ROUNDS) for own in axes]).astype(np.float16)
     basis = axes.reshape(-1, matrix.shape[1])
     codes = np.empty((len(rows), len(axes)), np.uint8)
@@ -39,7 +42,10 @@ def quantize(matrix: VectorStore, rows: Ints, error: float, seed: int, are_summe
         # Centres lie inside their cells, so a decoded row would be short, and every score with it too small.
         scales[block] = norms_of(vectors) / projections.clip(_LEAST_PROJECTION)
     largest = scales.max() or np.float32(1)
-    return QuantizedMatrix(codes, codebooks, basis * largest, (scales / largest).astype(np.float16))
+    scales /= largest
+    return QuantizedMatrix(
+        codes, codebooks, basis * largest, scales.astype(np.float16) if are_summed else halved(scales)
+    )
 
 
 def _encode(coordinates: Floats, codebooks: Floats) -> tuple[Ints, Floats]:
@@ -50,8 +56,10 @@ def _encode(coordinates: Floats, codebooks: Floats) -> tuple[Ints, Floats]:
 
 
 def halved(array: Floats) -> Array:
-    """Round an array to float16, unless its numbers are too large or too small for that."""
-    return array.astype(np.float16) if _HALF_RANGE[0] < np.abs(array).max(initial=0) < _HALF_RANGE[1] else array
+    """Round an array to float16, unless that would blur one of its rows or overflow."""
+    sizes = np.abs(array).max(axis=tuple(range(1, array.ndim)), initial=0)  # of each row's largest number
+    fits = ((sizes == 0) | ((sizes > _HALF_RANGE[0]) & (sizes < _HALF_RANGE[1]))).all()
+    return array.astype(np.float16) if fits else array
 
 
 def _axes_of_parts(sample: Floats, error: float) -> Floats:

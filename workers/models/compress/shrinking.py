@@ -26,6 +26,7 @@ class Plan:
     word_error: float  # see `quantize`
     ngram_error: float
     seed: int
+    fingerprints: bool = True  # of a classifier's training texts
 
 
 def shrink(model: MappedModel, plan: Plan) -> Draft:
@@ -37,6 +38,7 @@ def shrink(model: MappedModel, plan: Plan) -> Draft:
     ngrams: Ints = np.empty(0, np.int64)
     if head_config.labels:
         ngrams = _choose_ngrams(model, plan.ngrams)
+        fingerprints = model.heads["trained_texts"][: None if plan.fingerprints else 0]
         heads |= {
             "ngram_hashes": model.heads["ngram_hashes"][ngrams].astype(np.uint32),
             "ngram_vectors": quantize(
@@ -44,7 +46,7 @@ def shrink(model: MappedModel, plan: Plan) -> Draft:
             ),
             "label_weights": halved(model.heads["label_weights"]),
             "label_bias": model.heads["label_bias"],
-            "trained_texts": np.unique(model.heads["trained_texts"].astype(np.uint32)),
+            "trained_texts": np.unique(fingerprints.astype(np.uint32)),
         }
     return Draft([_shrink_space(space, ngrams, plan) for space in model.spaces], heads, head_config)
 

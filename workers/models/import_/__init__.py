@@ -47,7 +47,7 @@ def _restore(spec: ImportSpec, path: Path, name: str, callbacks: Callbacks) -> F
     if given := [option for option in _VECTOR_OPTIONS if getattr(spec, option) is not None]:
         raise BadInput(f"{quoted(name)} is a nearword archive, which is restored whole. Leave out `{given[0]}`.")
     callbacks.progress("reading", 0)
-    model, version = archive.read(path, name)
+    model, version, _ = archive.read(path, name)
     manifest = model.manifest
     _check_spec(manifest.spec, bool(manifest.head_config.labels), name)
     manifest.origin = manifest.origin or Origin(**version.model_dump(exclude={"evaluations"}))
