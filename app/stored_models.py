@@ -12,8 +12,8 @@ from app.storage.disk import files_in
 from nearword.models.files import Files
 from nearword.models.manifest import FORMAT_VERSION, INDEX_FILE_NAMES, IndexInfo
 from nearword.models.model import MappedModel
+from nearword.models.nearest.indexed_rows import IndexedRows
 from nearword.models.nearest.upgrades import FAISS_FILE_NAME
-from nearword.models.space import Space
 
 _STAMP_SECONDS = 0.01  # between looks at the files, which cost a third of a search
 _INFO_NAME = "info.json"
@@ -37,10 +37,11 @@ def _lacks_checksums(folder: Path) -> bool:
         return True
 
 
-def _write_index(space: Space, folder: Path) -> None:
+def _write_index(rows: IndexedRows, folder: Path) -> None:
     from nearword.models.nearest.indexing import build_index
 
-    (folder / _INFO_NAME).write_text(build_index(folder, space.vectors, space.norms).model_dump_json())
+    info = build_index(folder, rows.vectors, rows.norms, rows.sample_queries)
+    (folder / _INFO_NAME).write_text(info.model_dump_json())
 
 
 class StoredModel(MappedModel):
@@ -56,16 +57,16 @@ class StoredModel(MappedModel):
         if lost := lost_files(stored):
             storage.drop_copy(key)
             raise Damaged.model(ref, lost)
-        self._unindexed = {int(Path(name).parent.name) for name in stored.damaged}
+        self._unindexed = {Path(name).parent.as_posix() for name in stored.damaged}
         self._stamps = {path: stamp(path) for path in files_in(stored.folder).values()}
         self._stamped_at = time.monotonic()
         try:
             files = Files.of_folder(stored.folder)
             super().__init__(Files({name: data for name, data in files.items() if name not in stored.damaged}), ref)
-            for number, space in enumerate(self.spaces):
-                if number in self._unindexed:
-                    space.replace_index(Files(), IndexInfo(kind="none"))
-                _ = space.searcher  # now, and not in some query on the event loop
+            for name, rows in self.indexed_rows().items():
+                if name in self._unindexed:
+                    rows.replace_index(Files(), IndexInfo(kind="none"))
+                _ = rows.searcher  # now, and not in some query on the event loop
         except (FileNotFoundError, EOFError, ValueError, KeyError, RuntimeError) as error:  # it had no checksums
             raise Damaged.model(ref, [f"a file that cannot be read ({str(error)[:200]})"]) from error
 
@@ -75,14 +76,14 @@ class StoredModel(MappedModel):
 
     def rebuild_indexes(self) -> None:
         """Build them in the cache, since stored files never change."""
-        for number in sorted(self._unindexed):
-            space = self.spaces[number]
+        for name in sorted(self._unindexed):
+            rows = self.indexed_rows()[name]
             folder = self._storage.cache.get(
-                f"index.{Path(self._key).name}.{number}.{FORMAT_VERSION}", partial(_write_index, space)
+                f"index.{Path(self._key).name}.{Path(name).name}.{FORMAT_VERSION}", partial(_write_index, rows)
             )
             info = IndexInfo.model_validate_json((folder / _INFO_NAME).read_bytes())
             self._stamps = self._stamps | {path: stamp(path) for path in files_in(folder).values()}
-            space.replace_index(Files.of_folder(folder), info)
+            rows.replace_index(Files.of_folder(folder), info)
         self._unindexed = set()
 
     def has_changed(self) -> bool:

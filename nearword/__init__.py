@@ -24,7 +24,18 @@ if TYPE_CHECKING:
     from nearword.client.local_server import local
     from nearword.client.model import Model, load
     from nearword.client.notices import ExportWarning, VocabularyWarning
-    from nearword.client.records import Dataset, Embedded, Job, Label, ModelInfo, Neighbor, Neighbors, Prediction
+    from nearword.client.records import (
+        Dataset,
+        Embedded,
+        Hit,
+        Hits,
+        Job,
+        Label,
+        ModelInfo,
+        Neighbor,
+        Neighbors,
+        Prediction,
+    )
     from nearword.client.results import Comparison, Evaluation, JobResult, Preview
 else:
 
@@ -59,6 +70,8 @@ __all__ = [
     "Embedded",
     "Evaluation",
     "ExportWarning",
+    "Hit",
+    "Hits",
     "InvalidRequest",
     "Job",
     "JobFailed",

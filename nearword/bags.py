@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearword.arrays import Array, Flags, Floats, Ints, batches
+from nearword.arrays import Array, Flags, Floats, Ints, batches, pack_pairs, unpack_pairs
 from nearword.vector_store import VectorStore
 
 _GATHERED_FLOATS = 1 << 17  # rows that are copied together stay in the processor's cache
@@ -37,6 +37,12 @@ class Bags(NamedTuple):
         offsets[1:] = ends - np.arange(len(ends))
         return cls(rows[~is_end], offsets)
 
+    @classmethod
+    def of_ranges(cls, starts: Ints, lengths: Ints) -> "Bags":
+        """Make bags of consecutive numbers."""
+        offsets = offsets_of(lengths)
+        return cls(np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths), offsets)
+
     @property
     def size(self) -> int:
         return len(self.offsets) - 1
@@ -63,9 +69,14 @@ class Bags(NamedTuple):
 
     def take(self, bags: Ints | slice) -> "Bags":
         starts = self.offsets[:-1][bags]
-        lengths = self.offsets[1:][bags] - starts
-        offsets = offsets_of(lengths)
-        return Bags(self.rows[np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)], offsets)
+        entries = Bags.of_ranges(starts, self.offsets[1:][bags] - starts)
+        return Bags(self.rows[entries.rows], entries.offsets)
+
+    def counted(self) -> tuple["Bags", Ints]:
+        """Keep each bag's rows once, and count how often it had them."""
+        keys, counts = np.unique(pack_pairs(self.owners(), self.rows), return_counts=True)
+        owners, rows = unpack_pairs(keys)
+        return Bags(rows, owners.searchsorted(np.arange(self.size + 1))), counts
 
     def sum(self, matrix: VectorStore, weights: Array | None = None) -> Floats:
         """Add up each bag's rows of the matrix, each times its entry's weight."""

@@ -1,10 +1,10 @@
 """What every request and spec is checked by, and how a failed check is put into words."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, WrapValidator, model_validator
 from pydantic_core import PydanticCustomError
 
 from nearword.errors import InvalidRequest, NearwordError
@@ -36,6 +36,18 @@ def matching(pattern: str, meaning: str) -> Any:
     """Constrain a string to a pattern. An error message gives its meaning instead."""
     _PATTERN_MEANINGS[pattern] = meaning
     return Field(pattern=pattern)
+
+
+def explained(meaning: str) -> WrapValidator:
+    """Make one error, which says what is wanted, of the many that a union gives."""
+
+    def validate(value: Any, handler: Callable[[Any], Any]) -> Any:
+        try:
+            return handler(value)
+        except ValidationError:
+            raise ValueError(f"Give {meaning}") from None
+
+    return WrapValidator(validate)
 
 
 Language = Annotated[str, matching(r"^[A-Za-z][A-Za-z0-9_-]{0,31}$", "a short name, such as en or pt-BR")]

@@ -18,7 +18,20 @@ from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
 from app import logs
-from app.api import datasets, explorer, exports, inspection, jobs, models, neighbors, openai, operations, texts, words
+from app.api import (
+    datasets,
+    explorer,
+    exports,
+    inspection,
+    jobs,
+    models,
+    neighbors,
+    openai,
+    operations,
+    search,
+    texts,
+    words,
+)
 from app.api.access import PUBLIC_PATHS, Access
 from app.api.admission import THREADS, Turns
 from app.api.errors import add_error_handlers
@@ -31,7 +44,15 @@ from app.settings import Settings
 
 RESOURCE_ROUTERS = [datasets.router, jobs.router, models.router, operations.router]
 # Their POST routes change nothing, so a read-only key may call them.
-QUERY_ROUTERS = [neighbors.router, words.router, texts.router, openai.router, exports.router, inspection.router]
+QUERY_ROUTERS = [
+    search.router,
+    neighbors.router,
+    words.router,
+    texts.router,
+    openai.router,
+    exports.router,
+    inspection.router,
+]
 
 
 @asynccontextmanager

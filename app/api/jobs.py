@@ -27,6 +27,7 @@ _EXAMPLES: Any = {
     "skipgram": {"value": {"type": "skipgram", "model": "wiki", "dataset": "ds_..."}},
     "cbow": {"value": {"type": "cbow", "model": "wiki", "dataset": "ds_...", "dim": 300, "phrases": True}},
     "classifier": {"value": {"type": "classifier", "model": "tickets", "dataset": "ds_..."}},
+    "search": {"value": {"type": "search", "model": "help", "dataset": "ds_..."}},
     "import": {"value": {"type": "import", "model": "glove", "dataset": "ds_..."}},
     "compress": {"value": {"type": "compress", "model": "tickets-small", "source": "tickets"}},
     "evaluate": {"value": {"type": "evaluate", "model": "wiki", "dataset": "ds_...", "task": "analogy"}},

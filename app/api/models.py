@@ -15,7 +15,7 @@ from app.catalog import models
 from app.catalog.database import CACHE_SECONDS, wait_for_caches
 from app.catalog.tables import ModelVersion
 from app.specs.base import NAME_PATTERN
-from nearword.models.manifest import IndexInfo, Manifest, Origin
+from nearword.models.manifest import DocumentsInfo, IndexInfo, Manifest, Origin
 
 router = new_router("/v1/models", "models")
 
@@ -48,6 +48,8 @@ class ModelInfo(OpenAiModel, ModelAnswer):
     tokenizer: str
     subwords: bool
     labels: list[str] | None
+    documents: DocumentsInfo | None
+    """What a search model holds."""
     basis: list[str] | None = None
     """A count model's context words, in the order of an explicit vector. Left out of lists."""
     bytes: int | None

@@ -17,7 +17,7 @@ class Embedding(Answer):
     index: int
     embedding: list[float] | str
     unknown: list[str]
-    """Not in OpenAI's protocol: the input's words that the model lacks, and left out."""
+    """Not in OpenAI's protocol: the input's words that the model lacks. Only a search model guesses those."""
 
 
 class Usage(Answer):

@@ -29,7 +29,7 @@ class Embeddings(ModelAnswer):
     coverage: list[float]
     """The share of each text's tokens that the model knows."""
     unknown: list[list[str]]
-    """Each text's other words, which its vector leaves out."""
+    """Each text's other words, which its vector leaves out. A search model guesses them, so its coverage is 1."""
 
 
 @router.post("/embed", responses=OR_NPZ)

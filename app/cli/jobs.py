@@ -51,6 +51,12 @@ def _summary(job: Job) -> str:
         columns = " and ".join(map(repr, read.get("text_columns", [])))
         lines.append(f"Read {read['rows']:,} rows and {read['tokens']:,} tokens{columns and f' from {columns}'}.")
         lines += [f"Left out {count:,} {reason}." for reason, count in read["dropped"].items()]
+    if "documents" in result:
+        ids = f"those of {result['id_column']!r}" if result["id_column"] else "the rows' numbers, or their files' names"
+        lines.append(f"The documents' ids are {ids}. Their language is taken as {result['language']}.")
+        if held_out := result.get("validation"):
+            scores = ", ".join(f"{held_out[mode]['ndcg']:.3f} by {mode}" for mode in ("vectors", "words"))
+            lines.append(f"nDCG@10 on {held_out['queries']:,} held-out queries: {held_out['score']:.3f} ({scores}).")
     if "origin" in result:
         lines.append(f"It is the {result['type']} model {result['origin']['model']}, from an archive.")
     if "drift" in result:

@@ -1,10 +1,11 @@
 """The commands and their options. `run` names the function, as module:function, that does each."""
 
+import json
 from argparse import SUPPRESS, ArgumentParser
 from typing import Any, get_args
 
 from nearword.field_names import nearest_field
-from nearword.options import ExportFormat, Spaces
+from nearword.options import ExportFormat, SearchMode, Spaces
 
 
 def parse(arguments: list[str]) -> dict[str, Any]:
@@ -97,6 +98,13 @@ def _query_commands(add: Any) -> None:
     add("delete", "queries:delete", "delete a model version or a dataset", "target")
     add("compare", "queries:compare", "what changes from one version to another", "model", "other")
 
+    search = add("search", "queries:search", "the documents that best answer a text", "model", "words*")
+    search.add_argument("--id", help="find documents like this one instead")
+    search.add_argument("--where", type=json.loads, help='such as {"genres": "Comedy", "price": {"lt": 20}}')
+    search.add_argument("--mode", choices=get_args(SearchMode), help="default: hybrid")
+    search.add_argument("--field", action="append", dest="fields", help="a field to show; default: all")
+    search.add_argument("--exact", action="store_true")
+
     neighbors = add("neighbors", "queries:neighbors", "the words nearest to the sum of some words", "model", "words*")
     neighbors.add_argument("--minus", nargs="+", metavar="WORD", help="words to subtract")
     neighbors.add_argument("--text", help="search by a text instead")
@@ -125,7 +133,7 @@ def _query_commands(add: Any) -> None:
     for command in (neighbors, export):
         command.add_argument("--min-count", type=int)
         command.add_argument("--min-score", type=float)
-    for command in (neighbors, contexts, predict, export):
+    for command in (search, neighbors, contexts, predict, export):
         command.add_argument("-k", "--k", type=int)
     for command in (neighbors, similarity, vectors, embed, predict, export):
         command.add_argument("--language", help="for a two-language model")

@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from nearword.client.datasets import is_dataset_id
 from nearword.client.notices import warn_of_unknown, warn_of_vocabulary
 from nearword.client.settings import READING_FIELDS
 
+_SHOWN_CHARACTERS = 50
 _DATA_FILE = re.compile(r"\S+\.(csv|tsv|txt|jsonl?|parquet|xlsx)")
 
 
@@ -93,6 +95,22 @@ def neighbors(
     found = client.model(model).neighbors(**query, **options)
     warn_of_vocabulary(found.unknown, found.parts)
     return [neighbor._asdict() for neighbor in found], table(found)
+
+
+@client_command
+def search(client: Client, model: str, words: list[str] | None = None, **options: Any) -> Printed:
+    found = client.model(model).search(" ".join(words) if words else None, **options)
+    if found.note:
+        warnings.warn(found.note, stacklevel=1)
+    rows = ([hit.id, hit.score, *map(_shortened, hit.fields.values())] for hit in found)
+    return [hit._asdict() for hit in found], table(rows)
+
+
+def _shortened(value: Any) -> str:
+    """Spell a field on one line. A terminal gets only the start of a long one."""
+    items = value if isinstance(value, list) else [] if value is None else [value]
+    text = " ".join(", ".join(map(str, items)).split())
+    return text[: _SHOWN_CHARACTERS - 1] + "…" if len(text) > _SHOWN_CHARACTERS and sys.stdout.isatty() else text
 
 
 @client_command

@@ -7,7 +7,11 @@ from typing import Any
 # command: (help, positional arguments, the spec types whose fields are its options)
 JOB_COMMANDS: dict[str, tuple[str, list[str], str]] = {
     "train": ("train a model on a file, folder or dataset, or on en=FILE de=FILE", ["data+"], "training"),
-    "import": ("import a nearword archive, or word2vec, GloVe, fastText or .npz vectors", ["data"], "import"),
+    "import": (
+        "import a nearword archive, a file of vectors, or a static model's folder or Hugging Face name",
+        ["data"],
+        "import",
+    ),
     "align": ("align two models, given as en=MODEL de=MODEL", ["models+"], "align"),
     "compress": ("make a smaller version of a model", ["source"], "compress"),
     "evaluate": ("score a model on a file or dataset", ["model", "data"], "evaluate"),

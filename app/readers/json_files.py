@@ -15,6 +15,7 @@ from app.readers.table import SAMPLE_LINES, NumberedRow, Table, first_few
 from nearword.errors import BadInput, quoted
 
 _RECORDS_FOR_KEYS = 10_000
+_RECORDS_PER_PART = 2_000
 _MAX_WRAPPERS = 3
 _BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*")
 _LONGEST_LITERAL = 12  # of what a block's end can cut short, other than a string
@@ -25,11 +26,29 @@ Numbered = tuple[int, Any]
 
 
 def json_table(file: File, format: Format, names: Collection[str]) -> Table:
+    """Read the keys that the first records have."""
+    head, others = _records(file, format, names)
+    return _table(file, head, others)
+
+
+def json_table_parts(file: File, format: Format, names: Collection[str]) -> Iterator[Table]:
+    """Read a run of records at a time, each with its own keys, so that none is missed."""
+    head, others = _records(file, format, names)
+    while head:
+        yield _table(file, head, iter(()))
+        head = list(islice(others, _RECORDS_PER_PART))
+
+
+def _records(file: File, format: Format, names: Collection[str]) -> tuple[list[Numbered], Iterator[Numbered]]:
+    """Give the first records, and the others."""
     values = _line_values(file) if format == "jsonl" else _document_values(file, names)
     first = first_few(values, _size, _RECORDS_FOR_KEYS)
     has_cells = _are_rows_of_cells([value for _, value in first[:SAMPLE_LINES]], names)
     records = ((number, _as_record(value, has_cells, file, number)) for number, value in chain(first, values))
-    head = list(islice(records, len(first)))
+    return list(islice(records, len(first))), records
+
+
+def _table(file: File, head: list[Numbered], records: Iterator[Numbered]) -> Table:
     layout = Layout(record for _, record in head)
 
     def select(positions: Sequence[int]) -> Iterator[NumberedRow]:

@@ -7,7 +7,7 @@ from app.readers.containers import File
 from app.readers.decoding import lines
 from app.readers.delimited import delimited_rows
 from app.readers.headers import split_header
-from app.readers.json_files import json_table
+from app.readers.json_files import json_table, json_table_parts
 from app.readers.parquet import parquet_table
 from app.readers.source import Format
 from app.readers.table import NumberedRow, Table, column_key, first_few, row_size
@@ -27,6 +27,15 @@ def read_table(file: File, format: Format, names: Collection[str], may_be_spaced
     table.in_archive = file.in_archive and not file.source.member
     file.report.columns = file.report.columns or table.columns
     return table
+
+
+def read_table_parts(file: File, format: Format, names: Collection[str]) -> Iterator[Table]:
+    """Read all of a file's columns. JSON comes as several tables, since a key may first appear in its last record."""
+    return (
+        json_table_parts(file, format, names)
+        if format in ("json", "jsonl")
+        else iter([read_table(file, format, names)])
+    )
 
 
 def delimited_table(

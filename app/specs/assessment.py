@@ -12,7 +12,7 @@ from nearword.validation import Language
 
 
 class Evaluation(LabelFields):
-    task: Literal["similarity", "analogy", "classification", "translation", "next_item"]
+    task: Literal["similarity", "analogy", "classification", "translation", "next_item", "retrieval"]
     dataset: DatasetId
     text_column: Columns = Field([])
     """For a table of labelled texts or of translations. Default: the obvious columns."""
@@ -27,7 +27,7 @@ class Evaluation(LabelFields):
     score_column: Column | None = None
     """For similarity, where a table has several columns of numbers."""
     k: int = Field(10, ge=1, le=1000)
-    """For next_item: how many items are recommended."""
+    """For next_item and retrieval: how many items are recommended, or documents found."""
     history: int = Field(5, ge=1, le=10_000)
     """For next_item: how many of a session's last known items make the query."""
 
@@ -44,7 +44,7 @@ class EvaluateSpec(Evaluation, JobSpec):
 _NOT_TUNABLE = frozenset(
     {"type", "model", "promote", "dataset", "datasets", "init_from", "validation_dataset"}
     | {"holdout_last", "text_column", "freeze", "session_column", "item_column", "time_column"}
-    | {"item_separator", "label_column", "label_separator", "exact_labels"}
+    | {"item_separator", "label_column", "label_separator", "exact_labels", "id_column", "pairs_dataset"}
 )
 
 
@@ -73,12 +73,18 @@ class TuneSpec(JobSpec):
             if name in _NOT_TUNABLE or name not in type(self.spec).model_fields:
                 raise ValueError(f"`space` has {name!r}, which a {self.spec.type} spec cannot tune")
             if name in self.spec.unused_fields() and "loss" not in self.space:
-                raise ValueError(f"`space` has {name!r}, which only the negative `loss` uses: leave it out")
+                raise ValueError(
+                    f"`space` has {name!r}, which has no effect with this `loss` or `freeze`: leave it out"
+                )
             if isinstance(values, Range):
                 self._checked(name, values.low)
                 self._checked(name, values.high)
             else:
                 self.space[name] = [self._checked(name, value) for value in values]
+        if self.objective.task == "retrieval" and self.spec.type != "search":
+            raise ValueError("tuning for `retrieval` needs a `spec` of type search")
+        if self.objective.dataset == getattr(self.spec, "pairs_dataset", None):
+            raise ValueError("a model would be scored on its own `pairs_dataset`: give `objective` other queries")
         if self.objective.task == "next_item":
             if not (held_out := getattr(self.spec, "holdout_last", 0)):
                 raise ValueError("tuning for `next_item` needs `holdout_last` in `spec`")

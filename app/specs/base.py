@@ -146,7 +146,7 @@ class CorpusSpec(CorpusFields, ModelSpec):
 
 class SgdFields(Strict):
     dim: Dim | None = None
-    """Length of the vectors. Default: 100 (128 for `bilingual`), or that of `init_from`."""
+    """Length of the vectors. Default: 100 (128 for `bilingual`, 256 for `search`), or that of `init_from`."""
     epochs: int | None = Field(None, ge=1, le=10_000)
     """Passes over the data. Default: chosen from the data; the job's spec then shows it."""
     learning_rate: float | None = Field(None, gt=0, le=100)

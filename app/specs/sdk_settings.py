@@ -30,6 +30,7 @@ _BY_NAME = {
     **{name: ["Any"] for name in ("queries", "pairs", "positive", "negative")},  # the methods' own arguments
     "allow": ["Iterable[Word]", "None"],
     "deny": ["Iterable[Word]", "None"],
+    "where": ["Mapping[str, Any]", "None"],
     "spec": ["TrainingFields"],
     "objective": ["EvaluationFields"],
     "space": ["Mapping[str, Any]", "None"],
@@ -117,6 +118,7 @@ def _definitions() -> Iterator[str]:
     yield _typed_dict("JobFields", submitted.values(), (), "ReadingOptions")
     yield _typed_dict("LanguageOption", [requests.InLanguage])
     yield _typed_dict("NeighborOptions", [requests.NeighborSearch], ["queries", "k"])
+    yield _typed_dict("SearchOptions", [requests.DocumentSearch], ["queries", "k"])
     yield _typed_dict("SimilarityOptions", [requests.SimilarityRequest], ["pairs"])
     yield _typed_dict("AxisOptions", [requests.AxisRequest], ["positive", "negative", "words"])
     yield _typed_dict("EmbedOptions", [requests.EmbedRequest], ["texts"])

@@ -1,4 +1,4 @@
-"""Models learned from labels, translations or other models, and imported and compressed ones."""
+"""Models learned from labels, documents, translations or other models, and imported and compressed ones."""
 
 from typing import Annotated, Literal, Self
 
@@ -18,7 +18,7 @@ from app.specs.base import (
     TextFields,
     TokenizerFields,
 )
-from app.specs.search_spaces import SearchSpace, log_range
+from app.specs.search_spaces import Range, SearchSpace, log_range
 from nearword.text.tokenizer import TokenizerName
 from nearword.validation import Language, Strict
 
@@ -53,6 +53,39 @@ class ClassifierSpec(ParentFields, SgdFields, LabelFields, TextFields, ModelSpec
 
     def usual_search_space(self) -> SearchSpace:
         return {"learning_rate": log_range(0.03, 1.0), "word_ngrams": [1, 2, 3], "min_count": [1, 2, 3]}
+
+
+class SearchSpec(ParentFields, SgdFields, ModelSpec):
+    """A searchable collection: a text encoder trained on the documents, their vectors, BM25 and their fields."""
+
+    model_config = ConfigDict(title="Search, from documents")
+    reads_cells = True
+
+    type: Literal["search"]
+    dataset: DatasetId
+    """A table of documents, or text with one a line. The version holds these, and none of `init_from`'s."""
+    id_column: Column | None = None
+    """For search: the column of the documents' ids. Default: the obvious one, or the row's number, from 1."""
+    text_column: Columns = Field([])
+    """The columns to search, with any title first. Default: all that have words."""
+    language: Language | None = None
+    """The text's ISO 639-1 code, which picks the stemmer and the stop words. Default: guessed from the text."""
+    keep_markup: bool | None = None
+    """Read HTML tags, entities and terminal codes as text. Default: no, unless `init_from` does."""
+    pairs_dataset: DatasetId | None = None
+    """For search: rows of `query`, `id` and perhaps `relevance`, such as clicks, to learn from."""
+    word_weight: float | None = Field(None, ge=0, le=1)
+    """For search: the share of BM25 in a hybrid score. Default: chosen on held-out pairs, or 0.35."""
+
+    def usual_search_space(self) -> SearchSpace:
+        return {
+            "word_weight": Range(low=0.0, high=0.8),
+            "learning_rate": log_range(0.1, 1.5),
+            "epochs": log_range(5, 150),
+        }
+
+    def unused_fields(self) -> set[str]:
+        return {"learning_rate", "epochs"} if self.freeze else set()
 
 
 def _check_two_columns(columns: list[str]) -> None:
@@ -105,7 +138,7 @@ class AlignSpec(ModelSpec):
 
 
 class ImportSpec(TokenizerFields, ModelSpec):
-    """A nearword archive, or vectors from word2vec, GloVe, fastText, NumPy or a table."""
+    """A nearword archive, a static model's folder, or vectors from word2vec, GloVe, fastText, NumPy or a table."""
 
     model_config = ConfigDict(title="Import vectors or a nearword archive")
     is_short = True

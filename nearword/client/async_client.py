@@ -80,7 +80,10 @@ class AsyncClient(JobCalls):
         return await self._make(type="bilingual", model=model, datasets=data, **settings)
 
     async def import_vectors(self, /, data: Data, model: str, **settings: Unpack[ImportSettings]) -> AsyncModel:
-        """Import a nearword archive, a word2vec, GloVe, fastText or .npz file, a table, a dict, or gensim's vectors."""
+        """Import a nearword archive, a word2vec, GloVe, fastText or .npz file, a table, a dict, or gensim's vectors.
+
+        It also takes a model2vec or sentence-transformers static model: its folder, or its name on Hugging Face.
+        """
         if isinstance(data, Mapping):
             data = ({"word": word, "vector": vector} for word, vector in data.items())
         return await self._make(type="import", model=model, dataset=data, **settings)

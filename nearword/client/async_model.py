@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Callable, Iterable, Mapping
+from itertools import compress
 from pathlib import Path
 from typing import Any, Literal, Unpack
 
@@ -15,7 +16,7 @@ from nearword.client.backend import Backend
 from nearword.client.data import Data, ModelRef, Terms, Word
 from nearword.client.failures import from_answer
 from nearword.client.notices import ExportWarning, warn_of_unknown, warn_of_vocabulary
-from nearword.client.records import Embedded, ModelInfo, Neighbors, Prediction
+from nearword.client.records import Embedded, Hits, ModelInfo, Neighbors, Prediction
 from nearword.client.results import Comparison, Evaluation
 from nearword.client.settings import (
     AxisOptions,
@@ -25,6 +26,7 @@ from nearword.client.settings import (
     ExportOptions,
     LanguageOption,
     NeighborOptions,
+    SearchOptions,
     SimilarityOptions,
 )
 from nearword.client.values import as_terms, as_text, as_texts, column_names, given, listed
@@ -37,6 +39,7 @@ Missing = Literal["raise", "nan"]
 _WORDS_PER_REQUEST = 20_000
 _TEXTS_PER_REQUEST = 5_000
 _NEIGHBORS_PER_REQUEST = 200_000
+_HITS_PER_REQUEST = 10_000
 _WORDS_PER_PAGE = 10_000
 _LONGEST_WORD_IN_ADDRESS = 2_000
 _AS_WORDS: dict[str, Callable[[Any], Any]] = {
@@ -252,6 +255,28 @@ class AsyncModel:
         answer = await self._ask("GET map", word=word, limit=limit, **options)
         return answer["words"], np.array([answer["x"], answer["y"]], np.float32).T
 
+    # Documents
+
+    async def search(
+        self, /, text: str | None = None, k: int = 10, *, id: Word | None = None, **options: Unpack[SearchOptions]
+    ) -> Hits:
+        """Find the documents that best answer a text, or those most like the document with this `id`."""
+        [found] = await self.search_batch([given({"text": text, "id": id})], k, **options)
+        if isinstance(found, NearwordError):
+            raise found
+        return found
+
+    async def search_batch(
+        self, /, queries: Iterable[str | Mapping[str, Any]], k: int = 10, **options: Unpack[SearchOptions]
+    ) -> list[Hits | NearwordError]:
+        """Answer many queries, each a text or a dict with `text` or `id`. One that fails gives its error."""
+        queries = queries if column_names(queries) is None else as_texts(queries)
+        asked = (query if isinstance(query, Mapping) else {"text": query} for query in listed(queries))
+        items = [{name: as_text(value) for name, value in query.items()} for query in asked]
+        size = _HITS_PER_REQUEST // max(10, min(k, 1000))
+        answer = await self._ask_in_parts("POST search", "queries", items, size, {"k": k, **options})
+        return [from_answer(own["error"], 404) if "error" in own else Hits(own) for own in answer["results"]]
+
     # Texts
 
     async def _ask_of_texts(self, route: str, texts: Iterable[str], options: Mapping[str, Any]) -> Fields:
@@ -274,7 +299,7 @@ class AsyncModel:
             at = int(embedded.coverage.argmin())
             message = f"Text {at}, {texts[at][:80]!r}, has no word that {self.ref} knows."
             raise InvalidRequest(f'{message} Leave it out, or pass missing="nan".', "no_known_word")
-        warn_of_unknown(embedded.unknown)
+        warn_of_unknown(compress(embedded.unknown, embedded.coverage < 1))  # a search model leaves none out
         return embedded.vectors
 
     async def embed_with_coverage(self, /, texts: Iterable[str], **options: Unpack[EmbedOptions]) -> Embedded:

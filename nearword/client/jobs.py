@@ -10,6 +10,7 @@ from urllib.parse import quote, urlencode
 
 from nearword.client.data import Data
 from nearword.client.datasets import Unsent, with_dataset_ids
+from nearword.client.hub import download, hub_name
 from nearword.client.progress import progress_bar
 from nearword.client.records import Dataset, Job
 from nearword.client.results import JobResult, Preview
@@ -53,7 +54,7 @@ class JobCalls:
 
         def stand_in(data: Unsent) -> str:
             unsent.setdefault(data.identity, data)
-            return "unsent"
+            return f"unsent-{list(unsent).index(data.identity)}"
 
         without_data = with_dataset_ids(spec, stand_in)
         if not unsent:
@@ -62,6 +63,9 @@ class JobCalls:
             raise InvalidRequest("With `idempotency_key`, upload the data first and pass the dataset.")
         first = next(iter(unsent.values()))
         await self.transport.post(f"/v1/jobs/check?{urlencode(given(first.reading))}", without_data)
+        if spec["type"] == "import" and (name := hub_name(first.data)):
+            folder = await self.transport.connection.offload(lambda: download(name))
+            return without_data | {"dataset": (await self.upload(folder, name, **first.reading)).id}
         uploaded = {key: await self.upload(u.data, cells=u.cells, **u.reading) for key, u in unsent.items()}
         return with_dataset_ids(spec, lambda data: uploaded[data.identity].id)
 

@@ -73,6 +73,8 @@ class Model:
     axis = blocking(AsyncModel.axis)
     contexts = blocking(AsyncModel.contexts)
     map = blocking(AsyncModel.map)
+    search = blocking(AsyncModel.search)
+    search_batch = blocking(AsyncModel.search_batch)
     tokenize = blocking(AsyncModel.tokenize)
     embed = blocking(AsyncModel.embed)
     embed_with_coverage = blocking(AsyncModel.embed_with_coverage)

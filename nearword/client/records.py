@@ -31,6 +31,33 @@ class Neighbors(list[Neighbor]):
         return f"{super().__repr__()} {vocabulary_note(self.unknown, self.parts)}".rstrip()
 
 
+class Hit(NamedTuple):
+    id: str
+    score: float
+    fields: dict[str, Any]
+
+
+class Hits(list[Hit]):
+    """The best documents, with what the model made of the query."""
+
+    def __init__(self, answer: dict[str, Any]) -> None:
+        super().__init__([_new_tuple(Hit, (hit["id"], hit["score"], hit["fields"])) for hit in answer["hits"]])
+        self.unknown: list[str] = answer["unknown"]  # words that no document has
+        self.corrections: dict[str, str] = answer["corrections"]  # those that look misspelt, and what was meant
+
+    @property
+    def note(self) -> str:
+        """Say which words no document has. Empty if there is none."""
+        words = [
+            repr(word) + (f" (taken for {meant!r})" if (meant := self.corrections.get(word)) else "")
+            for word in self.unknown[:10]
+        ]
+        return f"No document has {', '.join(words)}." if words else ""
+
+    def __repr__(self) -> str:
+        return f"{super().__repr__()} {self.note}".rstrip()
+
+
 class Label(NamedTuple):
     label: str
     probability: float
@@ -65,7 +92,7 @@ class _VectorsAndCoverage(NamedTuple):
 class Embedded(_VectorsAndCoverage):
     """Unpacks as (vectors, coverage)."""
 
-    unknown: Sequence[list[str]] = ()  # each text's words that were left out
+    unknown: Sequence[list[str]] = ()  # each text's words that were left out or, by a search model, guessed
 
 
 @dataclass(frozen=True)
@@ -126,4 +153,5 @@ class ModelInfo(_Record):
     created_at: str
     bytes: int | None = None
     compressed: bool = False
+    documents: dict[str, Any] | None = None  # what a search model holds
     origin: Origin | None = None  # of a model that came in an archive

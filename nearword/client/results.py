@@ -70,6 +70,15 @@ class _Figures(_Analogies, total=False):
     sessions: int
     predictions: int
     most_popular: dict[str, Any]
+    # retrieval
+    recall: float
+    recall_interval: list[float]
+    mrr: float
+    mrr_interval: list[float]
+    hybrid: dict[str, Any]
+    vectors: dict[str, Any]
+    words: dict[str, Any]
+    score_on_new_queries: float | None
 
 
 class Evaluation(_Figures):
@@ -97,6 +106,7 @@ class Drift(TypedDict, total=False):
     unseen_word_cosine: float
     label_agreement: float
     probability_change: float
+    search_overlap: float
     labels_compared_on: Literal["dataset", "generated texts"]
 
 
@@ -108,7 +118,14 @@ class JobResult(Evaluation, total=False):
     notes: list[str]
     checkpoint_seconds: float
     resumed_at_epoch: int
-    # classifier
+    # search
+    documents: int
+    passages: int
+    id_column: str | None
+    language: str
+    word_weight: float
+    read_pairs: Read
+    # search and classifier
     validation: dict[str, Any]
     calibration: dict[str, Any]
     # align

@@ -6,10 +6,10 @@ from typing import Any, Literal, TypedDict
 from nearword.client.data import Data, ModelRef, Word
 
 READING_FIELDS = ("format", "encoding", "document", "delimiter", "member")
-DATASET_FIELDS = ("dataset", "validation_dataset", "datasets", "dictionary", "target_dataset")
-TYPES_THAT_READ_CELLS = ("classifier", "align", "compress")
-TrainingType = Literal["skipgram", "cbow", "count", "cw", "classifier", "bilingual"]
-EvaluationTask = Literal["similarity", "analogy", "classification", "translation", "next_item"]
+DATASET_FIELDS = ("dataset", "validation_dataset", "pairs_dataset", "datasets", "dictionary", "target_dataset")
+TYPES_THAT_READ_CELLS = ("classifier", "search", "align", "compress")
+TrainingType = Literal["skipgram", "cbow", "count", "cw", "classifier", "search", "bilingual"]
+EvaluationTask = Literal["similarity", "analogy", "classification", "translation", "next_item", "retrieval"]
 
 
 class ReadingOptions(TypedDict, total=False):
@@ -82,7 +82,7 @@ class TrainingSettings(ReadingOptions, total=False):
     phrases: bool
     """Learn collocations such as new_york, and join them in queries too."""
     dim: int | None
-    """Length of the vectors. Default: 100 (128 for `bilingual`), or that of `init_from`."""
+    """Length of the vectors. Default: 100 (128 for `bilingual`, 256 for `search`), or that of `init_from`."""
     epochs: int | None
     """Passes over the data. Default: chosen from the data; the job's spec then shows it."""
     learning_rate: float | None
@@ -119,6 +119,12 @@ class TrainingSettings(ReadingOptions, total=False):
     """Picks the stopping point, and calibrates the probabilities. Default: parts of `dataset` are held out."""
     word_ngrams: int | None
     """The longest run of words with its own vector. Default: 2, or 1 with `freeze`."""
+    id_column: str | None
+    """For search: the column of the documents' ids. Default: the obvious one, or the row's number, from 1."""
+    pairs_dataset: Data | None
+    """For search: rows of `query`, `id` and perhaps `relevance`, such as clicks, to learn from."""
+    word_weight: float | None
+    """For search: the share of BM25 in a hybrid score. Default: chosen on held-out pairs, or 0.35."""
     composition: Literal["add", "bigram"]
     """A sentence is the sum of its words, or the sum of tanh over adjacent pairs."""
 
@@ -187,7 +193,7 @@ class EvaluationSettings(ReadingOptions, total=False):
     score_column: str | None
     """For similarity, where a table has several columns of numbers."""
     k: int
-    """For next_item: how many items are recommended."""
+    """For next_item and retrieval: how many items are recommended, or documents found."""
     history: int
     """For next_item: how many of a session's last known items make the query."""
 
@@ -201,22 +207,34 @@ class TuneSettings(ReadingOptions, total=False):
 
 
 class TrainingFields(TrainingSettings, total=False):
-    type: Literal["skipgram", "cbow", "count", "cw", "classifier", "bilingual"]
+    type: Literal["skipgram", "cbow", "count", "cw", "classifier", "search", "bilingual"]
     model: str
     """The name to publish under."""
     dataset: Data
+    """A table of documents, or text with one a line. The version holds these, and none of `init_from`'s."""
     datasets: Mapping[str, Data]
     """Two line-aligned files, or the same table twice with a column per language."""
 
 
 class EvaluationFields(EvaluationSettings, total=False):
-    task: Literal["similarity", "analogy", "classification", "translation", "next_item"]
+    task: Literal["similarity", "analogy", "classification", "translation", "next_item", "retrieval"]
     dataset: Data
 
 
 class JobFields(ReadingOptions, total=False):
     type: Literal[
-        "skipgram", "cbow", "count", "cw", "classifier", "bilingual", "align", "import", "compress", "evaluate", "tune"
+        "skipgram",
+        "cbow",
+        "count",
+        "cw",
+        "classifier",
+        "search",
+        "bilingual",
+        "align",
+        "import",
+        "compress",
+        "evaluate",
+        "tune",
     ]
     model: str | ModelRef
     """The name to publish under."""
@@ -245,13 +263,13 @@ class JobFields(ReadingOptions, total=False):
     holdout_last: int
     """Keep each session's last items out of training, for a `next_item` evaluation."""
     dataset: Data | None
-    """For a classifier: new texts on which to compare the two versions' labels. Default: generated texts."""
+    """A table of documents, or text with one a line. The version holds these, and none of `init_from`'s."""
     min_count: int
     """Words seen fewer times are left out."""
     phrases: bool
     """Learn collocations such as new_york, and join them in queries too."""
     dim: int | None
-    """Length of the vectors. Default: 100 (128 for `bilingual`), or that of `init_from`."""
+    """Length of the vectors. Default: 100 (128 for `bilingual`, 256 for `search`), or that of `init_from`."""
     epochs: int | None
     """Passes over the data. Default: chosen from the data; the job's spec then shows it."""
     learning_rate: float | None
@@ -288,6 +306,12 @@ class JobFields(ReadingOptions, total=False):
     """Picks the stopping point, and calibrates the probabilities. Default: parts of `dataset` are held out."""
     word_ngrams: int | None
     """The longest run of words with its own vector. Default: 2, or 1 with `freeze`."""
+    id_column: str | None
+    """For search: the column of the documents' ids. Default: the obvious one, or the row's number, from 1."""
+    pairs_dataset: Data | None
+    """For search: rows of `query`, `id` and perhaps `relevance`, such as clicks, to learn from."""
+    word_weight: float | None
+    """For search: the share of BM25 in a hybrid score. Default: chosen on held-out pairs, or 0.35."""
     datasets: Mapping[str, Data]
     """Two line-aligned files, or the same table twice with a column per language."""
     composition: Literal["add", "bigram"]
@@ -301,7 +325,7 @@ class JobFields(ReadingOptions, total=False):
     """The version to compress."""
     max_bytes: str | int | None
     """The most that its archive may take, as 2000000 or "2MB". Default: stop while little is lost."""
-    task: Literal["similarity", "analogy", "classification", "translation", "next_item"]
+    task: Literal["similarity", "analogy", "classification", "translation", "next_item", "retrieval"]
     target_dataset: Data | None
     """For translation: the sentences that `dataset`'s lines translate to."""
     restrict_vocabulary: int
@@ -311,7 +335,7 @@ class JobFields(ReadingOptions, total=False):
     score_column: str | None
     """For similarity, where a table has several columns of numbers."""
     k: int
-    """For next_item: how many items are recommended."""
+    """For next_item and retrieval: how many items are recommended, or documents found."""
     history: int
     """For next_item: how many of a session's last known items make the query."""
     spec: TrainingFields
@@ -345,6 +369,17 @@ class NeighborOptions(TypedDict, total=False):
     """Never find these words."""
 
 
+class SearchOptions(TypedDict, total=False):
+    mode: Literal["hybrid", "vectors", "words"]
+    """Rank by `vectors`, by `words` (BM25), or by both."""
+    where: Mapping[str, Any] | None
+    """Conditions on the fields, all of which must hold: a value, a list of values, or gt, gte, lt and lte."""
+    fields: Sequence[str] | None
+    """The fields that each hit carries. Default: all."""
+    exact: bool
+    """Score every passage instead of using the index."""
+
+
 class SimilarityOptions(TypedDict, total=False):
     language: str | None
     """For a two-language model."""
@@ -362,7 +397,7 @@ class EmbedOptions(TypedDict, total=False):
     language: str | None
     """For a two-language model."""
     pooling: Literal["sif", "mean"] | None
-    """Default: `sif`, a mean in which common words count for less, or a bilingual model's own."""
+    """Default: `sif`, a mean in which common words count for less, or a bilingual, search or static model's own."""
 
 
 class ExportOptions(TypedDict, total=False):

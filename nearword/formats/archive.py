@@ -18,7 +18,8 @@ from xxhash import xxh3_128, xxh3_128_hexdigest
 from nearword.arrays import batches
 from nearword.errors import BadInput, NearwordError, quoted
 from nearword.formats.streaming import ALIGNMENT, LOCAL_HEADER_BYTES, zipped
-from nearword.models.checks import checked_model, parse_json
+from nearword.models.checks import checked_model
+from nearword.models.checks.arrays import parse_json
 from nearword.models.files import Files, map_file
 from nearword.models.manifest import Origin, Stored
 from nearword.models.model import MappedModel

@@ -82,7 +82,9 @@ def _note(model: MappedModel, space: Space) -> str:
     behaviours = {
         "labels": model.head_config.labels,
         "phrases": space.pipeline.phrases,
-        "subwords": space.info.subwords,
+        "subwords": space.info.guesses_words,
+        "documents": model.documents,
+        "stemming": space.info.terms,
         "window scorer": "hidden_weights" in model.heads,
         "other language": len(model.spaces) > 1,
     }

@@ -2,6 +2,7 @@
 
 manifest.json
 spaces/<n>/   one language: vocabulary, phrases, vectors, norms, index, extras
+documents/    a search model's collection: records, passages' vectors and index, BM25
 heads/*.npy   whatever else the model keeps: output vectors, a classifier, a window scorer
 """
 
@@ -11,7 +12,9 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from nearword.models.inference.calibration import Calibration
 from nearword.models.upgrades import upgraded_manifest
+from nearword.text.pieces import PiecePooling
 from nearword.text.subwords import Ngrams
+from nearword.text.terms import Terms
 from nearword.text.tokenizer import Tokenizer
 from nearword.validation import Language
 
@@ -63,8 +66,34 @@ class SpaceInfo(Stored):
     tokenizer: Tokenizer
     foreign_words: bool = False
     subwords: Ngrams | None = None
+    terms: Terms | None = None
+    piece_pooling: PiecePooling | None = None  # of an imported static model
     vocabulary_size: int = Field(ge=1, lt=2**31)
     total_count: int = Field(ge=0)
+    index: IndexInfo
+
+    @property
+    def guesses_words(self) -> bool:
+        """Whether a word that the vocabulary lacks may still get a vector."""
+        return bool(self.subwords or self.piece_pooling)
+
+
+FieldType = Literal["text", "list", "number", "time", "boolean"]
+
+
+class RecordsInfo(Stored):
+    count: int = Field(ge=1, lt=2**31)
+    id_column: str | None
+    """Null if the ids are the rows' numbers, or their files' names."""
+    fields: dict[str, FieldType]
+
+
+class DocumentsInfo(RecordsInfo):
+    text_columns: list[str]
+    """The fields whose words are searched, in order."""
+    passages: int = Field(ge=1, lt=2**31)
+    word_weight: float = Field(ge=0, le=1)
+    """The share of BM25 in a hybrid score."""
     index: IndexInfo
 
 
@@ -78,6 +107,7 @@ class HeadConfig(Stored):
     multi_label: bool = False
     word_ngrams: int = Field(1, ge=1, le=5)
     calibration: Calibration = Calibration()
+    unseen_length: float = Field(1.0, gt=0, le=1e6)  # of a search model's vector for a word that it never saw
 
 
 class Origin(Stored):
@@ -96,6 +126,7 @@ class Manifest(Stored):
     dataset_hashes: dict[str, str] = {}
     dataset_options: dict[str, str] = {}  # how each was read
     spaces: list[SpaceInfo] = Field(min_length=1, max_length=2)
+    documents: DocumentsInfo | None = None
     head_config: HeadConfig = Field(default_factory=HeadConfig)
     icu_version: str | None = None  # whose dictionaries split its unspaced scripts
     compressed: bool = False
@@ -120,7 +151,8 @@ class Manifest(Stored):
             "index": min((space["index"] for space in spaces), key=lambda index: index["recall"]),
             "languages": [space for space in spaces if space["language"]],
             "tokenizer": self.spaces[0].tokenizer.name,
-            "subwords": bool(self.spaces[0].subwords),
+            "subwords": self.spaces[0].guesses_words,
+            "documents": self.documents and self.documents.model_dump(),
             "labels": self.head_config.labels,
             "basis": self.head_config.basis,
             "parent": self.parent,

@@ -1,13 +1,17 @@
 """An open model."""
 
 import json
+from functools import cached_property
 from pathlib import Path
 
 from nearword.errors import BadInput, Conflict, quoted
+from nearword.models.documents.collection import Documents
 from nearword.models.files import Files
 from nearword.models.manifest import FORMAT_VERSION, MANIFEST_NAME, Manifest
+from nearword.models.nearest.indexed_rows import IndexedRows
 from nearword.models.nearest.upgrades import upgraded_space_files
 from nearword.models.space import Space
+from nearword.models.text_encoder import TextEncoder
 
 
 class MappedModel:
@@ -27,6 +31,17 @@ class MappedModel:
             Space(upgraded_space_files(files.under(f"spaces/{number}"), info.index.kind), info, self.manifest.spec)
             for number, info in enumerate(self.manifest.spaces)
         ]
+        self.documents = self.manifest.documents and Documents(files.under("documents"), self.manifest.documents)
+
+    @cached_property
+    def encoder(self) -> TextEncoder:
+        """A search model's text encoder."""
+        return TextEncoder(self.spaces[0], self.heads, self.head_config.unseen_length)
+
+    def indexed_rows(self) -> dict[str, IndexedRows]:
+        """List the matrices that may have an index, by their folders."""
+        spaces: dict[str, IndexedRows] = {f"spaces/{number}": space for number, space in enumerate(self.spaces)}
+        return spaces | ({"documents": self.documents} if self.documents else {})
 
     @staticmethod
     def of_folder(folder: Path, ref: str) -> "MappedModel":
@@ -36,8 +51,8 @@ class MappedModel:
         """List the model's files in the present format, whichever it was stored in."""
         files = Files({MANIFEST_NAME: memoryview(self.manifest.as_json())})
         files |= {f"heads/{name}": data for name, data in self._head_files.items()}
-        for number, space in enumerate(self.spaces):
-            files |= {f"spaces/{number}/{name}": data for name, data in space.files.items()}
+        for folder, rows in self.indexed_rows().items():
+            files |= {f"{folder}/{name}": data for name, data in rows.files.items()}
         return files
 
     def space(self, language: str | None = None) -> Space:

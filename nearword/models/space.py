@@ -3,7 +3,6 @@
 import json
 from collections.abc import Sequence
 from functools import cached_property
-from importlib.util import find_spec
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,10 +12,11 @@ from nearword.bags import Bags, offsets_of
 from nearword.errors import BadInput, NearwordError, UnknownWord, quoted
 from nearword.models import unknown_words
 from nearword.models.files import Files
-from nearword.models.manifest import INDEX_FILE_NAMES, IndexInfo, SpaceInfo
-from nearword.models.nearest.searcher import Searcher
+from nearword.models.manifest import SpaceInfo
+from nearword.models.nearest.indexed_rows import IndexedRows
 from nearword.models.vocabulary import UNKNOWN, Vocabulary
 from nearword.text.phrases import JOINER
+from nearword.text.pieces import PieceTokenizer
 from nearword.text.pipeline import Pipeline
 from nearword.vector_store import VectorStore
 
@@ -35,36 +35,25 @@ class Lookup(NamedTuple):
     parts: Parts  # for each word that was not answered as it stands: the tokens that answered for it
 
 
-class Space:
+class Space(IndexedRows):
     """The words of one language, with their vectors and their index."""
 
+    info: SpaceInfo
+
     def __init__(self, files: Files, info: SpaceInfo, spec: dict[str, Any]) -> None:
-        self.files = files
+        super().__init__(files)
         self.info = info
         self.holds_items = bool(spec.get("session_column"))
         self.remedy_for_unknown = unknown_words.remedy(spec)
         self.vocabulary = Vocabulary(files)
         phrases = frozenset(map(tuple, json.loads(bytes(files["phrases.json"]))))
-        self.pipeline = Pipeline(info.tokenizer, phrases, info.foreign_words, self.vocabulary.knows)
-        self.vectors = files.matrix("vectors")
-        self.norms: Floats = files.array("norms")
+        self.pipeline = Pipeline(info.tokenizer, phrases, info.foreign_words, self.vocabulary.knows, info.terms)
         self.extras = files.under("extras").arrays()
 
     @cached_property
-    def searcher(self) -> Searcher:
-        """Open the index when it is first needed. Where FAISS is not installed, searches are exact instead."""
-        if self.info.index.kind == "none" or not find_spec("faiss"):
-            return Searcher(self.vectors, self.norms)
-        from nearword.models.nearest.index import open_index
-
-        return Searcher(self.vectors, self.norms, open_index(self.files, self.info.index, self.vectors, self.norms))
-
-    def replace_index(self, files: Files, info: IndexInfo) -> None:
-        """Search through another index from now on."""
-        others = {name: data for name, data in self.files.items() if name not in INDEX_FILE_NAMES}
-        self.files = Files(others | {name: data for name, data in files.items() if name in INDEX_FILE_NAMES})
-        self.info.index = info
-        vars(self).pop("searcher", None)
+    def pieces(self) -> PieceTokenizer | None:
+        """The tokenizer of an imported static model, whose ids are this space's rows."""
+        return PieceTokenizer(self.extras["piece_tokenizer"]) if self.info.piece_pooling else None
 
     def row(self, word: str) -> int:
         """Find the row of a word as it stands, but for its case and such."""
@@ -106,9 +95,9 @@ class Space:
             return self.vocabulary.words([row])
         if len(word) > _LONGEST_RESPELT_WORD:
             return [word]
-        # fastText has a vector of its own for anything without a space.
-        is_fasttexts = self.info.foreign_words and self.info.subwords and len(word.split()) == 1
-        tokens = [] if self.holds_items or is_fasttexts else self.pipeline.tokenize(word)
+        # fastText and static models have a vector of their own for anything without a space.
+        is_guessed_whole = self.info.foreign_words and self.info.guesses_words and len(word.split()) == 1
+        tokens = [] if self.holds_items or is_guessed_whole else self.pipeline.tokenize(word)
         return tokens if 1 < len(tokens) <= _MAX_PARTS else [self.pipeline.spelling(word)]
 
     def _mean_vectors(self, groups: list[list[str]]) -> tuple[Floats, Flags]:
@@ -123,7 +112,7 @@ class Space:
         """Return a matrix, each token's row in it, and whether the token has a vector."""
         rows = self.vocabulary.rows(tokens)
         found = rows != UNKNOWN
-        if not self.info.subwords or found.all():
+        if not self.info.guesses_words or found.all():
             return self.vectors, rows, found
         matrix = self.vectors[rows]
         missing = np.flatnonzero(~found)
@@ -133,7 +122,10 @@ class Space:
         return matrix, np.arange(len(tokens)), found
 
     def _from_subwords(self, words: Sequence[str]) -> tuple[Floats, Flags]:
-        """Give the mean of each word's n-gram vectors, and whether it had any that the model knows."""
+        """Give the mean of each word's n-grams or pieces, and whether it had any that the model knows."""
+        if self.pieces:
+            vectors = self.pieces.split([word[:_LONGEST_GUESSED_WORD] for word in words]).mean(self.vectors)
+            return vectors, has_direction(vectors)
         assert self.info.subwords
         spellings = [word.encode() if len(word) <= _LONGEST_GUESSED_WORD else b"" for word in words]
         buckets, offsets = self.info.subwords.of(spellings)

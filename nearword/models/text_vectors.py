@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearword.arrays import Array, Flags, Floats, Ints, batches
+from nearword.arrays import Array, Flags, Floats, Ints, batches, unit_rows
 from nearword.bags import Bags
 from nearword.errors import BadInput
 from nearword.models.inference.pooling import adjacent_pairs, sif_weights, sum_tanh_pairs
@@ -14,6 +14,7 @@ from nearword.models.inference.window_scorer import score_windows, window_rows
 from nearword.models.model import MappedModel
 from nearword.models.slicing import check_answer_size
 from nearword.models.space import Space
+from nearword.models.text_encoder import TextEncoder, with_leads
 from nearword.models.vocabulary import UNKNOWN
 from nearword.options import Pooling
 from nearword.vector_store import VectorStore
@@ -58,10 +59,14 @@ def word_shares(space: Space, rows: Ints) -> Array:
 
 
 def embed(model: MappedModel, space: Space, texts: list[str], pooling: Pooling | None = None) -> Embedded:
-    """Give each text's vector. By default a bilingual model composes as it was trained to, and the others use SIF."""
+    """Give each text's vector. By default a model that learned from whole texts does as it did; others use SIF."""
     check_answer_size(len(texts), model.manifest.dim)
+    if pooling is None and model.documents:
+        return _encode(model.encoder, texts)
+    if pooling != "sif" and space.pieces:
+        return _pool_pieces(space, texts)
     words, bags = token_bags(space, texts)
-    if space.info.subwords:
+    if space.info.guesses_words:
         check_answer_size(len(words), model.manifest.dim)
     matrix, positions, found = space.token_vectors(words)
     known = bags.where(found[bags.rows])
@@ -77,6 +82,35 @@ def embed(model: MappedModel, space: Space, texts: list[str], pooling: Pooling |
         totals = np.bincount(known.owners(), weights, known.size)
         vectors = vectors_of.sum(matrix, weights / known.spread(totals))
     return Embedded(vectors, *words_left_out(words, bags, found), len(bags.rows))
+
+
+def _encode(encoder: TextEncoder, texts: list[str]) -> Embedded:
+    """Embed as a search model does. Unseen words are listed, but get a guess, so the coverage is whole."""
+    bags, unseen = encoder.read(texts)
+    check_answer_size(len(unseen), encoder.dim)
+    # Every known word stands as one more entry, after the unseen ones.
+    places = Bags(np.where(bags.rows < 0, ~bags.rows, len(unseen)), bags.offsets)
+    _, unknown = words_left_out(unseen, places, np.arange(len(unseen) + 1) == len(unseen))
+    coverage = (bags.lengths > 0).astype(np.float64)
+    return Embedded(encoder.encode(with_leads(bags), unseen), coverage, unknown, len(bags.rows))
+
+
+def _pool_pieces(space: Space, texts: list[str]) -> Embedded:
+    """Embed as the makers of an imported static model do."""
+    assert space.pieces and space.info.piece_pooling
+    pieces = space.pieces.split(texts, space.info.piece_pooling.max_pieces)
+    vectors = pieces.mean(space.vectors)
+    coverage = (pieces.lengths > 0).astype(np.float64)
+    unknown: list[list[str]] = [[] for _ in texts]
+    if doubtful := [at for at, text in enumerate(texts) if space.pieces.may_lack(text)]:
+        words, bags = token_bags(space, [texts[at] for at in doubtful])
+        shares, left_out = words_left_out(words, bags, space.pieces.split(words).lengths > 0)
+        for at, share, own in zip(doubtful, shares, left_out, strict=True):
+            coverage[at] = share or coverage[at]
+            unknown[at] = own
+    return Embedded(
+        unit_rows(vectors) if space.info.piece_pooling.normalizes else vectors, coverage, unknown, len(pieces.rows)
+    )
 
 
 def _bigram_vectors(matrix: VectorStore, pairs: Bags) -> Floats:

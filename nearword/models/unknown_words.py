@@ -29,6 +29,8 @@ def _bare(word: str) -> str:
 
 def remedy(spec: dict[str, Any]) -> str:
     """Advise only what a model made by this spec could do about a missing word."""
+    if spec.get("type") == "search":
+        return "List the vocabulary to see what it has. `search` and `embed` take any text that has a word."
     changes = []
     if spec.get("limit"):
         changes.append("import again without `limit`")

@@ -15,7 +15,7 @@ from nearword.text.hashing import find_hashes, hash_word, hash_words
 
 UNKNOWN = -1
 _MARK = b"\xff"  # stands before and after each word; UTF-8 never uses this byte
-_SUGGEST_AMONG = 100_000
+SUGGEST_AMONG = 100_000
 _LONGEST_PREFIX = 10_000  # in bytes, which is more than any word has
 
 
@@ -46,6 +46,7 @@ class Vocabulary:
         text = _MARK + b"".join([word.encode() + _MARK for word in words])
         hashes = hash_words(words)
         order = np.argsort(hashes)
+        folder.mkdir(parents=True, exist_ok=True)
         (folder / "words.bin").write_bytes(text)
         np.save(folder / "counts.npy", _narrowed(counts))
         np.save(folder / "marks.npy", _narrowed(find_marks(text)))
@@ -104,6 +105,13 @@ class Vocabulary:
         found = process.extract(word[:100], self._common_words, scorer=scorer, score_cutoff=0.6)
         return [spelling for spelling, _, _ in found]
 
+    def closest(self, word: str, most_edits: int) -> str | None:
+        """Find the commonest of the words that are fewest edits away."""
+        from rapidfuzz import distance, process
+
+        found = process.extractOne(word, self._common_words, scorer=distance.OSA.distance, score_cutoff=most_edits)
+        return found[0] if found else None
+
     @cached_property
     def _common_words(self) -> list[str]:
-        return self.words(range(min(len(self), _SUGGEST_AMONG)))
+        return self.words(range(min(len(self), SUGGEST_AMONG)))

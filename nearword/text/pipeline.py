@@ -6,6 +6,7 @@ from itertools import chain, compress
 
 from nearword.arrays import Flags
 from nearword.text.phrases import JOINER, Phrases, join_phrases
+from nearword.text.terms import Terms
 from nearword.text.tokenizer import PIECE_OR_BREAK, Tokenizer
 
 _OPENING_MARKS = "\"'([{“‘«¿¡"
@@ -19,6 +20,7 @@ class Pipeline:
     foreign_words: bool = False  # the vocabulary came from another program's tokenizer
     # Which of some words the vocabulary has, for a tokenizer that keeps known pieces.
     knows: Callable[[Sequence[str]], Flags] | None = field(default=None, compare=False)
+    terms: Terms | None = None  # a search model's
 
     def tokenize(self, text: str) -> list[str]:
         return self.tokenize_all([text])[:-1]
@@ -31,6 +33,8 @@ class Pipeline:
 
     def split(self, text: str) -> list[str]:
         """Tokenise text that has no markup, keeping its line breaks and joining no phrases."""
+        if self.terms:
+            return self.terms.of_tokens(self.tokenizer.split(text))
         if not (self.tokenizer.keeps_known_pieces and self.knows):
             return self.tokenizer.split(text)
         pieces = PIECE_OR_BREAK.findall(text)

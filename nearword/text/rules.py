@@ -133,13 +133,17 @@ def language_code(language: str) -> str:
     return language.replace("_", "-").partition("-")[0].lower()
 
 
+def has_dotless_i(language: str | None) -> bool:
+    return language_code(language or "") in _DOTLESS_I_LANGUAGES
+
+
 @cache
 def new_tokenizer(name: TokenizerName = "words", language: str | None = None, keep_markup: bool = False) -> Tokenizer:
     if name == "whitespace":
         return Tokenizer(name, language)
     steps = list(_PLAIN_FORMS)
     if name == "words":
-        if language and language_code(language) in _DOTLESS_I_LANGUAGES:
+        if has_dotless_i(language):
             steps.append(_DOTLESS_I)
         steps += _LOWER_CASE
     return Tokenizer(

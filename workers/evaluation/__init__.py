@@ -5,7 +5,7 @@ from typing import Any
 
 from app.specs.assessment import Evaluation
 from nearword.models.model import MappedModel
-from workers.evaluation import classification, next_item, translation, word_tasks
+from workers.evaluation import classification, next_item, retrieval, translation, word_tasks
 from workers.evaluation.task import Part, Task
 from workers.training.callbacks import Callbacks
 from workers.training.inputs import Inputs
@@ -16,6 +16,7 @@ _TASKS: dict[str, Callable[[Task], dict[str, Any]]] = {
     "classification": classification.score,
     "translation": translation.score,
     "next_item": next_item.score,
+    "retrieval": retrieval.score,
 }
 
 

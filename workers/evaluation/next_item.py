@@ -6,15 +6,14 @@ import numpy as np
 
 from app.readers.sessions import read_sessions
 from app.readers.source import SessionColumns
-from nearword.arrays import Array, Ints, pack_pairs, unit_rows, unpack_pairs
+from nearword.arrays import Ints, pack_pairs, unit_rows, unpack_pairs
 from nearword.bags import Bags, offsets_of
 from nearword.errors import BadInput
 from nearword.models.nearest.searcher import Filter
 from nearword.text.hashing import find_hashes
 from workers.evaluation.task import Task
 from workers.training.corpus.loading import check_session_memory
-
-_Z_95 = 1.96
+from workers.training.intervals import ratio_with_interval
 
 
 def score(task: Task) -> dict[str, Any]:
@@ -93,13 +92,7 @@ def _figures(recommended: Ints, targets: Bags) -> dict[str, Any]:
     np.logical_or.at(relevant, owners, matches)
     discounts = 1 / np.log2(np.arange(k) + 2)
     gains = relevant @ discounts / discounts.cumsum()[np.minimum(k, targets.lengths) - 1]
-    hit_rate, hit_interval = _ratio(np.bincount(owners, matches.any(axis=1)), targets.lengths)
-    ndcg, ndcg_interval = _ratio(gains, np.ones(len(gains)))
+    # One session's targets are not independent.
+    hit_rate, hit_interval = ratio_with_interval(np.bincount(owners, matches.any(axis=1)), targets.lengths)
+    ndcg, ndcg_interval = ratio_with_interval(gains, np.ones(len(gains)))
     return {"hit_rate": hit_rate, "hit_rate_interval": hit_interval, "ndcg": ndcg, "ndcg_interval": ndcg_interval}
-
-
-def _ratio(sums: Array, counts: Array) -> tuple[float, list[float]]:
-    """Give a ratio with a 95% interval over sessions, since one session's targets are not independent."""
-    value = sums.sum() / counts.sum()
-    margin = _Z_95 * np.sqrt(np.square(sums - value * counts).sum()) / counts.sum()
-    return float(value), [float(max(0, value - margin)), float(min(1, value + margin))]

@@ -16,6 +16,7 @@ _SPECS: list[dict[str, Any]] = [  # the likeliest first
     {"type": "skipgram", "epochs": 1},
     {"type": "cbow", "epochs": 1},
     {"type": "classifier", "epochs": 1},
+    {"type": "search", "epochs": 1},
     {"type": "skipgram", "epochs": 1, "dim": 8, "subwords": True},
     {"type": "cbow", "epochs": 1, "dim": 8, "loss": "hierarchical"},
     {"type": "count", "dim": 2},
@@ -26,7 +27,8 @@ def exercises(scratch: Scratch) -> Iterator[bool]:
     """Train a tiny model of each common kind. It yields after each, so that a job can go first."""
     try:
         for fields in _SPECS:
-            spec = parse_spec({"model": "none", "dataset": "text", "min_count": 1, **fields})
+            every_word = {} if fields["type"] == "search" else {"min_count": 1}
+            spec = parse_spec({"model": "none", "dataset": "text", **every_word, **fields})
             with scratch.folder() as folder:
                 (folder / "text").write_text(_TEXT)
                 inputs = LocalInputs(folder, {"text": Source(folder / "text", "warm-up")})

@@ -2,6 +2,7 @@
 
 import math
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -35,8 +36,19 @@ _FINE_CODE_DIM = 128  # up to here, each dimension has its own 4 bits
 _MAX_CODE_PARTS = 256  # FAISS sums their distances in 16 bits
 
 
-def build_index(folder: Path, vectors: VectorStore, norms: Floats) -> IndexInfo:
-    """Choose the kind of index for a matrix, and save its files in the folder."""
+class _Sample(NamedTuple):
+    """Queries on which to calibrate: as many for each band."""
+
+    queries: Floats
+    rows: Ints  # that they are, or -1
+    band_starts: list[int]
+
+
+def build_index(folder: Path, vectors: VectorStore, norms: Floats, queries: Floats | None = None) -> IndexInfo:
+    """Choose the kind of index for a matrix, and save its files in the folder.
+
+    `queries` are a sample of the unit vectors that will be searched for, unless those are the matrix's own rows.
+    """
     rows = np.flatnonzero(norms > 0)  # a zero vector is nobody's neighbour
     dim = vectors.shape[1]
     if dim > limits.DIM:
@@ -45,7 +57,8 @@ def build_index(folder: Path, vectors: VectorStore, norms: Floats) -> IndexInfo:
         return IndexInfo(kind="flat")
     trained = _train(vectors, rows)
     files = Files(trained | inverted_lists.list_files(trained, vectors, norms))
-    info = _calibrate(inverted_lists.MappedLists(files), vectors, norms, rows)
+    sample = _sample_words(vectors, rows) if queries is None else _Sample(queries, np.full(len(queries), -1), [0])
+    info = _calibrate(inverted_lists.MappedLists(files), vectors, norms, sample)
     if info.kind == "none":
         return info
     # Beside a quantised matrix, the lists would be the larger half of the model.
@@ -72,12 +85,17 @@ def _train(vectors: VectorStore, rows: Ints) -> Files:
     return inverted_lists.trained_files(index)
 
 
-def _calibrate(mapped: inverted_lists.MappedLists, vectors: VectorStore, norms: Floats, rows: Ints) -> IndexInfo:
-    """Find the least effort at which common, middling and rare words each find their true neighbours."""
+def _sample_words(vectors: VectorStore, rows: Ints) -> _Sample:
+    """Draw common, middling and rare words."""
     random = np.random.default_rng(0)
     bands = np.split(rows, [max(_QUERIES_PER_BAND, len(rows) // 30), len(rows) // 4])
     asked = np.concatenate([random.choice(band, _QUERIES_PER_BAND, replace=False) for band in bands])
-    queries = unit_rows(vectors[asked])
+    return _Sample(unit_rows(vectors[asked]), asked, [int(band[0]) for band in bands])
+
+
+def _calibrate(mapped: inverted_lists.MappedLists, vectors: VectorStore, norms: Floats, sample: _Sample) -> IndexInfo:
+    """Find the least effort at which each band's queries find their true neighbours."""
+    queries, asked, starts = sample
     only = Filter.without(asked)
     truth = Searcher(vectors, norms).scan(queries, CALIBRATED_DEPTH - 1, only)
 
@@ -87,13 +105,13 @@ def _calibrate(mapped: inverted_lists.MappedLists, vectors: VectorStore, norms: 
     distances, lists = mapped.quantizer.search(widen(queries, mapped.quantizer.d), mapped.quantizer.ntotal)
     places = np.take_along_axis(np.argsort(lists, axis=1), true_lists, axis=1)
     beyond = np.take_along_axis(remoteness(distances), places, axis=1)
-    efforts = list(map(_effort, bands, np.split(beyond, len(bands)), np.split(places, len(bands))))
+    efforts = list(map(_effort, starts, np.split(beyond, len(starts)), np.split(places, len(starts))))
 
     info = IndexInfo(kind="ivf-pq", bands=efforts, farthest=float(distances[:, 0].max()), candidates=_FEWEST_CANDIDATES)
-    most = min(MOST_CANDIDATES, len(rows) // RESCORING_COST)
+    most = min(MOST_CANDIDATES, len(vectors) // RESCORING_COST)
     while True:
         index = InvertedIndex(info, vectors, norms, mapped)
-        parts = batches(len(asked), _QUERIES_PER_BAND)
+        parts = batches(len(asked), len(asked) // len(starts))
         recalls = np.array([_recalls(index, queries[p], asked[p], truth.scores[p]) for p in parts])
         if (passes := recalls.min(axis=0) >= 1 - _LOST_TO_MARGIN - _LOST_TO_CAP - _LOST_TO_CODES).any():
             info.candidates = int(np.clip(_SPARE * (passes.argmax() + 1), _FEWEST_CANDIDATES, info.candidates))
@@ -113,7 +131,7 @@ def _recalls(index: Index, queries: Floats, asked: Ints, true_scores: Floats) ->
     return hits.cumsum(axis=1, dtype=np.int32).clip(max=k).mean(axis=0) / k  # type: ignore[no-any-return]
 
 
-def _effort(band: Ints, beyond: Floats, places: Ints) -> Band:
+def _effort(start: int, beyond: Floats, places: Ints) -> Band:
     margin = float(np.quantile(beyond, 1 - _LOST_TO_MARGIN, method="higher")) + 1e-6
     probes = 1 + np.quantile(places, 1 - _LOST_TO_CAP, method="higher")
-    return Band(start=int(band[0]), margin=margin, max_probes=math.ceil(_SPARE * probes))
+    return Band(start=start, margin=margin, max_probes=math.ceil(_SPARE * probes))

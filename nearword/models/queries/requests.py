@@ -1,12 +1,12 @@
 """What each query takes: the one definition of its fields, defaults and bounds."""
 
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import ConfigDict, Field, model_validator
 
 from nearword import limits
-from nearword.options import ExportFormat, Method, Pooling, Spaces
-from nearword.validation import Language, Strict
+from nearword.options import ExportFormat, Method, Pooling, SearchMode, Spaces
+from nearword.validation import Language, Strict, explained
 
 Text = Annotated[str, Field(max_length=limits.TEXT_CHARACTERS)]
 # Without fail_fast, a long list of numbers would cost an error for each, on the event loop.
@@ -20,11 +20,24 @@ Terms = (
 K = Annotated[int, Field(ge=1, le=limits.K)]
 Count = Annotated[int, Field(ge=0, le=2**62)]
 Limit = Annotated[int, Field(ge=1, le=10_000)]
+_Value = bool | int | float | Text
+_Values = Annotated[list[_Value], Field(max_length=limits.WORD_LIST, fail_fast=True)]
+_Bounds = Annotated[dict[Literal["gt", "gte", "lt", "lte"], _Value], Field(min_length=1, fail_fast=True)]
+_Condition = Annotated[
+    _Value | _Values | _Bounds | None,
+    explained('a value, a list of values, null, or bounds such as {"gte": 5, "lt": 20}, with gt, gte, lt or lte'),
+]
+Where = Annotated[dict[Text, _Condition], Field(max_length=limits.FIELDS, fail_fast=True)]
 DEFAULT_K = 10
 
 
 def weights_of(terms: Terms | None) -> list[float]:
     return list(terms.values()) if isinstance(terms, dict) else [1.0] * len(terms or ())
+
+
+def _check_answer_items(queries: int, k: int) -> None:
+    if queries * k > limits.ANSWER_ITEMS:
+        raise ValueError(f"queries x k may not exceed {limits.ANSWER_ITEMS:,}: send smaller batches")
 
 
 class NeighborQuery(Strict):
@@ -80,13 +93,53 @@ class NeighborSearch(SearchOptions):
 
     @model_validator(mode="after")
     def _answer_is_bounded(self) -> Self:
-        if len(self.queries) * self.k > limits.ANSWER_ITEMS:
-            raise ValueError(f"queries x k may not exceed {limits.ANSWER_ITEMS:,}: send smaller batches")
+        _check_answer_items(len(self.queries), self.k)
         return self
 
 
 class WordSearch(SearchOptions):
     word: Text = Field(examples=["file"])
+
+
+class DocumentQuery(Strict):
+    """A text, or the id of a document that the hits should be like."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+    text: Text | None = None
+    id: Text | None = None
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        if (self.text is None) == (self.id is None):
+            raise ValueError("give exactly one of `text` and `id`")
+        return self
+
+
+class RankingOptions(Strict):
+    k: K = DEFAULT_K
+    mode: SearchMode = "hybrid"
+    """Rank by `vectors`, by `words` (BM25), or by both."""
+
+
+class DocumentSearch(RankingOptions):
+    queries: list[DocumentQuery] = Field(
+        max_length=limits.BATCH, fail_fast=True, examples=[[{"text": "reset my password"}]]
+    )
+    where: Where | None = Field(None, examples=[{}])
+    """Conditions on the fields, all of which must hold: a value, a list of values, or gt, gte, lt and lte."""
+    fields: Annotated[list[Text], Field(max_length=limits.FIELDS, fail_fast=True)] | None = Field(None, examples=[None])
+    """The fields that each hit carries. Default: all."""
+    exact: bool = False
+    """Score every passage instead of using the index."""
+
+    @model_validator(mode="after")
+    def _answer_is_bounded(self) -> Self:
+        _check_answer_items(len(self.queries), self.k)
+        return self
+
+
+class TextSearch(RankingOptions):
+    q: Text = Field(examples=["reset my password"])
 
 
 class InLanguage(Strict):
@@ -139,7 +192,7 @@ class TextsRequest(InLanguage):
 
 class EmbedRequest(TextsRequest):
     pooling: Pooling | None = None
-    """Default: `sif`, a mean in which common words count for less, or a bilingual model's own."""
+    """Default: `sif`, a mean in which common words count for less, or a bilingual, search or static model's own."""
 
 
 class PredictRequest(TextsRequest):

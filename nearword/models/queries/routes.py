@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from nearword.answers import Fields
 from nearword.models.model import MappedModel
-from nearword.models.queries import neighbors, projection, requests, texts, words
+from nearword.models.queries import neighbors, projection, requests, search, texts, words
 from nearword.validation import Strict
 
 
@@ -17,6 +17,8 @@ class Query(NamedTuple):
 QUERIES = {
     "GET neighbors": Query(requests.WordSearch, neighbors.neighbors_of_word),
     "POST neighbors": Query(requests.NeighborSearch, neighbors.neighbors),
+    "GET search": Query(requests.TextSearch, search.search_text),
+    "POST search": Query(requests.DocumentSearch, search.search),
     "GET vocabulary": Query(requests.VocabularyRequest, words.vocabulary),
     "POST vectors": Query(requests.VectorsRequest, words.vectors),
     "POST similarity": Query(requests.SimilarityRequest, words.similarity),

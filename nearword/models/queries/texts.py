@@ -18,9 +18,13 @@ _MOST_LABELS = 10 * limits.ANSWER_ITEMS
 
 
 def tokenize(model: MappedModel, request: TextsRequest) -> Iterator[Fields]:
-    pipeline = model.space(request.language).pipeline
+    space = model.space(request.language)
     for part in slices_of(request.texts):
-        yield {"tokens": list(map(pipeline.tokenize, request.texts[part]))}
+        if space.pieces:
+            pieces = space.pieces.split(request.texts[part])
+            yield {"tokens": list(map(space.vocabulary.words, np.split(pieces.rows, pieces.offsets[1:])[:-1]))}
+        else:
+            yield {"tokens": list(map(space.pipeline.tokenize, request.texts[part]))}
 
 
 def embed(model: MappedModel, request: EmbedRequest) -> Iterator[Fields]:

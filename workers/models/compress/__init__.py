@@ -29,6 +29,7 @@ _ERRORS = {  # of the words' vectors, and of the n-grams'
     "classifier": (0.01, 0.01),
     "subwords": (0.0007, 0.06),
     "words": (0.0002, 0.0),
+    "texts": (0.02, 0.0),  # the errors of a text's many rows mostly cancel
 }
 _LEAST_NGRAM_BYTES = 7
 _IMPORTANCE_BYTES = 2
@@ -70,12 +71,18 @@ def resolve(spec: CompressSpec, inputs: Inputs, callbacks: Callbacks) -> Resolve
     aim = spec.max_bytes or max(_SMALL_ANYWAY, round(_USUAL_SHARE * source.bytes))
     words = max(len(space.vocabulary) for space in source.spaces)
     ngrams = max(words, aim // _LEAST_NGRAM_BYTES)
-    has_subwords = any(space.info.subwords for space in source.spaces)
-    kind = "classifier" if source.head_config.labels else "subwords" if has_subwords else "words"
     keeps_fingerprints = not spec.max_bytes or len(source.heads.get("trained_texts", ())) <= _MOST_FINGERPRINTS * aim
-    plan = Plan(words, ngrams, *_ERRORS[kind], spec.seed, keeps_fingerprints)
+    plan = Plan(words, ngrams, *_ERRORS[_kind_of(source)], spec.seed, keeps_fingerprints)
     config = CompressConfig(plan, aim, bool(spec.max_bytes), threads_for(spec))
     return Resolved(config, CompressData(source, texts, inputs))
+
+
+def _kind_of(model: MappedModel) -> str:
+    if model.head_config.labels:
+        return "classifier"
+    if model.documents or model.spaces[0].info.piece_pooling:
+        return "texts"
+    return "subwords" if any(space.info.subwords for space in model.spaces) else "words"
 
 
 def fit(config: CompressConfig, data: CompressData, callbacks: Callbacks) -> Finished:
@@ -126,7 +133,9 @@ def _most_words_that_fit(plan: Plan, size: int, aim: int, data: CompressData) ->
     fitting = 1
     best, fitting_size = _build(replace(plan, words=fitting, ngrams=fitting), data)
     if fitting_size > aim:
-        raise BadInput(f"With one word left, {data.source.ref} still takes {fitting_size:,} bytes. Raise `max_bytes`.")
+        raise BadInput(
+            f"With all pruned that can be, {data.source.ref} still takes {fitting_size:,} bytes. Raise `max_bytes`."
+        )
     too_many = plan.words
     while too_many - fitting > 1 and fitting_size < _UNDERSHOOT * aim:
         share = np.clip((aim - fitting_size) / (size - fitting_size), 0.1, 0.9)

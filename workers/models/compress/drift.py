@@ -8,16 +8,20 @@ import numpy as np
 
 from nearword.arrays import top_columns, unit_rows
 from nearword.models.classification import pool_texts, predict, space_of
+from nearword.models.documents.ranking import Ranking, rank
 from nearword.models.inference.calibration import Calibration
 from nearword.models.inference.classifier import label_scores
 from nearword.models.model import MappedModel
 from nearword.models.nearest.searcher import Filter
+from nearword.models.queries.search import documents_of, query_reader
 from nearword.models.queries.words import cosines
 from nearword.models.space import Space
 from workers.training.newton import minimise
 
 PROBES = 1000
 _K = 10
+_SEARCHES = 200
+_QUERY_CHARACTERS = 60
 _CHANGE_BOUNDS = (-2.0, 1.0)
 _USUAL_WORDS = 12
 _GENERATED_WORDS = (3, 100)  # the bounds of a text's length
@@ -31,6 +35,8 @@ def measure(source: MappedModel, small: MappedModel, texts: list[str], seed: int
     figures: dict[str, Any] = {name: min(own[name] for own in by_language if name in own) for name in names}
     if source.head_config.labels:
         figures |= _label_figures(source, small, texts or _generated_texts(source, seed))
+    if source.documents:
+        figures["search_overlap"] = _search_overlap(source, small, random)
     rounded = {name: round(float(value), 4) for name, value in figures.items()}
     return rounded | (
         {"labels_compared_on": "dataset" if texts else "generated texts"} if source.head_config.labels else {}
@@ -81,6 +87,20 @@ def _word_figures(source: Space, small: Space, random: np.random.Generator) -> d
         guesses = cosines(source.lookup(misspelt).vectors, small.lookup(misspelt).vectors)
         figures["unseen_word_cosine"] = np.nan_to_num(guesses).mean()
     return figures
+
+
+def _search_overlap(source: MappedModel, small: MappedModel, random: np.random.Generator) -> float:
+    """Search both for the first words of some documents, and give the share of the hits that stay."""
+    documents = documents_of(source)
+    rows = random.choice(documents.info.count, min(_SEARCHES, documents.info.count), replace=False)
+    texts = [documents.text_of(row)[:_QUERY_CHARACTERS] for row in rows.tolist()]
+    ranking = Ranking(_K, "hybrid", documents.info.word_weight)
+    before, after = (
+        [rank(documents_of(model), query, ranking).rows for query in map(query_reader(model).of_text, texts)]
+        for model in (source, small)
+    )
+    kept = sum(np.isin(old, new).sum() for old, new in zip(before, after, strict=True))
+    return float(kept / max(1, sum(map(len, before))))
 
 
 def _generated_texts(model: MappedModel, seed: int) -> list[str]:

@@ -5,13 +5,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from nearword.arrays import Array, Ints, batches
+from nearword.models.documents.collection import Documents
+from nearword.models.files import Files
+from nearword.models.manifest import INDEX_FILE_NAMES
 from nearword.models.model import MappedModel
 from nearword.models.space import Space
 from nearword.text.hashing import find_hashes
 from nearword.text.phrases import JOINER
 from nearword.vector_store import VectorStore, row_lengths
 from workers.models.compress.quantization import halved, quantize
-from workers.training.drafts import Draft, SpaceDraft
+from workers.training.drafts import DocumentsDraft, Draft, SpaceDraft, save_all
 
 _ROWS_AT_ONCE = 20_000
 _SCORER_HEADS = ("hidden_weights", "hidden_bias", "output_weights")
@@ -48,14 +51,34 @@ def shrink(model: MappedModel, plan: Plan) -> Draft:
             "label_bias": model.heads["label_bias"],
             "trained_texts": np.unique(fingerprints.astype(np.uint32)),
         }
-    return Draft([_shrink_space(space, ngrams, plan) for space in model.spaces], heads, head_config)
+    spaces = [_shrink_space(space, ngrams, plan) for space in model.spaces]
+    if not model.documents:
+        return Draft(spaces, heads, head_config)
+    heads |= {name: array for name, array in model.heads.items() if name in ("trained_queries", "piece_tokenizer")}
+    if "piece_vectors" in model.heads:
+        heads["piece_vectors"] = _quantize_whole(model.heads["piece_vectors"], plan)
+    return Draft(spaces, heads, head_config, _shrink_documents(model.documents, plan))
+
+
+def _quantize_whole(matrix: VectorStore, plan: Plan) -> VectorStore:
+    return quantize(matrix, np.arange(len(matrix)), plan.word_error, plan.seed)
+
+
+def _shrink_documents(documents: Documents, plan: Plan) -> DocumentsDraft:
+    """Quantise the passages' vectors. The fields and the word index stay whole."""
+    remade = ("vectors.", "norms.", *INDEX_FILE_NAMES)
+    files = Files({name: data for name, data in documents.files.items() if not name.startswith(remade)})
+    vectors = _quantize_whole(documents.vectors, plan)
+    return DocumentsDraft(documents.info, files, lambda folder: save_all(folder, {"vectors": vectors}))
 
 
 def _shrink_space(space: Space, ngrams: Ints, plan: Plan) -> SpaceDraft:
     size = len(space.vocabulary)
     importance = space.extras.get("importance")
-    if importance is None:
-        rows: Ints = np.arange(min(size, plan.words))  # the commonest
+    if space.info.piece_pooling or space.info.terms:  # pieces are found by their rows, and documents need their terms
+        rows: Ints = np.arange(size)
+    elif importance is None:
+        rows = np.arange(min(size, plan.words))  # the commonest
     else:
         rows = _highest(importance[:size] * space.norms * np.sqrt(1 + space.vocabulary.counts), plan.words)
     words = space.vocabulary.words(rows)
@@ -71,6 +94,9 @@ def _shrink_space(space: Space, ngrams: Ints, plan: Plan) -> SpaceDraft:
         draft.extras["hubness"] = halved(space.extras["hubness"][rows])
     if "trained_rows" in space.extras:
         draft.extras["trained_rows"] = space.extras["trained_rows"]
+    if space.info.piece_pooling:
+        draft.piece_pooling = space.info.piece_pooling
+        draft.extras["piece_tokenizer"] = space.extras["piece_tokenizer"]
     if space.info.subwords:
         subwords = _choose_subwords(space, plan.ngrams)
         draft.subwords = space.info.subwords

@@ -62,8 +62,11 @@ def _fitting_tokenizer(words: list[str]) -> TokenizerName:
     commonest = words[:_SAMPLED_WORDS]
     if 2 * sum(bool(_COMPOUND.search(word)) for word in commonest) > len(commonest):
         return "whitespace"
-    is_cased = sum(word != word.lower() and word[0] not in "<[" for word in words) > _MAX_CAPITALS * len(words)
-    return "cased" if is_cased else "words"
+    return "cased" if is_cased(words) else "words"
+
+
+def is_cased(words: list[str]) -> bool:
+    return sum(word != word.lower() and word[0] not in "<[" for word in words) > _MAX_CAPITALS * len(words)
 
 
 def _collect(

@@ -35,8 +35,12 @@ def _check_agreement(spec: TextFields, parent: Space) -> None:
     }
     for option, differs in asked.items():
         if differs:
-            raise BadInput(
-                f"`init_from` reads text in another way than `{option}` asks for, so their words would "
-                f"not match. Leave out `{option}`, or start from another model.",
-                "parent_mismatch",
-            )
+            raise parent_reads_otherwise(option)
+
+
+def parent_reads_otherwise(option: str) -> BadInput:
+    return BadInput(
+        f"`init_from` reads text in another way than `{option}` asks for, so their words would "
+        f"not match. Leave out `{option}`, or start from another model.",
+        "parent_mismatch",
+    )

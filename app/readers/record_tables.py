@@ -1,0 +1,219 @@
+"""A table whose rows are things with ids and fields, such as documents. Plain text is a table of one field."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from app import limits
+from app.readers.containers import File
+from app.readers.decoding import lines
+from app.readers.documents import TEXT_NAMES
+from app.readers.headers import rough_words
+from app.readers.recognition import readable_files, refuse_vectors
+from app.readers.source import Format, Report, Source
+from app.readers.table import SAMPLE_LINES, NumberedRow, Table, column_key, is_number, list_items
+from app.readers.tables import read_table_parts
+from nearword.errors import BadInput, TooLarge, quoted
+from nearword.limits import FIELDS
+
+ID_NAMES = ("id", "_id", "doc_id", "document_id", "corpus_id")
+TITLE_NAMES = ("title", "name", "subject", "headline", "heading", "question", "product_name")
+# People search for these, whether they are the id or not, and even if they are all digits.
+_CODE_NAMES = (
+    "sku",
+    "part",
+    "part_number",
+    "part_no",
+    "mpn",
+    "ean",
+    "upc",
+    "gtin",
+    "isbn",
+    "asin",
+    "stock_code",
+    "code",
+)
+_LIKELY_ID = re.compile(r"(?i:(^|[\W_])(id|uid|uuid|guid|key|slug|docno|pmid|pid))$|[a-z]I[dD]$")
+_NOT_TEXT = re.compile(r"(https?://|www\.)\S+|\d{4}-\d\d-\d\d\S*( \S+)?|(?i:true|false)|[0-9a-fA-F-]{32,}")
+_CHECKED_BYTES = 20 << 20  # between looks at the memory
+_BYTES_PER_CELL = 30
+
+
+@dataclass
+class RecordTable:
+    ids: list[str]
+    id_column: str | None
+    cells: dict[str, list[str]]  # by column, the ids' included
+    text_columns: list[str]
+
+    def texts(self, rows: slice) -> list[str]:
+        return list(map(" ".join, zip(*(self.cells[name][rows] for name in self.text_columns), strict=True)))
+
+    def is_prose(self, name: str) -> bool:
+        return _is_prose(name, _first_values(self.cells[name]))
+
+
+class _Rows:
+    """The rows of any number of tables, by column."""
+
+    def __init__(self, report: Report, check_memory: Callable[[int], None]) -> None:
+        self.cells: dict[str, list[str]] = {}
+        self.default_ids: list[str] = []
+        self.places: list[tuple[str, int]] = []  # each row's file and line, for messages
+        self._report = report
+        self._check_memory = check_memory
+        self._number = 0
+        self._bytes = 0
+        self._checked_bytes = 0
+
+    def add_file(self, file: File, format: Format, named: list[str]) -> None:
+        if format != "text" or named:
+            for table in read_table_parts(file, format, [*ID_NAMES, *TEXT_NAMES, *named]):
+                self._add(file.name, _distinct_names(table.columns), table.select(range(len(table.columns))))
+            return
+        if not file.source.format:
+            refuse_vectors(file)
+        self._add(file.name, ["text"], _plain_rows(file), counts_empty_rows=file.source.document == "line")
+        if file.source.document == "file" and self.places and self.places[-1][0] == file.name:
+            self.default_ids[-1] = file.name.removeprefix("./")
+
+    def _add(self, name: str, columns: list[str], rows: Iterator[NumberedRow], counts_empty_rows: bool = False) -> None:
+        if len(self.cells.keys() | columns) > FIELDS:
+            raise TooLarge(f"{quoted(name)} has more than {FIELDS:,} columns. Keep those that you need.")
+        for column in columns:
+            if column not in self.cells:
+                self._count_bytes(_BYTES_PER_CELL * len(self.places))
+                self.cells[column] = [""] * len(self.places)
+        lists = [self.cells[column] for column in columns]
+        for line, row in rows:
+            cells = list(map(str.strip, row))
+            self._number += any(cells) or counts_empty_rows
+            if not any(cells):
+                self._report.drop("empty rows")
+                continue
+            for own, cell in zip(lists, cells, strict=True):
+                own.append(cell)
+            self.default_ids.append(str(self._number))
+            self.places.append((name, line))
+            self._count_bytes(sum(map(len, cells)) + _BYTES_PER_CELL * len(self.cells))
+        for own in self.cells.values():
+            own += [""] * (len(self.places) - len(own))
+
+    def _count_bytes(self, more: int) -> None:
+        self._bytes += more
+        if self._bytes > self._checked_bytes + _CHECKED_BYTES:
+            self._check_memory(self._bytes)
+            self._checked_bytes = self._bytes
+
+
+def read_records(
+    source: Source,
+    id_column: str | None,
+    text_columns: Sequence[str],
+    report: Report,
+    check_memory: Callable[[int], None],
+) -> RecordTable:
+    """Read every row. `check_memory` is told now and then how many bytes they take."""
+    rows = _Rows(report, check_memory)
+    for file, format in readable_files(source, report):
+        rows.add_file(file, format, [*text_columns, *filter(None, [id_column])])
+    if not rows.places:
+        raise BadInput(f"{quoted(source.name)} has no rows. Upload a table, or text with a document a line.", "no_text")
+    # For finding columns by name, as in a table of one file.
+    whole = Table(source.name, list(rows.cells), [], lambda _: iter(()))
+    id_name = whole.columns[whole.position(id_column, "id_column")] if id_column else _obvious_id(whole, rows)
+    chosen = [whole.columns[whole.position(name, "text_column")] for name in text_columns]
+    report.text_columns = list(dict.fromkeys(chosen)) or _obvious_texts(whole, rows, id_name)
+    report.rows = len(rows.places)
+    ids = rows.cells[id_name] if id_name else rows.default_ids
+    _check_ids(ids, id_name, rows.places)
+    return RecordTable(ids, id_name, rows.cells, report.text_columns)
+
+
+def _plain_rows(file: File) -> Iterator[NumberedRow]:
+    """Yield a file's lines, its paragraphs, or the whole of it."""
+    held: list[str] = []
+    for number, line in enumerate(lines(file), 1):
+        if file.source.document == "line":
+            yield number, [line]
+        elif line.strip() or file.source.document == "file":
+            held.append(line)
+        elif held:
+            yield number - len(held), ["\n".join(held)]
+            held = []
+    if held:
+        yield number + 1 - len(held), ["\n".join(held)]
+
+
+def _distinct_names(columns: list[str]) -> list[str]:
+    """Name a column by its place if it has no name, or that of an earlier one."""
+    return [
+        name if name and name not in columns[:at] else f"{name} ({at + 1})".lstrip() for at, name in enumerate(columns)
+    ]
+
+
+def _first_values(cells: list[str]) -> list[str]:
+    return list(islice(filter(None, cells), SAMPLE_LINES))
+
+
+def _is_prose(name: str, values: list[str]) -> bool:
+    if column_key(name) in map(column_key, (*TITLE_NAMES, *TEXT_NAMES)):
+        return True
+    items = [item for value in values for part in list_items(value) for item in part.split("|")]
+    return sum(map(rough_words, items)) > 3 * len(items)
+
+
+def _obvious_id(table: Table, rows: _Rows) -> str | None:
+    """Choose the column that is named as an id or, failing that, one that may be and has no gap or repeat."""
+    for name in ID_NAMES:
+        if found := table.find([name]):
+            return table.columns[found[0]]
+    likely = [name for name in table.columns if _LIKELY_ID.search(name)]
+    likely += [table.columns[at] for at in table.find(_CODE_NAMES)]
+    likely += table.columns[:1] if table.columns[0] == "1" else []  # a table with no header
+    for name in likely if len(table.columns) > 1 else ():
+        cells = rows.cells[name]
+        if all(len(cell.split()) == 1 for cell in cells) and len(set(cells)) == len(cells):
+            return name
+    return None
+
+
+def _obvious_texts(table: Table, rows: _Rows, id_name: str | None) -> list[str]:
+    """Choose every column that has words: titles first, then other prose, then brands, tags and codes."""
+    codes = [table.columns[at] for at in table.find(_CODE_NAMES)]
+    values = {name: _first_values(cells) for name, cells in rows.cells.items()}
+    wordy = [
+        name for name in table.columns if name != id_name and not _LIKELY_ID.search(name) and _has_words(values[name])
+    ]
+    if not wordy:
+        raise table.unclear("has no column of text", "text_column")
+    titles = [table.columns[at] for at in table.find(TITLE_NAMES) or table.find_nested(TITLE_NAMES)]
+    ordered = sorted(sorted(wordy), key=lambda name: (name not in titles, not _is_prose(name, values[name])))
+    return list(dict.fromkeys(ordered + codes))
+
+
+def _has_words(values: list[str]) -> bool:
+    firsts = [items[0] for value in values if (items := list_items(value))]
+    return 2 * sum(not (is_number(item) or _NOT_TEXT.fullmatch(item)) for item in firsts) > len(firsts)
+
+
+def _check_ids(ids: list[str], id_name: str | None, places: list[tuple[str, int]]) -> None:
+    def where(row: int) -> str:
+        return f"{quoted(places[row][0])}, line {places[row][1]:,}"
+
+    remedy = "Give each row an id of its own, or set `id_column` to another column."
+    if "" in ids:
+        raise BadInput(f"{where(ids.index(''))}: the row has no {quoted(id_name or 'id')}. {remedy}", "missing_id")
+    if len(longest := max(ids, key=len)) > limits.IMPORTED_WORD_CHARACTERS:
+        raise BadInput(f"{where(ids.index(longest))}: the id has {len(longest):,} characters. {remedy}", "bad_id")
+    if len(set(ids)) < len(ids):
+        repeated = [id for id, count in Counter(ids).items() if count > 1]
+        first = ids.index(repeated[0])
+        raise BadInput(
+            f"{where(ids.index(repeated[0], first + 1))}: the id {quoted(repeated[0])} is also that of {where(first)}. "
+            f"{len(repeated):,} id(s) are repeated. {remedy}",
+            "repeated_id",
+            ids=repeated[:20],
+        )

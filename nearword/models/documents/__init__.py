@@ -1,0 +1,1 @@
+"""A search model's collection, and how it is ranked for a query."""
