@@ -22,6 +22,8 @@ SECTIONS = [
     "tasks",
     "trust",
     "library",
+    "search",
+    "search_large",
     "sessions",
     "scaling",
     "interfaces",

@@ -50,20 +50,20 @@ def ratio(larger, smaller):
     return f"{larger / smaller:.1f}×"
 
 
-def private_megabytes(pid):
-    """Memory that is this process's alone: not files, which the system shares and can drop."""
-    return int(re.search(r"RssAnon:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1000
+def private_megabytes(pid, figure="RssAnon"):
+    """By default, memory that is this process's alone: not files, which the system shares and can drop."""
+    return int(re.search(rf"{figure}:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1000
 
 
 @contextmanager
-def peak_memory(pid):
-    samples = [private_megabytes(pid)]
+def peak_memory(pid, figure="RssAnon"):
+    samples = [private_megabytes(pid, figure)]
     done = threading.Event()
 
     def watch():
         with suppress(OSError, TypeError):  # a runner that grew large is replaced after its job
             while not done.wait(0.02):
-                samples.append(private_megabytes(pid))
+                samples.append(private_megabytes(pid, figure))
 
     threading.Thread(target=watch).start()
     try:

@@ -75,6 +75,12 @@ class TextEncoder:
         self._pieces = None if self._piece_vectors is None else PieceTokenizer(heads["piece_tokenizer"][:])
         self._reading = _Reading(space, self.terms)
 
+    def knows(self, word: str) -> bool:
+        """Tell whether a word has a trained vector, or a pretrained one of its own."""
+        if self._space.vocabulary.knows(self.terms.of_words([word]))[0]:
+            return True
+        return bool(self._pieces and len(self._pieces.split([word]).rows) == 1)
+
     def read(self, texts: list[str]) -> tuple[Bags, list[str]]:
         """Give the texts' terms as rows, and the words that have none. Such a word's row is ~its place in that list."""
         reading = self._reading

@@ -12,7 +12,6 @@ import numpy as np
 from pydantic import ConfigDict, Field
 
 from nearword import limits
-from nearword.arrays import Array as Array
 from nearword.models.checks.arrays import (
     ANY,
     FLOATS,

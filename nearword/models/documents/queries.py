@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from itertools import chain, compress, islice
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,11 +23,16 @@ _CODE_BONUS = 1.0
 _SHORTEST_CODE = 5
 
 
+class RareWord(NamedTuple):
+    documents: Ints  # that have it
+    bonus: float  # for their hybrid scores
+
+
 @dataclass
 class Query:
     vector: Floats  # of length 1, or zero if the query has no word
     places: Ints  # of its terms in the word index
-    bonuses: dict[int, float] = field(default_factory=dict)  # for the documents that have its rare words
+    rare_words: list[RareWord] = field(default_factory=list)
     source: int | None = None  # the document that it was made from
     unknown: list[str] = field(default_factory=list)
     corrections: dict[str, str] = field(default_factory=dict)
@@ -46,13 +52,14 @@ class QueryReader:
         wholes = {token: words[-1] for token, words in words_of.items()}
         is_missing = self._places(list(wholes.values())) < 0
         unknown = [token for token in compress(wholes, is_missing) if wholes[token] not in self._terms.stops]
-        guesses = ((token, self._index.correction(wholes[token])) for token in islice(unknown, _MOST_CORRECTIONS))
+        suspects = islice((token for token in unknown if not self._encoder.knows(wholes[token])), _MOST_CORRECTIONS)
+        guesses = ((token, self._index.correction(wholes[token])) for token in suspects)
         corrections = {token: word for token, word in guesses if word}
-        # A correction may be wrong, and a pretrained table may know the word, so the word stays too.
+        # A correction may be wrong, so the word itself stays too.
         words = [*chain.from_iterable(map(words_of.__getitem__, tokens)), *corrections.values()]
         [vector] = self._encoder.encode_words(words, with_leads(Bags(np.arange(len(words)), np.array([0, len(words)]))))
-        bonuses = self._bonuses(self._content(list(dict.fromkeys(wholes.values()))))
-        return Query(vector, self._best_places(words, _MOST_TERMS), bonuses, None, unknown, corrections)
+        rare_words = self._rare_words(self._content(list(dict.fromkeys(wholes.values()))))
+        return Query(vector, self._best_places(words, _MOST_TERMS), rare_words, None, unknown, corrections)
 
     def of_document(self, document: int) -> Query:
         passages = self._documents.passages_of(np.array([document]))
@@ -81,12 +88,13 @@ class QueryReader:
         best = np.argsort(-(1 + np.log(counts)) * self._index.rarity(distinct), kind="stable")[:count]
         return distinct[best].repeat(counts[best])
 
-    def _bonuses(self, words: list[str]) -> dict[int, float]:
-        """Favour the documents that have the query's rare words: the more, the less else it says."""
-        bonuses: dict[int, float] = {}
+    def _rare_words(self, words: list[str]) -> list[RareWord]:
+        """Find the rare words among a query's, rarest first. Each counts the more, the less else the query says."""
+        found = []
         for word in words[:_MOST_TERMS]:
-            is_code = len(word) >= _SHORTEST_CODE and any(map(str.isdigit, word)) and word.isalnum()
-            bonus = max(_RARE_BONUS / len(words) ** 2, _CODE_BONUS * is_code)
-            for document in self._index.documents_of_rare(word).tolist():
-                bonuses[document] = bonuses.get(document, 0) + bonus
-        return bonuses
+            if len(documents := self._index.documents_of_rare(word)):
+                is_code = len(word) >= _SHORTEST_CODE and any(map(str.isdigit, word))
+                found.append(
+                    RareWord(documents, max(_RARE_BONUS / len(words) ** 2, _CODE_BONUS * is_code / len(words)))
+                )
+        return sorted(found, key=lambda rare: len(rare.documents))

@@ -1,4 +1,4 @@
-"""A query's best documents. A document scores as its best passage does, and no score depends on `k` or `where`."""
+"""A query's best documents. A document scores as its best passage does, whatever `k` is."""
 
 from typing import NamedTuple
 
@@ -6,14 +6,17 @@ import numpy as np
 
 from nearword.arrays import Flags, Floats, Ints, batches, top_columns
 from nearword.models.documents.collection import Documents
-from nearword.models.documents.queries import Query
+from nearword.models.documents.queries import Query, RareWord
 from nearword.models.nearest.searcher import Filter, Found
 from nearword.options import SearchMode
+from nearword.text.hashing import find_hashes
 
 MOST_SCANNED = 20_000  # passages, which are all scored about as fast as an index is searched
 _WORD_CANDIDATES = 1000
 _WORD_CANDIDATES_PER_HIT = 20
 _WIDENING = 4
+_FIRST_PAGE = 10
+_KEPT_PLACES = 3  # its last, for the documents of rare words
 _BLOCK_FLOATS = 1 << 20
 _CALIBRATED = np.zeros(1, np.int64)  # the index's one band
 
@@ -33,7 +36,7 @@ def rank(documents: Documents, query: Query, ranking: Ranking) -> Found:
     scorer = _Scorer(documents, query, ranking)
     allowed = documents.info.passages if scorer.allowed is None else np.count_nonzero(scorer.allowed)
     if not (ranking.exact or ranking.mode == "words" or allowed <= MOST_SCANNED) and documents.searcher.index:
-        depth = ranking.k
+        depth = max(ranking.k, _FIRST_PAGE)
         while depth * _WORD_CANDIDATES_PER_HIT < allowed:
             found, is_whole = scorer.best_of_candidates(depth)
             if is_whole:
@@ -48,7 +51,7 @@ class _Scorer:
         self._query = query
         self._ranking = ranking
         self._bm25 = documents.words.bm25(query.places[:0] if ranking.mode == "vectors" else query.places)
-        self._bonuses = query.bonuses if ranking.mode == "hybrid" else {}
+        self._rare_words = query.rare_words if ranking.mode == "hybrid" else []
         self.allowed = ranking.allowed
         if query.source is not None:
             own = documents.passages_of(np.array([query.source])).rows
@@ -75,8 +78,8 @@ class _Scorer:
         count = max(_WORD_CANDIDATES, _WORD_CANDIDATES_PER_HIT * depth)
         if len(matching) > count:
             matching = matching[np.argpartition(self._bm25[matching], -count)[-count:]]
-        favoured = self._documents.passages_of(np.array(list(self._bonuses), np.int64)).rows
-        passages = np.unique(np.concatenate([nearest, matching, favoured]))
+        favoured = (self._documents.passages_of(rare.documents).rows for rare in self._rare_words)
+        passages = np.unique(np.concatenate([nearest, matching, *favoured]))
         found = self.best_of(passages if self.allowed is None else passages[self.allowed[passages]])
         # One long document may have all the nearest passages.
         return found, len(np.unique(self._documents.owners[nearest])) >= self._ranking.k
@@ -89,11 +92,7 @@ class _Scorer:
         starts = np.flatnonzero(np.diff(owners, prepend=-1))
         rows = owners[starts]
         scores = np.maximum.reduceat(self._scores(passages), starts)
-        if self._bonuses:
-            favoured = np.array(list(self._bonuses), rows.dtype)
-            places = rows.searchsorted(favoured).clip(max=len(rows) - 1)
-            is_here = rows[places] == favoured
-            scores[places[is_here]] += np.array(list(self._bonuses.values()), np.float32)[is_here]
+        _favour_rare_words(rows, scores, self._rare_words)
         [best] = top_columns(scores[None], self._ranking.k)
         return Found(rows[best], scores[best])
 
@@ -117,3 +116,19 @@ class _Scorer:
                 cosines[block] = vectors.take(rows, axis=0) @ self._query.vector
         norms = self._documents.norms[passages]
         return np.divide(cosines, norms, out=cosines, where=norms > 0)
+
+
+def _favour_rare_words(rows: Ints, scores: Floats, rare_words: list[RareWord]) -> None:
+    """Add the bonuses to some documents' scores. Then lift each rare word's best document onto the first page."""
+    holders = []
+    for rare in rare_words:
+        places = find_hashes(rows, rare.documents)
+        scores[places[places >= 0]] += rare.bonus
+        holders.append(places[places >= 0])
+    free = _FIRST_PAGE - _KEPT_PLACES
+    if not holders or len(rows) <= _FIRST_PAGE:
+        return
+    first_left_out = np.partition(scores, -free - 1)[-free - 1]
+    best = dict.fromkeys(int(own[scores[own].argmax()]) for own in holders if len(own))
+    lifted = [place for place in best if scores[place] <= first_left_out][:_KEPT_PLACES]
+    scores[lifted] = np.nextafter(first_left_out, np.float32(np.inf))

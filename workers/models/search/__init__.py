@@ -13,8 +13,7 @@ from nearword.models.files import Files
 from nearword.models.model import MappedModel
 from workers.models.parents import resolve_dim
 from workers.models.search import held_out
-from workers.models.search.corpus import Collection as Pairs
-from workers.models.search.corpus import load_collection
+from workers.models.search.corpus import Pairs, load_collection
 from workers.models.search.objective import SearchObjective, chunks_for
 from workers.models.search.packaging import Packager, opened
 from workers.models.search.start import Start, start_encoder

@@ -58,7 +58,8 @@ _STOP_WORDS = {
     "sv": stopwords.STOPWORDS_SWEDISH,
     "tr": stopwords.STOPWORDS_TURKISH,
 }
-_LEAST_STOP_SHARE = 0.08  # of a text's words. Codes and short titles have fewer, and are taken for English
+_MOST_SHARE_OF_ONE = 0.02  # a few words, such as "de" or "la", may be common for other reasons
+_LEAST_STOP_SHARE = 0.07  # of a text's words. Codes and short titles have fewer, and are taken for English
 
 
 def terms_for(language: str | None) -> Terms:
@@ -73,6 +74,10 @@ def terms_for(language: str | None) -> Terms:
 
 def guess_language(counts: Mapping[str, int]) -> str:
     """Choose the language whose stop words are commonest among some counted words."""
-    found = {code: sum(counts.get(word, 0) for word in set(own) if len(word) > 1) for code, own in _STOP_WORDS.items()}
-    best = max(found, key=found.__getitem__)
-    return best if found[best] > _LEAST_STOP_SHARE * sum(counts.values()) else "en"
+    total = sum(counts.values())
+    shares = {
+        code: sum(min(counts.get(word, 0) / total, _MOST_SHARE_OF_ONE) for word in set(own) if len(word) > 1)
+        for code, own in _STOP_WORDS.items()
+    }
+    best = max(shares, key=shares.__getitem__)
+    return best if shares[best] > _LEAST_STOP_SHARE else "en"

@@ -1,0 +1,171 @@
+"""Search on four public collections, beside bm25s, a transformer and model2vec."""
+
+import csv
+import json
+import lzma
+import warnings
+
+import bm25s
+import numpy as np
+import onnxruntime
+import Stemmer
+from huggingface_hub import hf_hub_download
+from model2vec import StaticModel
+from tokenizers import Tokenizer
+
+import nearword
+from benchmarks.harness import CORES, median_seconds, timed
+from nearword.arrays import top_columns, unit_rows
+from tests.pretrained import save_wordllama
+
+HEADINGS = ("nDCG@10", "Mean", "scifact, nfcorpus, cisi, cosqa", "")
+SETS = ("scifact", "nfcorpus", "cisi", "cosqa")
+SEEDS = (1, 2, 3)
+TRANSFORMER = "Xenova/all-MiniLM-L6-v2"
+
+
+class Collection:
+    def __init__(self, folder):
+        self.documents = folder / "documents.jsonl.xz"
+        self.pairs = next(folder.glob("train.csv*"), None)
+        with lzma.open(self.documents, "rt") as lines:
+            rows = list(map(json.loads, lines))
+        self.ids = [row["id"] for row in rows]
+        self.texts = [f"{row['title']} {row['text']}" for row in rows]
+        self.gains = {}
+        [test] = folder.glob("test.csv*")
+        with (lzma.open if test.suffix == ".xz" else open)(test, "rt") as lines:
+            for row in csv.DictReader(lines):
+                self.gains.setdefault(row["query"], {})[row["id"]] = float(row["relevance"])
+        self.queries = list(self.gains)
+
+    def ndcg(self, rankings):
+        """Computed here for every side, and not by nearword's own evaluation."""
+        discounts = 1 / np.log2(np.arange(10) + 2)
+        scores = []
+        for ids, gains in zip(rankings, self.gains.values(), strict=True):
+            found = [gains.get(id, 0) for id in ids]
+            ideal = sorted(gains.values(), reverse=True)[:10]
+            scores.append(found @ discounts[: len(found)] / (ideal @ discounts[: len(ideal)]))
+        return np.mean(scores)
+
+    def ndcg_of_rows(self, rows):
+        return self.ndcg([[self.ids[row] for row in own] for own in rows])
+
+    def ndcg_of_model(self, model, mode="hybrid"):
+        return self.ndcg([[hit.id for hit in hits] for hits in model.search_batch(self.queries, mode=mode, fields=[])])
+
+
+class Transformer:
+    """all-MiniLM-L6-v2 as sentence-transformers runs it: 256 tokens, sorted into batches, and their mean."""
+
+    def __init__(self):
+        self.tokenizer = Tokenizer.from_file(hf_hub_download(TRANSFORMER, "tokenizer.json"))
+        self.tokenizer.enable_truncation(256)
+        self.tokenizer.enable_padding()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = CORES
+        self.session = onnxruntime.InferenceSession(hf_hub_download(TRANSFORMER, "onnx/model.onnx"), options)
+
+    def embed(self, texts):
+        vectors = np.empty((len(texts), 384), np.float32)
+        order = np.argsort([len(text) for text in texts])
+        for batch in np.array_split(order, -(-len(texts) // 8)):  # larger batches are slower on a CPU
+            encoded = self.tokenizer.encode_batch([texts[at] for at in batch])
+            ids = np.array([own.ids for own in encoded])
+            mask = np.array([own.attention_mask for own in encoded])
+            [states] = self.session.run(None, {"input_ids": ids, "attention_mask": mask, "token_type_ids": 0 * ids})
+            vectors[batch] = (states * mask[..., None]).sum(axis=1)
+        return unit_rows(vectors)
+
+
+def bm25_tokens(texts, **options):
+    return bm25s.tokenize(texts, stopwords="en", stemmer=Stemmer.Stemmer("english"), show_progress=False, **options)
+
+
+def _bm25(collection):
+    index = bm25s.BM25()
+    index.index(bm25_tokens(collection.texts), show_progress=False)
+    return collection.ndcg_of_rows(index.retrieve(bm25_tokens(collection.queries), show_progress=False).documents)
+
+
+def _scores(name, scores):
+    """A row for one score a set, or for several seeds' scores."""
+    by_set = np.atleast_2d(scores).mean(axis=0)
+    return name, f"{by_set.mean():.3f}", ", ".join(f"{score:.3f}" for score in by_set)
+
+
+def _quality(client, collections, table):
+    def models(sets=collections, **spec):
+        return [[client.train(own.documents, "m", "search", seed=seed, **spec) for own in sets] for seed in SEEDS]
+
+    def scores(by_seed, mode="hybrid"):
+        return [
+            [own.ndcg_of_model(model, mode) for own, model in zip(collections, row, strict=True)] for row in by_seed
+        ]
+
+    plain = models()
+    yield _scores("nearword, no settings", scores(plain))
+    yield _scores("Its vectors alone", scores(plain, "vectors"))
+    yield _scores("Its words alone", scores(plain, "words"))
+    pretrained = models(init_from=table)
+    yield _scores("From WordLlama's table", scores(pretrained))
+    yield _scores("Its vectors alone", scores(pretrained, "vectors"))
+    with_pairs = [
+        [own.ndcg_of_model(model) for [model] in models([own], pairs_dataset=own.pairs)] for own in collections[:2]
+    ]
+    name, _, by_set = _scores("With training pairs", np.transpose(with_pairs))
+    yield name, "", by_set
+
+
+def _upload_to_first_answer(client, collections):
+    return timed(lambda: [client.train(own.documents, "m", "search").search(own.queries[0]) for own in collections])[0]
+
+
+def _embedding(bench, client, collections, table, transformer_seconds):
+    """Each of ours is loaded anew for each run, so that it remembers no word."""
+    own_texts = [collection.texts for collection in collections]
+    other_texts = own_texts[1:] + own_texts[:1]
+    paths = [client.train(own.documents, "m", "search").export(bench.scratch) for own in collections]
+
+    def seconds(archives, texts):
+        def run():
+            models = list(map(nearword.load, archives))
+            for model in models:
+                model.embed(["start"])
+            return timed(lambda: [model.embed(own, "nan") for model, own in zip(models, texts, strict=True)])[0]
+
+        return np.median([run() for _ in range(5)])
+
+    static = StaticModel.from_pretrained(bench.scratch / "wordllama")
+    peer = median_seconds(lambda: [static.encode(texts) for texts in own_texts])
+    count = sum(map(len, own_texts))
+    for name, ours in (
+        ("Embedding a model's own documents, in-process", seconds(paths, own_texts)),
+        ("Embedding another collection's", seconds(paths, other_texts)),
+        ("Embedding with the imported table", seconds([table.export(bench.scratch)] * len(paths), own_texts)),
+    ):
+        yield (
+            name,
+            f"{count / ours:,.0f} a second",
+            f"{transformer_seconds / ours:.0f}× MiniLM, {peer / ours:.2f}× model2vec",
+        )
+
+
+def run(bench):
+    collections = [Collection(bench.data / "retrieval" / name) for name in SETS]
+    yield _scores("bm25s", list(map(_bm25, collections)))
+    transformer = Transformer()
+    transformer_seconds, vectors = timed(lambda: [transformer.embed(own.texts) for own in collections])
+    nearest = [
+        top_columns(transformer.embed(own.queries) @ rows.T, 10) for own, rows in zip(collections, vectors, strict=True)
+    ]
+    yield _scores("all-MiniLM-L6-v2", list(map(Collection.ndcg_of_rows, collections, nearest)))
+    with bench.server() as server, warnings.catch_warnings(action="ignore", category=nearword.VocabularyWarning):
+        client = server.client
+        table = client.import_vectors(save_wordllama(bench.scratch / "wordllama"), "table")
+        ours = _upload_to_first_answer(client, collections)
+        yield from _quality(client, collections, table)
+        beside = f"1/{transformer_seconds / ours:.0f} of MiniLM's {transformer_seconds:.0f} s to embed them"
+        yield "From upload to first answer, all four", f"{ours:.1f} s", beside
+        yield from _embedding(bench, client, collections, table, transformer_seconds)
