@@ -1,5 +1,7 @@
 """Static models' folders, as model2vec itself writes them."""
 
+import io
+import tarfile
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -31,3 +33,9 @@ def save_small_table(folder, rows=None, dtype=np.float32, **options):
     vectors = (20 * random.normal(size=(rows or len(tokens), 8))).astype(dtype)
     StaticModel(vectors, tokenizer, **options).save_pretrained(folder)
     return folder
+
+
+def as_tar(folder):
+    with tarfile.open(fileobj=(file := io.BytesIO()), mode="w") as archive:
+        archive.add(folder, folder.name)
+    return file.getvalue()

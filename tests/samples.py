@@ -1,6 +1,7 @@
 """Made-up data whose right answers are known."""
 
 import io
+import json
 
 import numpy as np
 
@@ -63,3 +64,26 @@ SHOP_COLUMNS = {"session_column": "session", "item_column": "item", "time_column
 
 def labelled(lines, translate=str):
     return as_file(f"__label__{topic_of(line)} {translate(line)}" for line in lines)
+
+
+def catalogue(count=400, seed=0):
+    """Products on eight topics. Product n has the topic n % 8, and a price, brands and a date that follow from n."""
+    random = np.random.default_rng(seed)
+    spellings = ["".join(word) for word in random.choice(list("bcdfgklmnprtvz"), (TOPICS * 40, 7))]
+    topics = np.reshape(spellings, (TOPICS, -1))
+    return [
+        {
+            "id": f"p{number}",
+            "title": " ".join(random.choice(topics[number % TOPICS], 3, replace=False)),
+            "text": " ".join(random.choice(topics[number % TOPICS], 10)),
+            "price": number / 2 if number % 50 else None,
+            "brands": [f"Brand {number % 3}", f"Maker {number % 5}"],
+            "added": f"2024-{1 + number % 12:02}-15",
+            "stocked": number % 2 == 0,
+        }
+        for number in range(count)
+    ]
+
+
+def as_jsonl(rows):
+    return as_file(map(json.dumps, rows))

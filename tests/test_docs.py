@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from app.settings import Settings
@@ -32,6 +33,13 @@ def test_every_example_on_every_page(run, server, tmp_path):
     (tmp_path / "corpus.txt").write_bytes(
         as_file([*topic_lines(100), *["the king and queen of Paris", "a man and a woman"] * 20])
     )
+    articles = [
+        {"id": "kb-1", "title": "Reset your password", "text": "Open Settings.", "product": "web", "votes": 12},
+        {"id": "kb-2", "title": "Pay an invoice", "text": "Open Billing.", "product": "web|ios", "votes": 3},
+    ]
+    pd.DataFrame(articles).to_csv(tmp_path / "articles.csv", index=False)
+    for name, query in {"clicks.csv": "forgot login", "judged.csv": "new password"}.items():
+        (tmp_path / name).write_text(f"query,id\n{query},kb-1\n")
     examples = [
         found for page in PAGES for found in re.findall(r"```(python|sh)\n(.*?)```", page.read_text(), re.DOTALL)
     ]

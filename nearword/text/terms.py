@@ -31,7 +31,7 @@ class Terms:
     def words_of(self, token: str) -> list[str]:
         """Give a token's parts, if it has several, and last the whole of it. XJ-9000 and xj9000 then match."""
         if token.isalpha() and (token.islower() or token.istitle()):
-            return [self._lower(token)]
+            return [token.lower() if token.isascii() and not self.dotless_i else self._lower(token)]
         token = token.removesuffix("'s")
         parts = _PART.findall(token, concurrent=False)
         if len(parts) < 2:

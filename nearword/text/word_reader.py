@@ -1,32 +1,33 @@
 """Texts as numbers for their words, at the cost of one lookup for each piece that has been seen before."""
 
 from collections.abc import Callable
-from functools import cache
 from itertools import chain, pairwise
 
 import numpy as np
 
 from nearword import limits
 from nearword.arrays import Ints
-from nearword.bags import Bags
+from nearword.bags import Bags, offsets_of
 from nearword.text.terms import Terms
 from nearword.text.tokenizer import Tokenizer
 
 _END = np.iinfo(np.int64).min
 _END_PIECE = "\0"
-_BYTES_PER_PIECE = 130  # beside its characters
-_MOST_BYTES = 40 << 20
+_BYTES_PER_KEY = 130  # beside its characters
+_MOST_BYTES = 48 << 20
 
 
 class WordReader:
     """Remembers the numbers of whatever stands between two spaces. Threads may share one."""
 
     def __init__(self, tokenizer: Tokenizer, terms: Terms, number: Callable[[list[str]], Ints]) -> None:
-        """Start with no pieces. `number` gives a number for each of some distinct words."""
+        """Start with no pieces. `number` gives a number for each of some words."""
         self._tokenizer = tokenizer
         self._terms = terms
         self._number = number
-        self._packed = {_END_PIECE: np.int64(_END).tobytes()}
+        # Packed numbers, since bytes are joined much faster than lists are.
+        self._of_piece = {_END_PIECE: np.int64(_END).tobytes()}
+        self._of_token = {"\n": self._of_piece[_END_PIECE]}
         self._bytes = 0
 
     @property
@@ -39,24 +40,28 @@ class WordReader:
         plain = self._tokenizer.without_markup(joined).replace(_END_PIECE, " ")
         pieces = plain.replace("\n", f" {_END_PIECE} ").split()
         try:
-            packed = b"".join(map(self._packed.__getitem__, pieces))
+            packed = b"".join(map(self._of_piece.__getitem__, pieces))
         except KeyError:
-            self._learn([piece for piece in dict.fromkeys(pieces) if piece not in self._packed])
-            packed = b"".join(map(self._packed.__getitem__, pieces))
+            self._learn([piece for piece in dict.fromkeys(pieces) if piece not in self._of_piece])
+            packed = b"".join(map(self._of_piece.__getitem__, pieces))
         stream = np.frombuffer(packed, np.int64)
         return Bags.split(stream, stream == _END)
 
     def _learn(self, pieces: list[str]) -> None:
         tokens = self._tokenizer.split("\n".join(pieces) + "\n")
-        words = list(chain.from_iterable(map(cache(self._words_of), tokens)))
-        distinct = [word for word in dict.fromkeys(words) if word != "\n"]
-        numbers = dict(zip(distinct, self._number(distinct).tolist(), strict=True)) | {"\n": _END}
-        stream = np.fromiter(map(numbers.__getitem__, words), np.int64, len(words))
-        bags = Bags.split(stream, stream == _END)
-        data = bags.rows.tobytes()
-        spans = pairwise((bags.offsets * bags.rows.itemsize).tolist())
-        self._packed.update(zip(pieces, [data[start:stop] for start, stop in spans], strict=True))
-        self._bytes += _BYTES_PER_PIECE * len(pieces) + sum(map(len, pieces)) + len(data)
+        self._learn_tokens([token for token in dict.fromkeys(tokens) if token not in self._of_token])
+        stream = np.frombuffer(b"".join(map(self._of_token.__getitem__, tokens)), np.int64)
+        self._remember(self._of_piece, pieces, Bags.split(stream, stream == _END))
 
-    def _words_of(self, token: str) -> list[str]:
-        return self._terms.words_of(token[: limits.TOKEN_CHARACTERS])
+    def _learn_tokens(self, tokens: list[str]) -> None:
+        words = [self._terms.words_of(token[: limits.TOKEN_CHARACTERS]) for token in tokens]
+        lengths = np.fromiter(map(len, words), np.int64, len(words))
+        self._remember(
+            self._of_token, tokens, Bags(self._number(list(chain.from_iterable(words))), offsets_of(lengths))
+        )
+
+    def _remember(self, memory: dict[str, bytes], keys: list[str], numbers: Bags) -> None:
+        data = numbers.rows.astype(np.int64, copy=False).tobytes()
+        spans = pairwise((8 * numbers.offsets).tolist())
+        memory.update(zip(keys, [data[start:stop] for start, stop in spans], strict=True))
+        self._bytes += _BYTES_PER_KEY * len(keys) + sum(map(len, keys)) + len(data)

@@ -10,7 +10,18 @@ from pathlib import Path
 
 from nearword.client.blocking import finish
 from nearword.models.manifest import FORMAT_VERSION
-from tests.samples import SHOP_COLUMNS, as_file, as_npz, clustered_vectors, shop_rows, topic_lines, topic_of, translated
+from tests.pretrained import save_small_table
+from tests.samples import (
+    SHOP_COLUMNS,
+    as_file,
+    as_npz,
+    catalogue,
+    clustered_vectors,
+    shop_rows,
+    topic_lines,
+    topic_of,
+    translated,
+)
 from tests.servers import Server, command, transport_of
 
 QUESTIONS = [
@@ -35,6 +46,12 @@ QUESTIONS = [
     ("small@1", "neighbors?word=w7&k=3", None),
     ("small@2", "predict", {"texts": ["t1w1 t1w2 t0w11"], "k": 2}),
     ("moved", "neighbors?word=New+York&k=3", None),
+    ("table", "embed", {"texts": ["Banking by the river."]}),
+    ("shop", "search", {"queries": [{"text": "Running rivers"}, {"id": "p1"}], "k": 2, "where": {"brands": "Brand 1"}}),
+    ("shop", "embed", {"texts": ["Running rivers, XJ-9000 kohlrabi"]}),
+    ("shop", "tokenize", {"texts": ["Generously getUserNames, the café's universities"]}),
+    ("shop@2", "search?q=money+bank&k=2", None),
+    ("small@3", "search?q=running+rivr&k=2", None),
 ]
 
 
@@ -70,6 +87,11 @@ def fill(client):
     client.compress("sorter", "small")
     with tempfile.TemporaryDirectory() as folder:
         client.import_vectors(client.model("words").export(folder), "moved")
+        client.import_vectors(save_small_table(Path(folder) / "table", normalize=True), "table")
+    products = [*catalogue(24), {"id": "boat", "text": "It runs on rivers.", "brands": ["Brand 1", "Acme"]}]
+    client.train(products, "shop", "search", pairs_dataset=[("a ship", "boat")], **small)
+    client.train(products, "shop", "search", init_from="table", epochs=2)
+    client.compress("shop@2", "small")
     return corpus
 
 

@@ -8,6 +8,7 @@ const TASKS = [
   ["classification", "Classification: labelled texts"],
   ["translation", "Translation: pairs"],
   ["next_item", "Next item: sessions"],
+  ["retrieval", "Retrieval: queries and the ids that answer them"],
 ];
 
 export function settingsTable(spec) {

@@ -5,6 +5,7 @@ import { action, badge, field, select } from "../parts.js";
 import { aboutTab } from "./about.js";
 import { mapTab } from "./map.js";
 import { analogyTab, classifyTab, neighborsTab, translateTab } from "./queries.js";
+import { searchTab } from "./search.js";
 
 export function promoteButton(info, outlet, view, fields) {
   const promote = () => post(pathOf("models", info.model, "promote")).then(() => go(view, fields));
@@ -15,6 +16,7 @@ export async function modelView(fields) {
   const info = await get(pathOf("models", fields.ref));
   const languages = info.languages.map(({ language }) => language);
   const tabs = [
+    info.documents && ["search", "Search", searchTab],
     info.labels && ["classify", "Classify", classifyTab],
     languages.length > 1 && ["translate", "Translate", translateTab],
     ["neighbors", "Neighbours", neighborsTab],

@@ -66,9 +66,9 @@ function setUp(dataset, specs, send) {
     const before = chosen(columns);
     const menu = (label, key, blank) => field(label, select(key, [["", blank], ...names], before[key] ?? "", showPreview));
     const forSessions = [menu("Or sessions in", "session_column", "–"), menu("with items in", "item_column", "–"), menu("at times in", "time_column", "–")];
-    const second = [takes("label_column") && menu("Labels are in", "label_column", "the obvious column"), takes("session_column") && forSessions];
+    const second = [takes("id_column") && menu("Ids are in", "id_column", "the obvious column"), takes("label_column") && menu("Labels are in", "label_column", "the obvious column"), takes("session_column") && forSessions];
     knownColumns = names;
-    fill(columns, names.length > 0 && takes("text_column") && [menu("Text is in", "text_column", "the obvious column"), second]);
+    fill(columns, names.length > 0 && takes("text_column") && [menu("Text is in", "text_column", takes("id_column") ? "all that have words" : "the obvious column"), second]);
   };
   const refusal = (error) => {
     if (error.columns) showColumns(error.columns);
@@ -86,7 +86,8 @@ function setUp(dataset, specs, send) {
   };
   function showPreview() {
     const asVectors = h("p.quiet", "As a nearword archive, or as words with their vectors. The format is recognised from the content.");
-    fill(preview, takes("text_column") ? later(readRows, "Reading…", refusal) : asVectors);
+    const asDocuments = h("p.quiet", "Each row or line is a document. All its columns are kept as fields.");
+    fill(preview, takes("id_column") ? asDocuments : takes("text_column") ? later(readRows, "Reading…", refusal) : asVectors);
   }
   const showSettings = () => {
     const offered = (labels) => Object.entries(labels).filter(([key]) => takes(key));

@@ -12,8 +12,8 @@ from nearword.options import SearchMode
 from nearword.text.hashing import find_hashes
 
 MOST_SCANNED = 20_000  # passages, which are all scored about as fast as an index is searched
-_WORD_CANDIDATES = 1000
-_WORD_CANDIDATES_PER_HIT = 20
+_VECTOR_CANDIDATES_PER_HIT = 4
+_WORD_CANDIDATES_PER_VECTOR = 100  # they cost far less
 _WIDENING = 4
 _FIRST_PAGE = 10
 _KEPT_PLACES = 3  # its last, for the documents of rare words
@@ -36,8 +36,8 @@ def rank(documents: Documents, query: Query, ranking: Ranking) -> Found:
     scorer = _Scorer(documents, query, ranking)
     allowed = documents.info.passages if scorer.allowed is None else np.count_nonzero(scorer.allowed)
     if not (ranking.exact or ranking.mode == "words" or allowed <= MOST_SCANNED) and documents.searcher.index:
-        depth = max(ranking.k, _FIRST_PAGE)
-        while depth * _WORD_CANDIDATES_PER_HIT < allowed:
+        depth = _VECTOR_CANDIDATES_PER_HIT * max(ranking.k, _FIRST_PAGE)
+        while depth * _WORD_CANDIDATES_PER_VECTOR < allowed:
             found, is_whole = scorer.best_of_candidates(depth)
             if is_whole:
                 return found
@@ -75,7 +75,7 @@ class _Scorer:
         [nearest] = searcher.search(self._query.vector[None], depth, Filter(self.allowed), _CALIBRATED).rows
         nearest = nearest[nearest >= 0]
         matching = self._matching()
-        count = max(_WORD_CANDIDATES, _WORD_CANDIDATES_PER_HIT * depth)
+        count = _WORD_CANDIDATES_PER_VECTOR * depth
         if len(matching) > count:
             matching = matching[np.argpartition(self._bm25[matching], -count)[-count:]]
         favoured = (self._documents.passages_of(rare.documents).rows for rare in self._rare_words)

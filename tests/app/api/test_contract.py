@@ -36,7 +36,7 @@ def target(tmp_path_factory):
             dataset = client.upload(as_file(["text,label", *(f"{line},{topic_of(line)}" for line in lines)]), "a.csv")
             models = [
                 client.train(dataset, "m", epochs=1, dim=3, **spec)
-                for spec in ({"subwords": True}, {"type": "classifier"}, {"type": "cw"})
+                for spec in ({"subwords": True}, {"type": "classifier"}, {"type": "cw"}, {"type": "search"})
             ]
             models.append(client.train({"en": lines, "xx": list(map(translated, lines))}, "m", epochs=1, dim=3))
         server.refs = [model.ref for model in models]
@@ -89,6 +89,8 @@ QUESTIONS = {
     "post /axis": {"positive": WORDS[:1], "negative": WORDS[1:], "words": ["t0w2", "§"], "k": 1},
     "get /contexts": {"word": WORDS[1]},
     "get /map": {"word": WORDS[1]},
+    "get /search": {"q": "t0w1 zzz"},
+    "post /search": {"queries": [{"text": "t0w1 t0ww"}, {"id": "1"}, {"id": "none"}], "where": {"label": "t0"}},
     "get /compare": {"other": "m@2"},
     **{f"post /{route}": TEXTS for route in ("tokenize", "embed", "predict", "score")},
 }

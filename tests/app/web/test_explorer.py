@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.programs import program
-from tests.samples import as_file, topic_lines
+from tests.samples import as_file, as_jsonl, catalogue, topic_lines
 from tests.servers import Server, command
 
 HOSTILE = "<img src=x onerror=alert(1)>"
@@ -93,3 +93,20 @@ def test_from_upload_to_neighbours_to_the_map(page, tmp_path):
         expect(page.get_by_text(re.compile("about .* left"))).to_be_visible()
         page.get_by_role("button", name="Cancel").click()
         expect(page.get_by_text("The job was cancelled")).to_be_visible()
+
+
+def test_from_a_table_to_a_search(page, server, tmp_path):
+    rows = [*catalogue(40), {"id": "odd", "title": f"Kohlrabi {HOSTILE}"}]
+    (table := tmp_path / "browsed.jsonl").write_bytes(as_jsonl(rows))
+    page.goto(f"{server.url}/#/train")
+    page.locator("input[type=file]").set_input_files(table)
+    page.get_by_label("Make", exact=False).first.select_option("search")
+    page.get_by_role("button", name="Start").click()
+    page.get_by_role("link", name="Explore browsed@1").click()
+    page.get_by_label("Search for").fill("kolrabi")
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("No document has “kolrabi” (taken for “kohlrabi”)")).to_be_visible()
+    expect(page.locator("tbody tr").first).to_contain_text(HOSTILE)
+    page.get_by_role("link", name="Similar").first.click()
+    expect(page.get_by_role("heading", name="Most like odd")).to_be_visible()
+    assert page.locator("main img").count() == 0

@@ -16,12 +16,13 @@ from nearword.formats import archive
 from nearword.models.checks import KNOWN_RULES, rules_digest
 from nearword.models.upgrades import format_1_tokenizer
 from nearword.text.rules import ITEM_IDS, new_tokenizer
+from tests.pretrained import as_tar, save_small_table
 from tests.questions import ask_everything
-from tests.samples import as_file, as_npz, clustered_vectors, labelled, topic_lines, translated
+from tests.samples import as_file, as_jsonl, as_npz, catalogue, clustered_vectors, labelled, topic_lines, translated
 from tests.trainers import Trainer
 
 TRIES = int(os.environ.get("TRIES", 60))  # for each kind of model
-KINDS = ["subwords", "classifier", "cw", "bilingual", "indexed", "compressed"]
+KINDS = ["subwords", "classifier", "cw", "bilingual", "indexed", "compressed", "static", "search"]
 
 
 @pytest.fixture(scope="module")
@@ -31,6 +32,7 @@ def members(tmp_path_factory):
     lines = topic_lines(100, 5, topics=2, words=5)
     small = {"dim": 4, "epochs": 2, "min_count": 1}
     indexed = trainer.run(type="import", dataset=as_npz([f"w{n}" for n in range(5100)], clustered_vectors(5100, 100)))
+    table = trainer.run(type="import", dataset=as_tar(save_small_table(tmp_path_factory.mktemp("table"))))
     models = [
         trainer.run(type="cbow", dataset=as_file(lines), subwords=True, loss="hierarchical", **small),
         trainer.run(type="classifier", dataset=labelled(lines), **small),
@@ -38,6 +40,8 @@ def members(tmp_path_factory):
         trainer.run(type="bilingual", datasets={"a": as_file(lines), "b": as_file(map(translated, lines))}, **small),
         indexed,
         trainer.run(type="compress", source=indexed),
+        table,
+        trainer.run(type="search", dataset=as_jsonl(catalogue(12)), init_from=table, epochs=1),
     ]
     version = archive.Version(model="m@1", job="job_1", created_at="2027-01-01T00:00:00Z")
     packed = [zipfile.ZipFile(io.BytesIO(b"".join(archive.write(model, version)))) for model in models]
@@ -96,7 +100,7 @@ CRAFTS = {
     "listed rows past the end": (
         "indexed",
         lambda files: files | {SPACE + "lists.bin": b"\x7f" * len(files[SPACE + "lists.bin"])},
-        "words that it lacks",
+        "rows that it lacks",
     ),
     "a tree with a loop": ("subwords", with_array("heads/tree_links.npy", lambda a: a.clip(0)), "loop"),
     "endless subwords": ("subwords", with_manifest("spaces", 0, "subwords", "longest", value=10**9), "subwords"),
@@ -109,6 +113,9 @@ CRAFTS = {
         "no such model",
     ),
     "codes that unpack to too much": ("compressed", with_manifest("dim", value=500_000), "too many dimensions"),
+    "postings past the end": ("search", with_array("documents/words/posting_rows.npy", lambda a: a + 9), "passages"),
+    "fields of another type": ("search", with_manifest("documents", "fields", "title", value="list"), "their types"),
+    "an unknown stemmer": ("search", with_manifest("spaces", 0, "terms", "stemmer", value="x"), "stemmer"),
     "a newer format": ("cw", with_manifest("format_version", value=99), "newer nearword"),
 }
 
@@ -149,7 +156,7 @@ def test_a_file_that_is_no_archive_or_a_bomb_is_refused(tmp_path):
 def _leaves(value, path=()):
     yield path
     for key, item in value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ():
-        if key != "steps":
+        if key not in ("steps", "stop_words"):
             yield from _leaves(item, (*path, key))
 
 
