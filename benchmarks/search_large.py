@@ -28,12 +28,13 @@ def _queries(bench, texts):
     drawn = [random.choice(texts[at].split(), random.integers(2, 7)) for at in random.choice(len(texts), QUERIES)]
     return {
         "2 to 6 words of a document": list(map(" ".join, drawn)),
+        "One word of a document": [str(words[0]) for words in drawn],
         "The four sets' queries": random.choice(real, QUERIES).tolist(),
     }
 
 
 def _agreement(model, queries, **options):
-    """By score, so that a document which ties with a true hit counts as one."""
+    """By score, since a document that ties with a true hit is as good. Many texts of Wikipedia are repeated."""
     shares = []
     for query in queries:
         found, true = (model.search(query, exact=exact, fields=[], **options) for exact in (False, True))

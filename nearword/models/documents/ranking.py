@@ -13,7 +13,9 @@ from nearword.text.hashing import find_hashes
 
 MOST_SCANNED = 20_000  # passages, which are all scored about as fast as an index is searched
 _VECTOR_CANDIDATES_PER_HIT = 4
-_WORD_CANDIDATES_PER_VECTOR = 100  # they cost far less
+_FIRST_WORD_CANDIDATES = 1000
+_MOST_WORD_CANDIDATES = 50_000  # only a query of very common words has more
+_LEAST_SAVING = 100  # passages for each candidate, or a scan is as fast
 _WIDENING = 4
 _FIRST_PAGE = 10
 _KEPT_PLACES = 3  # its last, for the documents of rare words
@@ -37,9 +39,8 @@ def rank(documents: Documents, query: Query, ranking: Ranking) -> Found:
     allowed = documents.info.passages if scorer.allowed is None else np.count_nonzero(scorer.allowed)
     if not (ranking.exact or ranking.mode == "words" or allowed <= MOST_SCANNED) and documents.searcher.index:
         depth = _VECTOR_CANDIDATES_PER_HIT * max(ranking.k, _FIRST_PAGE)
-        while depth * _WORD_CANDIDATES_PER_VECTOR < allowed:
-            found, is_whole = scorer.best_of_candidates(depth)
-            if is_whole:
+        while depth * _LEAST_SAVING < allowed:
+            if found := scorer.best_of_candidates(depth):
                 return found
             depth *= _WIDENING
     return scorer.best_of(scorer.all_passages())
@@ -58,6 +59,7 @@ class _Scorer:
             self.allowed = np.ones(len(self._bm25), bool) if self.allowed is None else self.allowed.copy()
             self.allowed[own] = False
             self._bm25[own] = 0
+        self._highest_bm25: np.float32 = self._bm25.max() or np.float32(1)
 
     def all_passages(self) -> Ints:
         if self._ranking.mode == "words":
@@ -69,20 +71,27 @@ class _Scorer:
         matches = self._bm25 > 0
         return np.flatnonzero(matches if self.allowed is None else matches & self.allowed)
 
-    def best_of_candidates(self, depth: int) -> tuple[Found, bool]:
-        """Score the passages that are best by either measure. Also says whether that went deep enough."""
-        searcher = self._documents.searcher
-        [nearest] = searcher.search(self._query.vector[None], depth, Filter(self.allowed), _CALIBRATED).rows
-        nearest = nearest[nearest >= 0]
+    def best_of_candidates(self, depth: int) -> Found | None:
+        """Score only the passages that may be among the best. None if the `depth` nearest are of too few documents."""
+        documents = self._documents
+        nearest = documents.searcher.search(self._query.vector[None], depth, Filter(self.allowed), _CALIBRATED)
+        rows = nearest.rows[nearest.rows >= 0]
+        if len(np.unique(documents.owners[rows])) < self._ranking.k:
+            return None
+        favoured = (documents.passages_of(rare.documents).rows for rare in self._rare_words)
         matching = self._matching()
-        count = _WORD_CANDIDATES_PER_VECTOR * depth
-        if len(matching) > count:
-            matching = matching[np.argpartition(self._bm25[matching], -count)[-count:]]
-        favoured = (self._documents.passages_of(rare.documents).rows for rare in self._rare_words)
-        passages = np.unique(np.concatenate([nearest, matching, *favoured]))
-        found = self.best_of(passages if self.allowed is None else passages[self.allowed[passages]])
-        # One long document may have all the nearest passages.
-        return found, len(np.unique(self._documents.owners[nearest])) >= self._ranking.k
+        passages = np.unique(np.concatenate([rows, self._best_by_words(matching, _FIRST_WORD_CANDIDATES), *favoured]))
+        passages = passages if self.allowed is None else passages[self.allowed[passages]]
+        found = self.best_of(passages)
+        if len(matching) <= _FIRST_WORD_CANDIDATES:
+            return found
+        # No other passage is nearer than the last of the nearest, which bounds its score (Fagin et al. 2003).
+        bounds = self._hybrid(nearest.scores[0, len(rows) - 1], matching)
+        hopeful = self._best_by_words(matching[bounds > found.scores[-1]], _MOST_WORD_CANDIDATES)
+        return self.best_of(np.union1d(passages, hopeful)) if len(hopeful) > _FIRST_WORD_CANDIDATES else found
+
+    def _best_by_words(self, passages: Ints, count: int) -> Ints:
+        return passages[np.argpartition(self._bm25[passages], -count)[-count:]] if len(passages) > count else passages
 
     def best_of(self, passages: Ints) -> Found:
         """Rank the documents of some passages, which are in order."""
@@ -100,10 +109,11 @@ class _Scorer:
         if self._ranking.mode == "words":
             return self._bm25[passages]
         cosines = self._cosines(passages)
-        if self._ranking.mode == "vectors":
-            return cosines
+        return cosines if self._ranking.mode == "vectors" else self._hybrid(cosines, passages)
+
+    def _hybrid(self, cosines: Floats, passages: Ints) -> Floats:
         weight = np.float32(self._ranking.word_weight)
-        return (1 - weight) * cosines + weight / (self._bm25.max() or 1) * self._bm25[passages]
+        return (1 - weight) * cosines + weight / self._highest_bm25 * self._bm25[passages]
 
     def _cosines(self, passages: Ints) -> Floats:
         vectors = self._documents.vectors

@@ -1,5 +1,7 @@
 """Training a search model, and what it then finds."""
 
+from unittest.mock import Mock
+
 import bm25s
 import numpy as np
 import pytest
@@ -174,11 +176,15 @@ def test_the_index_agrees_with_exact_scoring_also_under_a_filter(trainer, monkey
     model = trainer.run(type="search", dataset=as_jsonl(rows), epochs=2, dim=48, text_column=["title", "text"])
     assert model.documents.info.index.kind == "ivf-pq"
     monkeypatch.setattr(ranking, "MOST_SCANNED", 100)
-    monkeypatch.setattr(model.documents.searcher, "scan", None)
+    monkeypatch.setattr(ranking, "_FIRST_WORD_CANDIDATES", 10)
+    index = model.documents.searcher.index
+    monkeypatch.setattr(index, "scan_is_faster", lambda depth, rows: False)
+    monkeypatch.setattr(index, "candidates", used := Mock(wraps=index.candidates))
     for options in ({}, {"mode": "vectors"}, {"where": {"stocked": True}}):
         queries = [{"text": row["title"]} for row in rows[:40:2]] + [{"id": row["id"]} for row in rows[:20:2]]
         shared = [len({*ids(model, q, **options)} & {*ids(model, q, exact=True, **options)}) for q in queries]
         assert np.mean(shared) >= 9.8
+    assert used.call_count == 90
 
 
 def clicks(rows):
@@ -227,12 +233,7 @@ def test_a_frozen_version_takes_new_documents_and_keeps_its_encoder(shop):
     assert "training" not in shop.stages and "8 of the 400 documents" in shop.result["notes"][0]
     texts = [ROWS[0]["title"], "kohlrabi salad"]
     assert vectors(child, texts).tobytes() == vectors(shop.model, texts).tobytes()
-    assert (
-        ids(child, "kohlrabi", 1)
-       
-        == ids(child, ROWS[0]["text"], 1)
-        == ["new"]
-    )
+    assert ids(child, "kohlrabi", 1) == ids(child, ROWS[0]["text"], 1) == ["new"]
     assert "p0" not in ids(child, ROWS[0]["text"], 1000) and child.documents.info.text_columns == ["title", "text"]
 
 
