@@ -5,6 +5,8 @@ import time
 import uuid
 from collections.abc import AsyncGenerator, Mapping
 from contextlib import ExitStack, aclosing
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, Unpack
 from urllib.parse import quote, urlencode
 
@@ -64,8 +66,9 @@ class JobCalls:
         first = next(iter(unsent.values()))
         await self.transport.post(f"/v1/jobs/check?{urlencode(given(first.reading))}", without_data)
         if spec["type"] == "import" and (name := hub_name(first.data)):
-            folder = await self.transport.connection.offload(lambda: download(name))
-            return without_data | {"dataset": (await self.upload(folder, name, **first.reading)).id}
+            with TemporaryDirectory() as folder:
+                await self.transport.connection.offload(lambda: download(name, Path(folder)))
+                return without_data | {"dataset": (await self.upload(folder, name, **first.reading)).id}
         uploaded = {key: await self.upload(u.data, cells=u.cells, **u.reading) for key, u in unsent.items()}
         return with_dataset_ids(spec, lambda data: uploaded[data.identity].id)
 

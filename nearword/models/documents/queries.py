@@ -17,7 +17,7 @@ _MOST_CORRECTIONS = 8  # each takes about a millisecond
 _MOST_TERMS = 256  # of a text, for BM25
 _MOST_TERMS_OF_DOCUMENT = 32
 _DOCUMENT_CHARACTERS = 100_000  # that those are chosen from
-# Other scores lie between -1 and 1. So a query of nothing but rare words finds their documents first.
+# This outweighs any cosine, so a query that is one rare word finds its documents first.
 _RARE_BONUS = 2.0
 _CODE_BONUS = 1.0
 _SHORTEST_CODE = 5

@@ -51,24 +51,27 @@ class _Scorer:
         self._documents = documents
         self._query = query
         self._ranking = ranking
-        self._bm25 = documents.words.bm25(query.places[:0] if ranking.mode == "vectors" else query.places)
+        self._word_scores = documents.words.bm25(query.places[:0] if ranking.mode == "vectors" else query.places)
         self._rare_words = query.rare_words if ranking.mode == "hybrid" else []
         self.allowed = ranking.allowed
         if query.source is not None:
             own = documents.passages_of(np.array([query.source])).rows
-            self.allowed = np.ones(len(self._bm25), bool) if self.allowed is None else self.allowed.copy()
+            self.allowed = np.ones(len(self._word_scores), bool) if self.allowed is None else self.allowed.copy()
             self.allowed[own] = False
-            self._bm25[own] = 0
-        self._highest_bm25: np.float32 = self._bm25.max() or np.float32(1)
+            self._word_scores[own] = 0
+        if ranking.mode == "hybrid":
+            self._word_scores /= self._word_scores.max() or 1
+            # Whoever types a few words of a document that they know wants that one, and not its topic.
+            self._word_scores[documents.words.having_all(query.places)] += 1
 
     def all_passages(self) -> Ints:
         if self._ranking.mode == "words":
             return self._matching()
-        return np.arange(len(self._bm25)) if self.allowed is None else np.flatnonzero(self.allowed)
+        return np.arange(len(self._word_scores)) if self.allowed is None else np.flatnonzero(self.allowed)
 
     def _matching(self) -> Ints:
         """List the allowed passages that have any of the query's terms."""
-        matches = self._bm25 > 0
+        matches = self._word_scores > 0
         return np.flatnonzero(matches if self.allowed is None else matches & self.allowed)
 
     def best_of_candidates(self, depth: int) -> Found | None:
@@ -91,7 +94,11 @@ class _Scorer:
         return self.best_of(np.union1d(passages, hopeful)) if len(hopeful) > _FIRST_WORD_CANDIDATES else found
 
     def _best_by_words(self, passages: Ints, count: int) -> Ints:
-        return passages[np.argpartition(self._bm25[passages], -count)[-count:]] if len(passages) > count else passages
+        return (
+            passages[np.argpartition(self._word_scores[passages], -count)[-count:]]
+            if len(passages) > count
+            else passages
+        )
 
     def best_of(self, passages: Ints) -> Found:
         """Rank the documents of some passages, which are in order."""
@@ -107,13 +114,13 @@ class _Scorer:
 
     def _scores(self, passages: Ints) -> Floats:
         if self._ranking.mode == "words":
-            return self._bm25[passages]
+            return self._word_scores[passages]
         cosines = self._cosines(passages)
         return cosines if self._ranking.mode == "vectors" else self._hybrid(cosines, passages)
 
     def _hybrid(self, cosines: Floats, passages: Ints) -> Floats:
         weight = np.float32(self._ranking.word_weight)
-        return (1 - weight) * cosines + weight / self._highest_bm25 * self._bm25[passages]
+        return (1 - weight) * cosines + weight * self._word_scores[passages]
 
     def _cosines(self, passages: Ints) -> Floats:
         vectors = self._documents.vectors

@@ -41,6 +41,14 @@ class WordIndex:
             np.add.at(scores, self._rows[postings], self._scores[postings] * np.float32(count))
         return scores
 
+    def having_all(self, places: Ints) -> Ints:
+        """Find the passages that have every one of some terms."""
+        postings = sorted((self._rows[slice(*self._offsets[at : at + 2])] for at in np.unique(places)), key=len)
+        common = postings[0] if postings else self._rows[:0]
+        for rows in postings[1:]:
+            common = common[find_hashes(rows, common) >= 0]
+        return common
+
     def documents_of_rare(self, word: str) -> Ints:
         """Find the documents that have exactly this word. None are given for a common one."""
         hashed = np.uint64(hash_word(word))

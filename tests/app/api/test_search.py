@@ -2,8 +2,8 @@
 
 import json
 import threading
-from hashlib import sha1
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
 import pandas as pd
@@ -77,46 +77,25 @@ def test_tuning_for_retrieval(client):
 
 @pytest.fixture
 def hub(tmp_path):
-    """The part of Hugging Face's protocol that a download uses, with one model."""
-    folder = save_small_table(tmp_path / "table")
-    files = {path.name: path.read_bytes() for path in folder.iterdir()}
-    commit = "1" * 40
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
-            listing = [
-                {"type": "file", "path": n, "size": len(d), "oid": sha1(d).hexdigest()} for n, d in files.items()
-            ]
-            about = {"id": "maker/table", "sha": commit, "siblings": [{"rfilename": name} for name in files]}
-            body = (
-                files.get(self.path.rpartition("/")[2])
-                or json.dumps(listing if "/tree/" in self.path else about).encode()
-            )
-            self.send_response(200 if "maker/table" in self.path else 404)
-            for name, value in {
-                "Content-Length": len(body),
-                "X-Repo-Commit": commit,
-                "ETag": sha1(body).hexdigest(),
-            }.items():
-                self.send_header(name, value)
-            self.end_headers()
-            self.wfile.write(body * (self.command == "GET"))
-
-        do_HEAD = do_GET
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+    """Files at the addresses that Hugging Face gives them."""
+    root = tmp_path / "hub"
+    save_small_table(root / "maker/table/resolve/main")
+    (transformer := root / "maker/transformer/resolve/main").mkdir(parents=True)
+    (transformer / "modules.json").write_text('[{"type": "sentence_transformers.models.Transformer"}]')
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=root)) as server:
         threading.Thread(target=server.serve_forever).start()
-        yield {"HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}", "HF_HOME": str(tmp_path / "cache")}
+        yield f"http://127.0.0.1:{server.server_port}"
         server.shutdown()
 
 
 def test_a_static_model_is_fetched_by_its_name(server, hub, tmp_path, monkeypatch):
-    for name, value in hub.items():
-        monkeypatch.setenv(name, value)
+    monkeypatch.setenv("HF_ENDPOINT", hub)
     assert "fetched@1 is live" in command("import", "maker/table", "--model", "fetched", url=server.url).stdout
-    from_folder = server.client.import_vectors(tmp_path / "table", "from-folder")
+    from_folder = server.client.import_vectors(tmp_path / "hub/maker/table/resolve/main", "from-folder")
     assert server.client.model("fetched").embed(["river bank"]).tolist() == from_folder.embed(["river bank"]).tolist()
-    assert "did not give a model" in command("import", "maker/other", "--model", "fetched", url=server.url).stderr
+    for name, cause in {"maker/other": "did not give a model", "maker/transformer": "no static model"}.items():
+        with pytest.raises(InvalidRequest, match=cause):
+            server.client.import_vectors(name, "fetched")
 
 
 def test_a_mistyped_path_is_not_taken_for_a_name(tmp_path, monkeypatch):

@@ -57,16 +57,18 @@ def test_vectors_find_documents_of_the_topic_that_lack_the_word(shop):
 
 
 def test_each_mode_scores_as_an_independent_computation_does(shop):
-    query = " ".join(ROWS[3]["title"].split()[:2] + ROWS[4]["text"].split()[:1])
+    query = " ".join(ROWS[3]["title"].split())
     texts = [f"{row['title']} {row['text']}" for row in ROWS]
     cosines = vectors(shop.model, texts) @ vectors(shop.model, [query])[0]
     peer = bm25s.BM25()
     peer.index([3 * text.split() for text in texts], show_progress=False)  # all their words are among the first
     bm25 = peer.get_scores(query.split())
+    has_all = np.array([set(query.split()) <= set(text.split()) for text in texts])
+    assert 0 < has_all.sum() < 10
     for mode, scores in {
         "vectors": cosines,
         "words": bm25,
-        "hybrid": 0.65 * cosines + 0.35 * bm25 / bm25.max(),
+        "hybrid": 0.65 * cosines + 0.35 * (bm25 / bm25.max() + has_all),
     }.items():
         hits = ask(shop.model, query, mode=mode)["hits"]
         assert [hit["score"] for hit in hits] == pytest.approx(np.sort(scores)[::-1][:10], abs=1e-5)
