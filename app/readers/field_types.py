@@ -1,21 +1,31 @@
 """What a column of text cells holds: numbers, dates, booleans, lists or text."""
 
 import re
+import unicodedata
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 from app.readers.table import LIST_SEPARATOR, NULL_CELL, list_items, parse_number
+from app.readers.times import spelt_times
 from nearword.models.manifest import FieldType
 from nearword.models.records import as_number
 
 # In a column of text these are text, as NA is for Namibia.
-_MISSING = {"na", "n/a", "#n/a", "nan", "nat", "null", "none", "-", "–", "—"}
+_MISSING = {"na", "n/a", "#n/a", "nan", "nat", "null", "none", "-", "–", "—", "#div/0!", "#value!", "#ref!", "#num!"}
+_LONGEST_MISSING = max(map(len, _MISSING))
 _CODE = re.compile(r"0\d+|\d{16,}|\+\d+|\d+[eE]\d+")  # as a number it would lose digits, or become another
 _COMMA_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
 _POINT_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}(\.\d{3})+(,\d+)?")
 _EITHER_WAY = re.compile(r"-?[1-9]\d{0,2},\d{3}")
-_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_CURRENCY = re.compile(r"\s?([$€£¥₹])\s?")
+_SPACED_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}(\s\d{3})+([.,]\d+)?")
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+# Not 1.2.10, which is likelier a version.
+SPELT_DATE = re.compile(
+    r"(\d{1,4}/\d\d?/\d{2,4}|\d\d?[-.]\d\d?[-.]\d{4}|\d\d?[ -][A-Za-z]{3,9},?[ -]\d{4}|[A-Za-z]{3,9} \d\d?,? \d{4})"
+    r"(,? [\d:.]+( [AP]M| [-+]\d{4})?)?"
+)
 _LONGEST_LISTED = 60  # characters in an item between bars
 
 
@@ -27,7 +37,7 @@ class Column(NamedTuple):
 def typed(cells: list[str], is_prose: bool = False) -> Column:
     """Give a column the narrowest type that all its cells have. In prose, a bar separates no items."""
     distinct = [cell for cell in dict.fromkeys(cells) if cell and cell != NULL_CELL]
-    filled = [cell for cell in distinct if len(cell) > 4 or cell.lower() not in _MISSING]
+    filled = [cell for cell in distinct if len(cell) > _LONGEST_MISSING or cell.lower() not in _MISSING]
     readers: dict[FieldType, Callable[[list[str]], list[Any]]] = {
         "number": _numbers,
         "boolean": lambda own: [bool(as_number(cell, "boolean")) for cell in own],
@@ -45,6 +55,12 @@ def typed(cells: list[str], is_prose: bool = False) -> Column:
 
 def _numbers(cells: list[str]) -> list[int | float]:
     """Read numbers in one style. Where a comma could mark either decimals or thousands, they are not read."""
+    if not any(map(str.isdigit, cells[0][:20])):
+        raise ValueError(cells[0])
+    cells = [cell if cell.isascii() else unicodedata.normalize("NFKC", cell) for cell in cells]
+    if len(set(_CURRENCY.findall("".join(cells)))) == 1:  # two currencies cannot be compared
+        cells = [_CURRENCY.sub("", cell) for cell in cells]
+    cells = [cell.replace(" ", "") if " " in cell and _SPACED_THOUSANDS.fullmatch(cell) else cell for cell in cells]
     with_comma = [cell for cell in cells if "," in cell]
     if with_comma and all(map(_EITHER_WAY.fullmatch, with_comma)) and not any("." in cell for cell in cells):
         raise ValueError(with_comma[0])
@@ -63,9 +79,14 @@ def _number(cell: str) -> int | float:
 
 
 def _dates(cells: list[str]) -> list[str]:
-    for cell in cells:
-        as_number(cell if _DATE.match(cell) else "", "time")
-    return cells
+    """Spell dates in ISO 8601."""
+    if all(map(_ISO_DATE.match, cells)):
+        for cell in cells:
+            as_number(cell, "time")
+        return cells
+    if not all(map(SPELT_DATE.fullmatch, cells)):
+        raise ValueError(cells[0])
+    return [moment.isoformat().removesuffix("+00:00").removesuffix("T00:00:00") for moment in spelt_times(cells)]
 
 
 def _lists(cells: list[str]) -> dict[str, list[str]]:

@@ -10,10 +10,11 @@ from app import limits
 from app.readers.containers import File
 from app.readers.decoding import lines
 from app.readers.documents import TEXT_NAMES
+from app.readers.field_types import SPELT_DATE
 from app.readers.headers import rough_words
 from app.readers.recognition import readable_files, refuse_vectors
 from app.readers.source import Format, Report, Source
-from app.readers.table import SAMPLE_LINES, NumberedRow, Table, column_key, is_number, list_items
+from app.readers.table import SAMPLE_LINES, NumberedRow, Table, column_key, list_items
 from app.readers.tables import read_table_parts
 from nearword.errors import BadInput, TooLarge, quoted
 from nearword.limits import FIELDS
@@ -36,7 +37,11 @@ _CODE_NAMES = (
     "code",
 )
 _LIKELY_ID = re.compile(r"(?i:(^|[\W_])(id|uid|uuid|guid|key|slug|docno|pmid|pid))$|[a-z]I[dD]$")
-_NOT_TEXT = re.compile(r"(https?://|www\.)\S+|\d{4}-\d\d-\d\d\S*( \S+)?|(?i:true|false)|[0-9a-fA-F-]{32,}")
+_WHOLE_NUMBER = re.compile(r"\d*(\.0)?")
+# Amounts, addresses, dates, booleans and checksums.
+_NOT_TEXT = re.compile(
+    r"[\d\s.,%$€£¥₹()+-]+|[-+.\d]+[eE][-+]?\d+|(https?://|www\.)\S+|\d{4}-\d\d-\d\d\S*( \S+)?|(?i:true|false)|[0-9a-fA-F-]{32,}"
+)
 _CHECKED_BYTES = 20 << 20  # between looks at the memory
 _BYTES_PER_CELL = 30
 
@@ -121,13 +126,15 @@ def read_records(
         rows.add_file(file, format, [*text_columns, *filter(None, [id_column])])
     if not rows.places:
         raise BadInput(f"{quoted(source.name)} has no rows. Upload a table, or text with a document a line.", "no_text")
+    for name in [name for name, cells in rows.cells.items() if name.strip("()").isdigit() and not any(cells)]:
+        del rows.cells[name]  # a spreadsheet's margin
     # For finding columns by name, as in a table of one file.
     whole = Table(source.name, list(rows.cells), [], lambda _: iter(()))
     id_name = whole.columns[whole.position(id_column, "id_column")] if id_column else _obvious_id(whole, rows)
     chosen = [whole.columns[whole.position(name, "text_column")] for name in text_columns]
     report.text_columns = list(dict.fromkeys(chosen)) or _obvious_texts(whole, rows, id_name)
     report.rows = len(rows.places)
-    ids = rows.cells[id_name] if id_name else rows.default_ids
+    ids = _as_ids(rows.cells[id_name]) if id_name else rows.default_ids
     _check_ids(ids, id_name, rows.places)
     return RecordTable(ids, id_name, rows.cells, report.text_columns)
 
@@ -196,7 +203,12 @@ def _obvious_texts(table: Table, rows: _Rows, id_name: str | None) -> list[str]:
 
 def _has_words(values: list[str]) -> bool:
     firsts = [items[0] for value in values if (items := list_items(value))]
-    return 2 * sum(not (is_number(item) or _NOT_TEXT.fullmatch(item)) for item in firsts) > len(firsts)
+    return 2 * sum(not (_NOT_TEXT.fullmatch(item) or SPELT_DATE.fullmatch(item)) for item in firsts) > len(firsts)
+
+
+def _as_ids(cells: list[str]) -> list[str]:
+    """Undo the 101.0 that a data frame writes for 101."""
+    return [cell.removesuffix(".0") for cell in cells] if all(map(_WHOLE_NUMBER.fullmatch, cells)) else cells
 
 
 def _check_ids(ids: list[str], id_name: str | None, places: list[tuple[str, int]]) -> None:

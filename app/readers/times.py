@@ -1,4 +1,4 @@
-"""A column of times as ranks, since only their order matters."""
+"""A column of times, as people and programs write them."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -58,7 +58,7 @@ def _spelt(date: str) -> Parser:
     return parse
 
 
-def _readings(values: list[str], parsers: list[Parser], failed_at: list[int]) -> Iterator[Ints]:
+def _readings(values: list[str], parsers: list[Parser], failed_at: list[int]) -> Iterator[list[Any]]:
     for parse in parsers:
         parsed: list[Any] = []
         try:
@@ -66,16 +66,28 @@ def _readings(values: list[str], parsers: list[Parser], failed_at: list[int]) ->
         except (ValueError, ArithmeticError):
             failed_at.append(len(parsed))
         else:
-            rank = {moment: at for at, moment in enumerate(sorted(set(parsed)))}
-            yield np.array([rank[moment] for moment in parsed])
+            yield parsed
+
+
+def _ranks(moments: list[Any]) -> Ints:
+    rank = {moment: at for at, moment in enumerate(sorted(set(moments)))}
+    return np.array([rank[moment] for moment in moments])
+
+
+def spelt_times(values: list[str]) -> list[datetime]:
+    """Read dates such as 31/01/2024 or 31 Jan 2024. Raises ValueError unless there is exactly one way to."""
+    readings = list(_readings(values, list(map(_spelt, _DATES)), []))
+    if not readings or any(reading != readings[0] for reading in readings):
+        raise ValueError(values[0])
+    return readings[0]
 
 
 def time_ranks(values: list[str], name: str) -> Ints:
     """Find the rank of each value in time. Every value must be written in the same way."""
     failed_at: list[int] = []
-    for ranks in _readings(values, [int, _number, _iso], failed_at):
-        return ranks
-    readings = list(_readings(values, list(map(_spelt, _DATES)), failed_at))
+    for moments in _readings(values, [int, _number, _iso], failed_at):
+        return _ranks(moments)
+    readings = list(map(_ranks, _readings(values, list(map(_spelt, _DATES)), failed_at)))
     if readings and all(np.array_equal(a, b) for a, b in product(readings, repeat=2)):
         return readings[0]
     problem = (

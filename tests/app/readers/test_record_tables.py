@@ -26,6 +26,7 @@ def read(source, id_column=None, text_columns=()):
         ("sku,description,url\n0012,a red mug,https://a.example/1\n", "a.csv", ["0012"], ["description", "sku"]),
         ("user_id,review\n1,very good mug\n1,a poor pan\n", "a.csv", ["1", "2"], ["review"]),
         ("d1\tthe first long text here\nd2\tthe second long text here\n", "a.tsv", ["d1", "d2"], ["2"]),
+        ("id,text,price,added,\n7.0,some words,$3,31 Jan 2024,\n", "a.csv", ["7"], ["text"]),
         ("first line\n\nthird line\n", "a.txt", ["1", "3"], ["text"]),
         ('{"_id": "a", "body": "words", "embedding": [0.1, 0.2], "at": "2024-01-02"}', "a.jsonl", ["a"], ["body"]),
     ],
@@ -71,6 +72,12 @@ def test_a_bad_table_is_refused_with_its_cause(source, content, options, cause):
         (["1", "2.5", "", "N/A", "-3"], "number", [1, 2.5, None, None, -3]),
         (["3,5", "1.200,25"], "number", [3.5, 1200.25]),
         (["1,200.5", "7", "1,000,000"], "number", [1200.5, 7, 1_000_000]),
+        (["$3.50", "$1,200.00", "#DIV/0!"], "number", [3.5, 1200, None]),
+        (["1 250,75 €", "３,５ €"], "number", [1250.75, 3.5]),
+        (["$3", "€3"], "text", ["$3", "€3"]),
+        (["31/01/2024", "01/02/2024 10:30"], "time", ["2024-01-31", "2024-02-01T10:30:00"]),
+        (["01/02/2024"], "text", ["01/02/2024"]),  # in January or in February
+        (["1.2.10", "2.4.11"], "text", ["1.2.10", "2.4.11"]),
         (["1,200", "950"], "text", ["1,200", "950"]),  # 1200 or 1.2
         (["01234", "90210"], "text", ["01234", "90210"]),
         (["12345678901234567890"], "text", ["12345678901234567890"]),
