@@ -41,9 +41,12 @@ def embeddings(model: MappedModel, request: EmbeddingsRequest) -> Iterator[Field
         embedded = embed(model, space, texts[part])
         if not (found := has_direction(embedded.vectors)).all():
             at = int(found.argmin())
+            which, remedy = (
+                (f" that {model.ref} knows", f" {space.remedy_for_unknown}") if embedded.unknown[at] else ("", "")
+            )
             raise BadRequest(
-                f"Input {part.start + at}, {quoted(texts[part][at])}, has no word that {model.ref} knows, and this "
-                f"protocol has no way to say so for one input. Leave it out. {space.remedy_for_unknown}",
+                f"Input {part.start + at}, {quoted(texts[part][at])}, has no word{which}, and this "
+                f"protocol has no way to say so for one input. Leave it out.{remedy}",
                 "no_known_word",
                 unknown=embedded.unknown[at],
             )

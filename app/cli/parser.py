@@ -1,11 +1,20 @@
 """The commands and their options. `run` names the function, as module:function, that does each."""
 
 import json
-from argparse import SUPPRESS, ArgumentParser
+from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError
 from typing import Any, get_args
 
 from nearword.field_names import nearest_field
 from nearword.options import ExportFormat, SearchMode, Spaces
+
+_WHERE_EXAMPLE = 'JSON, such as {"genres": "Comedy", "price": {"lt": 20}}'
+
+
+def _conditions(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except ValueError:
+        raise ArgumentTypeError(f"it takes {_WHERE_EXAMPLE}") from None
 
 
 def parse(arguments: list[str]) -> dict[str, Any]:
@@ -100,7 +109,7 @@ def _query_commands(add: Any) -> None:
 
     search = add("search", "queries:search", "the documents that best answer a text", "model", "words*")
     search.add_argument("--id", help="find documents like this one instead")
-    search.add_argument("--where", type=json.loads, help='such as {"genres": "Comedy", "price": {"lt": 20}}')
+    search.add_argument("--where", type=_conditions, help=_WHERE_EXAMPLE)
     search.add_argument("--mode", choices=get_args(SearchMode), help="default: hybrid")
     search.add_argument("--field", action="append", dest="fields", help="a field to show; default: all")
     search.add_argument("--exact", action="store_true")

@@ -99,6 +99,8 @@ def neighbors(
 
 @client_command
 def search(client: Client, model: str, words: list[str] | None = None, **options: Any) -> Printed:
+    if bool(words) == ("id" in options):
+        raise InvalidRequest("Give either the words to search for, or --id.")
     found = client.model(model).search(" ".join(words) if words else None, **options)
     if found.note:
         warnings.warn(found.note, stacklevel=1)

@@ -48,13 +48,16 @@ def typed(cells: list[str], is_prose: bool = False) -> Column:
             return Column(kind, list(map(dict(zip(filled, read(filled), strict=True)).get, cells)))
     if not is_prose and (lists := _lists(distinct)):
         return Column("list", list(map(lists.get, cells)))
-    return Column(
-        "text", [cell.replace(LIST_SEPARATOR, "\n") if cell and cell != NULL_CELL else None for cell in cells]
-    )
+    return as_text(cells)
+
+
+def as_text(cells: list[str]) -> Column:
+    values = [cell.replace(LIST_SEPARATOR, "\n") if cell and cell != NULL_CELL else None for cell in cells]
+    return Column("text", values)
 
 
 def _numbers(cells: list[str]) -> list[int | float]:
-    """Read numbers in one style. Where a comma could mark either decimals or thousands, they are not read."""
+    """Read numbers in one style. Where a mark could stand for either decimals or thousands, they are not read."""
     if not any(map(str.isdigit, cells[0][:20])):
         raise ValueError(cells[0])
     cells = [cell if cell.isascii() else unicodedata.normalize("NFKC", cell) for cell in cells]
@@ -64,6 +67,11 @@ def _numbers(cells: list[str]) -> list[int | float]:
     with_comma = [cell for cell in cells if "," in cell]
     if with_comma and all(map(_EITHER_WAY.fullmatch, with_comma)) and not any("." in cell for cell in cells):
         raise ValueError(with_comma[0])
+    with_point = [cell for cell in cells if "." in cell]
+    # A program would write 1.2 beside 950, or else 950.000.
+    has_spare_zero = len(with_point) < len(cells) and any(cell.endswith("0") for cell in with_point)
+    if has_spare_zero and not with_comma and all(map(_POINT_THOUSANDS.fullmatch, with_point)):
+        raise ValueError(with_point[0])
     if with_comma and all(map(_COMMA_THOUSANDS.fullmatch, with_comma)):
         cells = [cell.replace(",", "") for cell in cells]
     elif with_comma:

@@ -1,11 +1,13 @@
 """Queries and the documents that answered them: clicks to learn from, or judgments to score by."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from app.readers.recognition import readable_files
+from app.readers.record_tables import is_id_name
 from app.readers.source import Report, Source
 from app.readers.table import Table, column_key, parse_number
 from app.readers.tables import read_table
@@ -29,6 +31,7 @@ _RELEVANCE_NAMES = (
     "click",
     "count",
 )
+_OTHER_IDS = re.compile("q|search|user|customer|visitor|client|session|request|event|click|annotator|judge")
 _BOOLEANS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
 _MOST_RELEVANCE = 1e9
 
@@ -103,7 +106,17 @@ def _columns(table: Table, id_names: list[str]) -> list[int]:
         [at for name in names for at in table.find([name])][:1] for names in (_QUERY_NAMES, id_names, _RELEVANCE_NAMES)
     )
     others = [at for at in range(len(table.columns)) if at not in query + relevance]
-    id = id or (others if len(others) == 1 else [])
+    rivals = [
+        at for at in others if is_id_name(table.columns[at]) and not _OTHER_IDS.match(column_key(table.columns[at]))
+    ]
+    id = id or (others if len(others) == 1 else rivals if len(rivals) == 1 else [])
+    if id and column_key(table.columns[id[0]]) == "id" and (rivals := [at for at in rivals if at not in id]):
+        raise BadInput(
+            f"{quoted(table.name)} has both {quoted(table.columns[id[0]])} and {quoted(table.columns[rivals[0]])}. "
+            "Name the one that holds the documents' ids `doc_id`, or remove the other.",
+            "unclear_column",
+            columns=table.columns[:1000],
+        )
     if not (query and id):
         raise BadInput(
             f"{quoted(table.name)} needs a column `query`, with the queries' text, and a column `id`. It may have "

@@ -57,7 +57,9 @@ def refuse_web_page(file: File, otherwise: str = "") -> None:
 
 def _refuse_markup(file: File) -> None:
     """Refuse documents whose words are mostly not their text."""
-    refuse_web_page(file, " To train on its text, upload it with `format` set to text and `document` set to file.")
+    if file.source.document == "file" and _WEB_PAGE.match(head_text(file)):
+        return
+    refuse_web_page(file, " To train on its text, upload it with `document` set to file.")
     if _WIKI_DUMP.match(head_text(file)):
         raise BadInput(
             f"{quoted(file.name)} is a wiki dump, full of templates and links. Get its text with WikiExtractor "

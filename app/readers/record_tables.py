@@ -4,13 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from typing import NamedTuple
 
 from app import limits
 from app.readers.containers import File
 from app.readers.decoding import lines
 from app.readers.documents import TEXT_NAMES
-from app.readers.field_types import SPELT_DATE
+from app.readers.field_types import SPELT_DATE, Column, as_text, typed
 from app.readers.headers import rough_words
 from app.readers.recognition import readable_files, refuse_vectors
 from app.readers.source import Format, Report, Source
@@ -18,6 +18,7 @@ from app.readers.table import SAMPLE_LINES, NumberedRow, Table, column_key, list
 from app.readers.tables import read_table_parts
 from nearword.errors import BadInput, TooLarge, quoted
 from nearword.limits import FIELDS
+from nearword.text.terms import is_code
 
 ID_NAMES = ("id", "_id", "doc_id", "document_id", "corpus_id")
 TITLE_NAMES = ("title", "name", "subject", "headline", "heading", "question", "product_name")
@@ -37,10 +38,14 @@ _CODE_NAMES = (
     "code",
 )
 _LIKELY_ID = re.compile(r"(?i:(^|[\W_])(id|uid|uuid|guid|key|slug|docno|pmid|pid))$|[a-z]I[dD]$")
+_LIKELY_CODE = re.compile(r"(?i)(number|nummer|code|[\W_](no|nr|num))\.?$")
+_VERSION = re.compile(r"(?i)(version|^ver|release|section|clause)$")  # where 1.10 is not 1.1
+_NEARLY_DISTINCT = 0.7
 _WHOLE_NUMBER = re.compile(r"\d*(\.0)?")
 # Amounts, addresses, dates, booleans and checksums.
 _NOT_TEXT = re.compile(
-    r"[\d\s.,%$€£¥₹()+-]+|[-+.\d]+[eE][-+]?\d+|(https?://|www\.)\S+|\d{4}-\d\d-\d\d\S*( \S+)?|(?i:true|false)|[0-9a-fA-F-]{32,}"
+    r"[\d\s.,%$€£¥₹()+-]+|[-+.\d]+[eE][-+]?\d+|(https?://|www\.)\S+|"
+    r"\d{4}-\d\d-\d\d\S*( \S+)?|(?i:true|false)|[0-9a-fA-F-]{32,}"
 )
 _CHECKED_BYTES = 20 << 20  # between looks at the memory
 _BYTES_PER_CELL = 30
@@ -52,12 +57,14 @@ class RecordTable:
     id_column: str | None
     cells: dict[str, list[str]]  # by column, the ids' included
     text_columns: list[str]
+    notes: list[str]
 
     def texts(self, rows: slice) -> list[str]:
         return list(map(" ".join, zip(*(self.cells[name][rows] for name in self.text_columns), strict=True)))
 
-    def is_prose(self, name: str) -> bool:
-        return _is_prose(name, _first_values(self.cells[name]))
+    def field(self, name: str) -> Column:
+        cells = self.cells[name]
+        return as_text(cells) if _VERSION.search(name) else typed(cells, _is_prose(name, _sample(cells)))
 
 
 class _Rows:
@@ -67,6 +74,8 @@ class _Rows:
         self.cells: dict[str, list[str]] = {}
         self.default_ids: list[str] = []
         self.places: list[tuple[str, int]] = []  # each row's file and line, for messages
+        self.notes: list[str] = []
+        self.text_files = 0
         self._report = report
         self._check_memory = check_memory
         self._number = 0
@@ -80,6 +89,7 @@ class _Rows:
             return
         if not file.source.format:
             refuse_vectors(file)
+        self.text_files += 1
         self._add(file.name, ["text"], _plain_rows(file), counts_empty_rows=file.source.document == "line")
         if file.source.document == "file" and self.places and self.places[-1][0] == file.name:
             self.default_ids[-1] = file.name.removeprefix("./")
@@ -113,30 +123,39 @@ class _Rows:
             self._checked_bytes = self._bytes
 
 
+class ColumnChoice(NamedTuple):
+    id: str | None = None
+    text: Sequence[str] = ()
+
+
 def read_records(
-    source: Source,
-    id_column: str | None,
-    text_columns: Sequence[str],
-    report: Report,
-    check_memory: Callable[[int], None],
+    source: Source, named: ColumnChoice, usual: ColumnChoice, report: Report, check_memory: Callable[[int], None]
 ) -> RecordTable:
-    """Read every row. `check_memory` is told now and then how many bytes they take."""
+    """Read every row. `usual` columns stand in for those not `named`, if the table has them.
+
+    `check_memory` is told now and then how many bytes the rows take.
+    """
     rows = _Rows(report, check_memory)
     for file, format in readable_files(source, report):
-        rows.add_file(file, format, [*text_columns, *filter(None, [id_column])])
+        rows.add_file(file, format, [*named.text, *filter(None, [named.id])])
     if not rows.places:
         raise BadInput(f"{quoted(source.name)} has no rows. Upload a table, or text with a document a line.", "no_text")
     for name in [name for name, cells in rows.cells.items() if name.strip("()").isdigit() and not any(cells)]:
         del rows.cells[name]  # a spreadsheet's margin
     # For finding columns by name, as in a table of one file.
     whole = Table(source.name, list(rows.cells), [], lambda _: iter(()))
+    id_column = named.id or (usual.id if usual.id and whole.find([usual.id]) else None)
+    text_columns = named.text or (usual.text if all(whole.find([name]) for name in usual.text) else ())
     id_name = whole.columns[whole.position(id_column, "id_column")] if id_column else _obvious_id(whole, rows)
     chosen = [whole.columns[whole.position(name, "text_column")] for name in text_columns]
     report.text_columns = list(dict.fromkeys(chosen)) or _obvious_texts(whole, rows, id_name)
     report.rows = len(rows.places)
     ids = _as_ids(rows.cells[id_name]) if id_name else rows.default_ids
     _check_ids(ids, id_name, rows.places)
-    return RecordTable(ids, id_name, rows.cells, report.text_columns)
+    if rows.text_files > 1 and source.document != "file":
+        rows.cells.setdefault("file", [name.removeprefix("./") for name, _ in rows.places])
+        rows.notes.append(f"Each {source.document} is a document. For one a file, upload with `document` set to file.")
+    return RecordTable(ids, id_name, rows.cells, report.text_columns, rows.notes)
 
 
 def _plain_rows(file: File) -> Iterator[NumberedRow]:
@@ -161,8 +180,14 @@ def _distinct_names(columns: list[str]) -> list[str]:
     ]
 
 
-def _first_values(cells: list[str]) -> list[str]:
-    return list(islice(filter(None, cells), SAMPLE_LINES))
+def _sample(cells: list[str]) -> list[str]:
+    """Take some distinct values, from all over a column."""
+    distinct = list(filter(None, dict.fromkeys(cells)))
+    return distinct[:: 1 + len(distinct) // SAMPLE_LINES]
+
+
+def is_id_name(name: str) -> bool:
+    return bool(_LIKELY_ID.search(name))
 
 
 def _is_prose(name: str, values: list[str]) -> bool:
@@ -177,23 +202,25 @@ def _obvious_id(table: Table, rows: _Rows) -> str | None:
     for name in ID_NAMES:
         if found := table.find([name]):
             return table.columns[found[0]]
-    likely = [name for name in table.columns if _LIKELY_ID.search(name)]
+    likely = [name for name in table.columns if is_id_name(name)]
     likely += [table.columns[at] for at in table.find(_CODE_NAMES)]
     likely += table.columns[:1] if table.columns[0] == "1" else []  # a table with no header
     for name in likely if len(table.columns) > 1 else ():
         cells = rows.cells[name]
         if all(len(cell.split()) == 1 for cell in cells) and len(set(cells)) == len(cells):
             return name
+        if len(set(cells)) > _NEARLY_DISTINCT * len(cells) and all(len(cell.split()) < 2 for cell in cells):
+            fault = "a gap" if "" in cells else f"{quoted(Counter(cells).most_common(1)[0][0])} more than once"
+            rows.notes.append(f"{quoted(name)} has {fault}, so it does not give the ids.")
     return None
 
 
 def _obvious_texts(table: Table, rows: _Rows, id_name: str | None) -> list[str]:
     """Choose every column that has words: titles first, then other prose, then brands, tags and codes."""
+    values = {name: _sample(cells) for name, cells in rows.cells.items()}
     codes = [table.columns[at] for at in table.find(_CODE_NAMES)]
-    values = {name: _first_values(cells) for name, cells in rows.cells.items()}
-    wordy = [
-        name for name in table.columns if name != id_name and not _LIKELY_ID.search(name) and _has_words(values[name])
-    ]
+    codes += [name for name, own in values.items() if _LIKELY_CODE.search(name) and own and all(map(is_code, own))]
+    wordy = [name for name in table.columns if name != id_name and not is_id_name(name) and _has_words(values[name])]
     if not wordy:
         raise table.unclear("has no column of text", "text_column")
     titles = [table.columns[at] for at in table.find(TITLE_NAMES) or table.find_nested(TITLE_NAMES)]

@@ -101,6 +101,8 @@ def size_of(model: MappedModel) -> int:
 
 def read(path: Path, name: str) -> Archive:
     """Map an archive, and check all of it. `name` is what messages call the file."""
+    if path.is_dir():
+        raise BadInput(f"{quoted(name)} is a folder. Import it, and export that model as an archive.", "bad_archive")
     with path.open("rb") as file:
         try:
             return _read(file)

@@ -31,7 +31,7 @@ class MappedModel:
             Space(upgraded_space_files(files.under(f"spaces/{number}"), info.index.kind), info, self.manifest.spec)
             for number, info in enumerate(self.manifest.spaces)
         ]
-        self.documents = self.manifest.documents and Documents(files.under("documents"), self.manifest.documents)
+        self.documents = Documents(files.under("documents"), held) if (held := self.manifest.documents) else None
 
     @cached_property
     def encoder(self) -> TextEncoder:

@@ -103,6 +103,8 @@ class Records:
         return name in ("id", self.info.id_column) and name not in self._places
 
     def _lacking(self, name: str) -> Flags:
+        if self._is_id(name):
+            return np.zeros(self.info.count, bool)
         first = self._place(name) * self.info.count
         return np.asarray(np.diff(self._cell_offsets[first : first + self.info.count + 1]) == 0)
 
@@ -124,7 +126,7 @@ class Records:
     def _within(self, name: str, bounds: Mapping[str, Value]) -> Flags:
         if name not in self._numbers:
             raise BadInput(
-                f"{quoted(name)} is text{self._example_of_text(name)}, so it cannot be compared with "
+                f"{quoted(name)} is {self._kind_of_text(name)}, so it cannot be compared with "
                 f"`{next(iter(bounds))}`. Give a value, or a list of values. To compare it, train again with "
                 "only plain numbers, or dates such as 2024-01-31, in that column.",
                 "not_comparable",
@@ -134,13 +136,15 @@ class Records:
             flags &= _COMPARISONS[comparison](self._numbers[name], self._number(name, bound))
         return flags
 
-    def _example_of_text(self, name: str) -> str:
-        """Show a value that is no number, since one stray cell makes a whole column text."""
+    def _kind_of_text(self, name: str) -> str:
+        """Describe a field by a value that is no number, since one stray cell makes a whole column text."""
+        if self.info.fields.get(name) == "list":
+            return "a list"
         if self._is_id(name):
-            return ""
+            return "text"
         cells = (str(row[name]) for row in self.fields(np.flatnonzero(~self._lacking(name))[:10_000], [name]))
         stray = next((cell for cell in cells if not cell.replace(".", "", 1).lstrip("-").isdigit()), None)
-        return f", such as {quoted(stray)}" if stray else ""
+        return f"text, such as {quoted(stray)}" if stray else "text"
 
     def _number(self, name: str, value: Value) -> float:
         kind = self.info.fields[name]

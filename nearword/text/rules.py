@@ -1,5 +1,6 @@
 """The tokenizers that new models get. A model keeps a copy of its own, so these may change freely."""
 
+from dataclasses import replace
 from functools import cache
 
 from nearword.text.tokenizer import Step, Tokenizer, TokenizerName
@@ -155,4 +156,21 @@ def new_tokenizer(name: TokenizerName = "words", language: str | None = None, ke
         unspaced=rf"(?<![a-zA-Z])[#@](?:{_UNSPACED_LETTER}){{1,20}}+#?(*SKIP)(*FAIL)|((?:{_UNSPACED_LETTER}\p{{M}}*)+)",
         pattern=_PATTERN,
         ascii_pattern=_ASCII_PATTERN,
+    )
+
+
+@cache
+def search_tokenizer(keep_markup: bool = False) -> Tokenizer:
+    """Keep case, and keep Wi-Fi as one token, whose terms then match both "wifi" and "wi fi".
+
+    Two longer words are seldom written as one, and joining them only dilutes a text's vector.
+    """
+
+    def hyphenated(letter: str) -> str:
+        return rf"(?<![-\w])(?:{letter}{{1,3}}+-{letter}++|{letter}++-{letter}{{1,3}}+)(?![-\w]|[.@']\w)"
+
+    plain = new_tokenizer("cased", None, keep_markup)
+    letter = r"[\p{L}\p{M}]"
+    return replace(
+        plain, pattern=f"{hyphenated(letter)}|{_PATTERN}", ascii_pattern=f"{hyphenated('[a-zA-Z]')}|{_ASCII_PATTERN}"
     )

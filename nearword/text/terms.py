@@ -10,11 +10,14 @@ from functools import cached_property
 
 import regex
 
+_NUMBER = r"\p{N}{1,3}(?:,\p{N}{3})+(?!\p{N})(?:\.\p{N}+)?|\p{N}+,\p{N}{1,2}(?![\p{N},])|\p{N}+(?:\.\p{N}+)*"
 # An acronym's plural, an acronym, a word, or a number.
 _PART = regex.compile(
-    r"\p{Lu}{2,}s(?!\p{Ll})|\p{Lu}+(?!\p{Ll})|\p{Lu}?[\p{Ll}\p{Lo}\p{Lm}\p{M}]+|\p{N}+(?:[.,]\p{N}+)*"
+    rf"\p{{Lu}}{{2,}}s(?!\p{{Ll}})|\p{{Lu}}+(?!\p{{Ll}})|\p{{Lu}}?[\p{{Ll}}\p{{Lo}}\p{{Lm}}\p{{M}}]+|{_NUMBER}"
 )
-_MOST_PARTS = 8  # more make a checksum or an address, whose parts mean nothing
+_SEGMENT = re.compile(r"[^\W_]+")
+_MOST_PARTS = 8  # more make a checksum or an address, of which only what stands between marks is kept
+_SHORTEST_CODE = 5
 _ACCENTS = re.compile("[\u0300-\u036f]")
 
 
@@ -36,8 +39,10 @@ class Terms:
         parts = _PART.findall(token, concurrent=False)
         if len(parts) < 2:
             return [self._lower(token.lstrip("#@") or token)]
-        kept = [part for part in parts if len(part) > 1] if len(parts) <= _MOST_PARTS else []
-        return list(map(self._lower, [*kept, "".join(parts)]))
+        kept = parts if len(parts) <= _MOST_PARTS else []
+        if not token.isalnum():  # LV4109-RED also has LV4109
+            kept = kept + [own for own in _SEGMENT.findall(token) if not kept or not (own.isalpha() or own.isdigit())]
+        return [self._lower(word) for word in kept if len(word) > 1] + [self._lower("".join(parts))]
 
     def _lower(self, word: str) -> str:
         if self.dotless_i:
@@ -58,6 +63,11 @@ class Terms:
 
     def of_tokens(self, tokens: list[str]) -> list[str]:
         return self.of_words([word for token in tokens for word in self.words_of(token)])
+
+
+def is_code(word: str) -> bool:
+    """Tell whether a word looks like a part number."""
+    return len(word) >= _SHORTEST_CODE and any(map(str.isdigit, word))
 
 
 def stemmer_names() -> list[str]:

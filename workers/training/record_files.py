@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import orjson
 
-from app.readers.field_types import Column, typed
+from app.readers.field_types import Column
 from app.readers.record_tables import RecordTable
 from nearword.arrays import Array, Ints
 from nearword.bags import offsets_of
@@ -26,7 +26,7 @@ def write_records(table: RecordTable, folder: Path) -> RecordsInfo:
     rows: list[Ints] = [np.empty(0, np.int32)]
     with (folder / "cells.bin").open("wb") as file:
         for place, name in enumerate(name for name in table.cells if name != table.id_column):
-            column = typed(table.cells[name], table.is_prose(name))
+            column = table.field(name)
             fields[name] = column.type
             cells = (b"" if value is None else orjson.dumps(value) for value in column.values)
             lengths.append(np.fromiter(map(file.write, cells), np.int64, count))

@@ -43,6 +43,7 @@ KNOWN_RULES = {
     "8a5ac51ef379b7711f18ed155ff7b9d7",  # words
     "65a95c1438517c848458afaf1e2271b1",  # words, with a dotless i
     "3d1c50f06e5f7d64338b41a28d47da92",  # cased
+    "8fab82bcf323a8bf6b8019c541d4681d",  # search
     "8fde52884bf0f445b84ba1bccbaf88a9",  # words, of format 1
     "0fd94703afb8e2aba2c2174e027e14b9",  # cased, of format 1
 }

@@ -11,6 +11,7 @@ from nearword.arrays import Floats, Ints, unit_rows
 from nearword.bags import Bags
 from nearword.models.documents.collection import Documents
 from nearword.models.text_encoder import TextEncoder, with_leads
+from nearword.text.terms import is_code
 from nearword.text.tokenizer import Tokenizer
 
 _MOST_CORRECTIONS = 8  # each takes about a millisecond
@@ -20,7 +21,6 @@ _DOCUMENT_CHARACTERS = 100_000  # that those are chosen from
 # This outweighs any cosine, so a query that is one rare word finds its documents first.
 _RARE_BONUS = 2.0
 _CODE_BONUS = 1.0
-_SHORTEST_CODE = 5
 
 
 class RareWord(NamedTuple):
@@ -51,7 +51,7 @@ class QueryReader:
         words_of = {token: self._terms.words_of(token) for token in dict.fromkeys(tokens)}
         wholes = {token: words[-1] for token, words in words_of.items()}
         is_missing = self._places(list(wholes.values())) < 0
-        unknown = [token for token in compress(wholes, is_missing) if wholes[token] not in self._terms.stops]
+        unknown = [token for token in compress(wholes, is_missing) if self._is_unknown(words_of[token])]
         suspects = islice((token for token in unknown if not self._encoder.knows(wholes[token])), _MOST_CORRECTIONS)
         guesses = ((token, self._index.correction(wholes[token])) for token in suspects)
         corrections = {token: word for token, word in guesses if word}
@@ -74,6 +74,13 @@ class QueryReader:
     def _places(self, words: list[str]) -> Ints:
         return self._index.places(self._terms.of_words(words))
 
+    def _is_unknown(self, words: list[str]) -> bool:
+        """Judge the words of a token that no text has as a whole. It may still be an id, or "well-known"."""
+        *parts, whole = words
+        if whole in self._terms.stops or len(self._index.documents_of_rare(whole)):
+            return False
+        return not (whole.isalpha() and "".join(parts) == whole and (self._places(parts) >= 0).all())
+
     def _content(self, words: list[str]) -> list[str]:
         """Leave out the stop words, unless there is nothing else."""
         return [word for word in words if word not in self._terms.stops] or words
@@ -93,8 +100,7 @@ class QueryReader:
         found = []
         for word in words[:_MOST_TERMS]:
             if len(documents := self._index.documents_of_rare(word)):
-                is_code = len(word) >= _SHORTEST_CODE and any(map(str.isdigit, word))
                 found.append(
-                    RareWord(documents, max(_RARE_BONUS / len(words) ** 2, _CODE_BONUS * is_code / len(words)))
+                    RareWord(documents, max(_RARE_BONUS / len(words) ** 2, _CODE_BONUS * is_code(word) / len(words)))
                 )
         return sorted(found, key=lambda rare: len(rare.documents))

@@ -53,7 +53,7 @@ class WordIndex:
         """Find the documents that have exactly this word. None are given for a common one."""
         hashed = np.uint64(hash_word(word))
         start = self._rare_hashes.searchsorted(hashed)
-        return self._rare_documents[start : self._rare_hashes.searchsorted(hashed, side="right")]
+        return np.unique(self._rare_documents[start : self._rare_hashes.searchsorted(hashed, side="right")])
 
     def correction(self, word: str) -> str | None:
         """Find the documents' word that was probably meant. A number that is nearly the same is another thing."""

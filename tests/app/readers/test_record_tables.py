@@ -8,14 +8,16 @@ import pytest
 
 from app.readers.field_types import typed
 from app.readers.judgments import read_judgments
-from app.readers.record_tables import read_records
+from app.readers.record_tables import ColumnChoice, read_records
 from app.readers.source import Report
 from nearword import InvalidRequest
 from tests.samples import as_jsonl
 
 
-def read(source, id_column=None, text_columns=()):
-    return read_records(source, id_column, text_columns, Report(), lambda size: None)
+def read(source, id_column=None, text_columns=(), usual=()):
+    return read_records(
+        source, ColumnChoice(id_column, text_columns), ColumnChoice(*usual), Report(), lambda size: None
+    )
 
 
 @pytest.mark.parametrize(
@@ -27,6 +29,7 @@ def read(source, id_column=None, text_columns=()):
         ("user_id,review\n1,very good mug\n1,a poor pan\n", "a.csv", ["1", "2"], ["review"]),
         ("d1\tthe first long text here\nd2\tthe second long text here\n", "a.tsv", ["d1", "d2"], ["2"]),
         ("id,text,price,added,\n7.0,some words,$3,31 Jan 2024,\n", "a.csv", ["7"], ["text"]),
+        ("id,name,Item No,page_no\n1,Mug,4471001,12\n", "a.csv", ["1"], ["name", "Item No"]),
         ("first line\n\nthird line\n", "a.txt", ["1", "3"], ["text"]),
         ('{"_id": "a", "body": "words", "embedding": [0.1, 0.2], "at": "2024-01-02"}', "a.jsonl", ["a"], ["body"]),
     ],
@@ -42,7 +45,24 @@ def test_files_are_documents_under_their_names(source):
             archive.writestr(name, text)
     table = read(source(packed.getvalue(), "a.zip", document="file"))
     assert dict(zip(table.ids, table.cells["text"], strict=True)) == {"b/one.md": "# One\n\nfirst", "two.txt": "second"}
+    by_line = read(source(packed.getvalue(), "a.zip"))
+    assert by_line.cells["file"] == ["b/one.md", "b/one.md", "two.txt"] and "`document`" in by_line.notes[0]
+    assert read(source("<html><p>A page</p></html>", "a.html", document="file")).ids == ["a.html"]
     assert read(source("a\nb\n\n\nc\n", document="paragraph")).cells["text"] == ["a\nb", "c"]
+
+
+def test_columns_are_judged_as_a_whole_and_a_rejected_id_is_noted(source):
+    rows = [f"A{max(n, 1)},Mug,{'fragile lid ' + str(n) if n > 1200 else 0},1.{n}" for n in range(1400)]
+    table = read(source("\n".join(["sku,name,notes,version", *rows]), "a.csv"))
+    assert table.text_columns == ["name", "notes", "sku"] and table.field("version").values[10] == "1.10"
+    assert table.notes == ["'sku' has 'A1' more than once, so it does not give the ids."]
+
+
+def test_a_parents_columns_are_used_only_where_the_table_has_them(source):
+    usual = ("ref", ["body"])
+    table = read(source("ref,title,body\nx,One,Two\n", "a.csv"), usual=usual)
+    assert (table.ids, table.text_columns) == (["x"], ["body"])
+    assert read(source("Hello, world\n"), usual=usual).cells == {"text": ["Hello, world"]}
 
 
 def test_a_key_that_first_appears_in_the_last_record_is_kept(source):
@@ -74,6 +94,8 @@ def test_a_bad_table_is_refused_with_its_cause(source, content, options, cause):
         (["1,200.5", "7", "1,000,000"], "number", [1200.5, 7, 1_000_000]),
         (["$3.50", "$1,200.00", "#DIV/0!"], "number", [3.5, 1200, None]),
         (["1 250,75 €", "３,５ €"], "number", [1250.75, 3.5]),
+        (["1.200", "950"], "text", ["1.200", "950"]),
+        (["1.125", "2"], "number", [1.125, 2]),
         (["$3", "€3"], "text", ["$3", "€3"]),
         (["31/01/2024", "01/02/2024 10:30"], "time", ["2024-01-31", "2024-02-01T10:30:00"]),
         (["01/02/2024"], "text", ["01/02/2024"]),  # in January or in February
@@ -101,6 +123,7 @@ def judgments(source):
     [
         "query,id,relevance\nred mug,b,2\nRed  Mug,a,1\npan,c,1\nred mug,b,1\npan,a,0\n",
         "clicks;sku;Search term\n2;b;red mug\n1;a;red mug\n1;c;pan\n1;b;red mug\n",
+        "query_id,user_id,query,id,rel\n1,u,red mug,b,2\n1,u,red mug,a,1\n2,u,pan,c,1\n1,v,red mug,b,1\n",
         "red mug\tb\t2\nred mug\ta\t1\npan\tc\t1\nred mug\tb\t1\n",
     ],
 )
@@ -119,6 +142,7 @@ def test_pairs_are_grouped_by_query(source, content):
     [
         ("query,id\nmug,a\npan,z\n", "line 3: no document has the id 'z'. 1 of its 2 rows"),
         ("query,id,relevance\nmug,a,high\n", "line 2: the relevance 'high'"),
+        ("id,query,product_id\n1,mug,a\n", "both 'id' and 'product_id'"),
         ("query-id,corpus-id,score\n1,a,1\n", "needs a column `query`"),
         ("query,id,relevance\nmug,a,0\n", "no row with"),
     ],

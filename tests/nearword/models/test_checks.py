@@ -15,7 +15,7 @@ from nearword import InvalidRequest, NearwordError
 from nearword.formats import archive
 from nearword.models.checks import KNOWN_RULES, rules_digest
 from nearword.models.upgrades import format_1_tokenizer
-from nearword.text.rules import ITEM_IDS, new_tokenizer
+from nearword.text.rules import ITEM_IDS, new_tokenizer, search_tokenizer
 from tests.pretrained import as_tar, save_small_table
 from tests.questions import ask_everything
 from tests.samples import as_file, as_jsonl, as_npz, catalogue, clustered_vectors, labelled, topic_lines, translated
@@ -192,5 +192,5 @@ def test_whatever_passes_the_checks_can_be_asked_anything(members, tmp_path, kin
 
 def test_every_tokenizer_that_a_model_can_have_is_known():
     tokenizers = [new_tokenizer(name, code) for name in ("words", "cased", "whitespace") for code in (None, "tr")]
-    tokenizers += [ITEM_IDS, *map(format_1_tokenizer, ("words", "cased", "whitespace"))]
+    tokenizers += [ITEM_IDS, search_tokenizer(), *map(format_1_tokenizer, ("words", "cased", "whitespace"))]
     assert set(map(rules_digest, tokenizers)) <= KNOWN_RULES

@@ -4,12 +4,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nearword.text.pipeline import Pipeline
-from nearword.text.rules import new_tokenizer
+from nearword.text.rules import search_tokenizer
 from nearword.text.terms import Terms
 from nearword.text.word_reader import WordReader
 from workers.models.search.languages import guess_language, terms_for
 
-TOKENIZER = new_tokenizer("cased")
+TOKENIZER = search_tokenizer()
 
 
 @pytest.mark.parametrize(
@@ -18,6 +18,8 @@ TOKENIZER = new_tokenizer("cased")
         ("en", "getUserNames read_csv", "get user name getusernam read csv readcsv"),
         ("en", "XJ-9000 xj9000", "xj 9000 xj9000 xj 9000 xj9000"),
         ("en", "URLs HTTPServer C++ 1.5", "url http server httpserver c++ 1.5"),
+        ("en", "Wi-Fi, T-shirt é-mail up-to-date", "wi fi wifi shirt tshirt mail email up to date"),
+        ("en", "LV4109-RED 4471,4472 1,200.5", "lv 4109 red lv4109 lv4109red 4471 4472 44714472 1,200.5"),
         ("en", "The baker's cans", "the baker cans"),
         ("en", "Café <b>RUNNING</b>", "cafe run"),
         ("de", "Die Häuser", "die haus"),

@@ -146,13 +146,15 @@ def test_a_rare_word_or_a_part_number_always_finds_its_document(trainer, word_we
     rows = [dict(row) for row in ROWS]
     filler = " ".join(row["text"] for row in ROWS[1::8] * 4)
     rows[1]["text"] = f"{filler} with the XJ-9000 {filler} runnings {filler}"
+    rows[2]["id"] = "QK-7001"
+    rows[3]["text"] += " LV4109-RED"
     for row in rows[16:60]:
         row["text"] += " run XJ 9000"
     model = trainer.run(type="search", dataset=as_jsonl(rows), epochs=10, word_weight=word_weight)
     assert model.documents.info.passages > len(rows) + 10
-    for rare in ("XJ-9000", "xj9000", "Runnings"):
-        assert ids(model, rare, 1) == ["p1"]
-        assert "p1" in ids(model, f"{ROWS[4]['title']} {rare} {ROWS[4]['text']}")
+    for rare, id in {"XJ-9000": "p1", "xj9000": "p1", "Runnings": "p1", "qk7001": "QK-7001", "LV4109": "p3"}.items():
+        assert ids(model, rare, 1) == [id] and not ask(model, rare)["unknown"]
+        assert id in ids(model, f"{ROWS[4]['title']} {rare} {ROWS[4]['text']}")
 
 
 def test_a_long_document_is_found_by_any_passage_and_only_once(trainer):

@@ -68,6 +68,10 @@ def resolve(spec: CompressSpec, inputs: Inputs, callbacks: Callbacks) -> Resolve
         if not source.head_config.labels:
             raise BadInput(f"{source.ref} has no labels to compare on texts. Leave out `dataset`.", "wrong_model_type")
         texts = list(islice(documents(inputs.source(spec.dataset), spec.text_column, Report()), _MOST_TEXTS))
+    if spec.max_bytes and spec.max_bytes < (kept := _bytes_kept_whole(source)):
+        raise BadInput(
+            f"{source.ref} has {kept:,} bytes of fields, postings or tokenizer, which stay whole. Raise `max_bytes`."
+        )
     aim = spec.max_bytes or max(_SMALL_ANYWAY, round(_USUAL_SHARE * source.bytes))
     words = max(len(space.vocabulary) for space in source.spaces)
     ngrams = max(words, aim // _LEAST_NGRAM_BYTES)
@@ -75,6 +79,11 @@ def resolve(spec: CompressSpec, inputs: Inputs, callbacks: Callbacks) -> Resolve
     plan = Plan(words, ngrams, *_ERRORS[_kind_of(source)], spec.seed, keeps_fingerprints)
     config = CompressConfig(plan, aim, bool(spec.max_bytes), threads_for(spec))
     return Resolved(config, CompressData(source, texts, inputs))
+
+
+def _bytes_kept_whole(model: MappedModel) -> int:
+    parts = ("documents/records/", "documents/words/", "piece_tokenizer")
+    return sum(len(data) for name, data in model.files().items() if any(part in name for part in parts))
 
 
 def _kind_of(model: MappedModel) -> str:

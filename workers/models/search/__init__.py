@@ -112,6 +112,8 @@ def _validate(config: SearchConfig, data: SearchData, pairs: Pairs, callbacks: C
         model = opened(data.packager.with_documents(encoder, config.usual_word_weight), data.packager.inputs)
         given = None if config.chooses_word_weight else config.usual_word_weight
         callbacks.remember(validation=held_out.validate(model, judged, given, config.usual_word_weight))
+    if not callbacks.result["validation"]["score"]:
+        callbacks.note("No held-out query found any of its documents. Check that the pairs' ids are the documents'.")
     return float(callbacks.result["validation"]["word_weight"])
 
 

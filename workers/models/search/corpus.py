@@ -9,7 +9,7 @@ from itertools import count
 import numpy as np
 
 from app.readers.judgments import Judgments, read_judgments
-from app.readers.record_tables import RecordTable, read_records
+from app.readers.record_tables import ColumnChoice, RecordTable, read_records
 from app.readers.source import Report
 from app.specs.task_models import SearchSpec
 from nearword.arrays import Ints, batches, batches_by_cost
@@ -21,7 +21,7 @@ from nearword.models.records import rows_of_ids
 from nearword.models.text_encoder import LEAD_WORDS, with_leads
 from nearword.models.vocabulary import Vocabulary
 from nearword.text.pipeline import Pipeline
-from nearword.text.rules import new_tokenizer
+from nearword.text.rules import search_tokenizer
 from nearword.text.word_reader import WordReader
 from workers.machine import require_memory
 from workers.models.search.languages import guess_language, terms_for
@@ -88,6 +88,8 @@ def load_collection(spec: SearchSpec, inputs: Inputs, callbacks: Callbacks, pare
     callbacks.progress("reading", 0)
     report = Report()
     table = _read_table(spec, inputs, parent, report)
+    for note in table.notes:
+        callbacks.note(note)
     with inputs.scratch() as folder:
         records = write_records(table, folder)
         files = Files.of_folder(folder)
@@ -120,20 +122,21 @@ def load_collection(spec: SearchSpec, inputs: Inputs, callbacks: Callbacks, pare
 
 
 def _read_table(spec: SearchSpec, inputs: Inputs, parent: MappedModel | None, report: Report) -> RecordTable:
-    """Read the documents. Columns that the spec leaves out are those that were named for the parent."""
-    named = parent.manifest.spec if parent and parent.documents else {}
-    id_column = spec.id_column or named.get("id_column")
-    text_columns = spec.text_column or named.get("text_column", [])
+    """Read the documents. Columns that the spec leaves out are the parent's, if the table has those."""
+    before = parent.manifest.spec if parent and parent.documents else {}
+    usual = ColumnChoice(before.get("id_column"), before.get("text_column", ()))
 
     def check_memory(size: int) -> None:
         require_memory(_FURTHER_BYTES_PER_BYTE * size, f"Indexing over {size:,} bytes of documents", "Index fewer.")
 
-    return read_records(inputs.source(spec.dataset), id_column, text_columns, report, check_memory)
+    return read_records(
+        inputs.source(spec.dataset), ColumnChoice(spec.id_column, spec.text_column), usual, report, check_memory
+    )
 
 
 def _choose_pipeline(spec: SearchSpec, parent: MappedModel | None) -> Pipeline:
     if not (parent and parent.documents):
-        tokenizer = new_tokenizer("cased", None, bool(spec.keep_markup))
+        tokenizer = search_tokenizer(bool(spec.keep_markup))
         return Pipeline(tokenizer, terms=terms_for(spec.language))
     theirs = parent.spaces[0].pipeline
     assert theirs.terms

@@ -8,10 +8,12 @@ from pathlib import Path
 import numpy as np
 from bm25s import BM25
 
+from nearword import limits
 from nearword.arrays import Array, Ints, batches, pack_pairs, unpack_pairs
 from nearword.models.documents.word_index import RARE_DOCUMENTS
 from nearword.models.vocabulary import SUGGEST_AMONG, Vocabulary
 from nearword.text.hashing import hash_words
+from nearword.text.terms import is_code
 from workers.models.search.corpus import Collection
 from workers.training.drafts import save_all
 
@@ -62,7 +64,9 @@ def write_word_index(collection: Collection, table: TermTable, folder: Path) -> 
     lists = _TermLists(collection, numbers)
     postings = BM25().build_index_from_ids(list(range(np.count_nonzero(is_indexed))), lists, show_progress=False)
     rare_words, rare_documents = _rare_words(collection)
-    rare_hashes = hash_words(collection.words)[rare_words]
+    codes, coded_documents = _codes_in_ids(collection)
+    rare_hashes = np.concatenate([hash_words(collection.words)[rare_words], hash_words(codes)])
+    rare_documents = np.concatenate([rare_documents, coded_documents])
     order = np.argsort(rare_hashes, kind="stable")
     arrays = {
         "term_hashes": table.hashes[is_indexed],
@@ -83,6 +87,16 @@ def write_word_index(collection: Collection, table: TermTable, folder: Path) -> 
     frequencies = np.zeros(len(table.terms), np.int64)
     frequencies[is_indexed] = np.diff(postings["indptr"])
     return frequencies
+
+
+def _codes_in_ids(collection: Collection) -> tuple[list[str], Ints]:
+    """Give the ids that look like part numbers, as words, and their documents. Such an id is a rare word."""
+    assert collection.pipeline.terms
+    ids = Vocabulary(collection.record_files.under("ids"))
+    spelt = ids.words(range(len(ids))) if collection.records.id_column else []
+    rows = [row for row, id in enumerate(spelt) if is_code(id)]
+    words = [collection.pipeline.terms.words_of(spelt[row][: limits.TOKEN_CHARACTERS])[-1] for row in rows]
+    return words, np.array(rows, np.int64)
 
 
 def _rare_words(collection: Collection) -> tuple[Ints, Ints]:
