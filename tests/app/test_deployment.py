@@ -12,7 +12,6 @@ import pytest
 import s3fs
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from tests.questions import assert_same_answers
 
 from app.catalog.database import Database
 from app.catalog.tables import SCHEMA_REVISION, VERSION_TABLE, Base
@@ -21,6 +20,7 @@ from app.storage import Storage
 from nearword import AccessDenied, Client, load
 from nearword.models.manifest import FORMAT_VERSION
 from tests.programs import Postgres, program, s3_server
+from tests.questions import assert_same_answers
 from tests.samples import as_file, topic_lines
 from tests.servers import Server, answers, command, environment, free_port, wait_until
 from tests.stored.make import answers_of
