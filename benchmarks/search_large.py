@@ -69,6 +69,7 @@ def run(bench):
                 (name, None),
                 ("The same, among 1%", {"shelf": 7}),
                 ("Among 10%", {"shelf": {"lt": 10}}),
+                ("Among 50%", {"shelf": {"lt": 50}}),
             ):
                 ours = median_seconds(lambda: [model.search(query, where=where) for query in queries], 3) / len(queries)
                 agreement = _agreement(model, queries, where=where)

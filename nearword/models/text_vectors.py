@@ -102,7 +102,7 @@ def _pool_pieces(space: Space, texts: list[str]) -> Embedded:
     vectors = pieces.mean(space.vectors)
     coverage = (pieces.lengths > 0).astype(np.float64)
     unknown: list[list[str]] = [[] for _ in texts]
-    if doubtful := [at for at, text in enumerate(texts) if space.pieces.may_lack(text)]:
+    if doubtful := space.pieces.doubtful_texts(texts):
         words, bags = token_bags(space, [texts[at] for at in doubtful])
         shares, left_out = words_left_out(words, bags, space.pieces.split(words).lengths > 0)
         for at, share, own in zip(doubtful, shares, left_out, strict=True):

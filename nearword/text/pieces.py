@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 from string import ascii_letters, digits
 
 from nearword.arrays import Array
@@ -23,11 +24,21 @@ class PieceTokenizer:
 
         self._tokenizer = Tokenizer.from_str(definition.tobytes().decode())
         self.size = self._tokenizer.vocab_size
-        self._spells_ascii = bool(self.split([f"q{letter}q" for letter in ascii_letters + digits]).lengths.all())
+        self._spells_ascii = not self._lacking(list(ascii_letters + digits))
 
-    def may_lack(self, text: str) -> bool:
-        """Tell quickly whether a text may have words for which there are no pieces."""
-        return not (self._spells_ascii and text.isascii())
+    def doubtful_texts(self, texts: Sequence[str]) -> list[int]:
+        """Find quickly, by their characters, the texts that may have words for which there are no pieces."""
+        characters = {at: set(text) for at, text in enumerate(texts) if not (self._spells_ascii and text.isascii())}
+        if not characters:
+            return []
+        lacking = self._lacking([one for one in set().union(*characters.values()) if not one.isspace()])
+        return [at for at, own in characters.items() if not lacking.isdisjoint(own)]
+
+    def _lacking(self, characters: list[str]) -> set[str]:
+        """Find the characters that get no piece, either alone or inside a word."""
+        alone = self.split(characters).lengths
+        inside = self.split([f"q{character}q" for character in characters]).lengths
+        return set(compress(characters, (alone == 0) | (inside == 0)))
 
     def split(self, texts: Sequence[str], max_pieces: int | None = None) -> Bags:
         """Give the ids of each text's pieces. Characters that the tokenizer lacks leave no trace."""

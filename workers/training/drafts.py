@@ -81,7 +81,8 @@ class Draft:
     def write(self, folder: Path, provenance: Provenance, indexed: bool = True) -> Manifest:
         """Fill an empty folder with the model's files."""
         save_all(folder / "heads", self.heads)
-        spaces = [_write_space(space, folder / "spaces" / str(at), indexed) for at, space in enumerate(self.spaces)]
+        index_words = indexed and not self.documents  # a search model is seldom asked for a word's neighbours
+        spaces = [_write_space(space, folder / "spaces" / str(at), index_words) for at, space in enumerate(self.spaces)]
         manifest = Manifest(
             **vars(provenance),
             dim=self.spaces[0].vectors.shape[1],

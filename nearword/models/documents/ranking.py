@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearword.arrays import Flags, Floats, Ints, batches, top_columns
+from nearword.arrays import Flags, Floats, Ints, top_columns
 from nearword.models.documents.collection import Documents
 from nearword.models.documents.queries import Query, RareWord
 from nearword.models.nearest.searcher import Filter, Found
@@ -19,7 +19,6 @@ _LEAST_SAVING = 100  # passages for each candidate, or a scan is as fast
 _WIDENING = 4
 _FIRST_PAGE = 10
 _KEPT_PLACES = 3  # its last, for the documents of rare words
-_BLOCK_FLOATS = 1 << 20
 _CALIBRATED = np.zeros(1, np.int64)  # the index's one band
 
 
@@ -115,24 +114,12 @@ class _Scorer:
     def _scores(self, passages: Ints) -> Floats:
         if self._ranking.mode == "words":
             return self._word_scores[passages]
-        cosines = self._cosines(passages)
+        cosines: Floats = self._documents.searcher.cosines(self._query.vector[None], passages)[0]
         return cosines if self._ranking.mode == "vectors" else self._hybrid(cosines, passages)
 
     def _hybrid(self, cosines: Floats, passages: Ints) -> Floats:
         weight = np.float32(self._ranking.word_weight)
         return (1 - weight) * cosines + weight * self._word_scores[passages]
-
-    def _cosines(self, passages: Ints) -> Floats:
-        vectors = self._documents.vectors
-        cosines = np.empty(len(passages), np.float32)
-        for block in batches(len(passages), _BLOCK_FLOATS // vectors.shape[1]):
-            rows = passages[block]
-            if 3 * len(rows) > rows[-1] - rows[0]:  # scoring those between costs less than copying these
-                cosines[block] = (vectors[rows[0] : rows[-1] + 1] @ self._query.vector)[rows - rows[0]]
-            else:
-                cosines[block] = vectors.take(rows, axis=0) @ self._query.vector
-        norms = self._documents.norms[passages]
-        return np.divide(cosines, norms, out=cosines, where=norms > 0)
 
 
 def _favour_rare_words(rows: Ints, scores: Floats, rare_words: list[RareWord]) -> None:

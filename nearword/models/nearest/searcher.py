@@ -14,10 +14,13 @@ if TYPE_CHECKING:  # FAISS is imported only once an index is opened
     from nearword.models.nearest.index import Index
 
 _BLOCK_SCORES = 1 << 21  # a block of scores stays in the processor's cache
+_GATHERED_FLOATS = 1 << 18  # and so do rows that are copied together
+_COPYING_COST = 3  # copying a row takes about as long as scoring this many where they lie
 _SCAN_QUERIES = 512
 _CANDIDATES_PER_CALL = 1 << 21
 # The index is calibrated on words. Other vectors lie between clusters, and need a wider search.
 _COMPOSED_REACH = 4
+_SPARE_DEVIATIONS = 3
 
 # (cosines of some queries with some rows, those queries, those rows) -> the scores to rank by.
 # It may overwrite the cosines.
@@ -67,7 +70,11 @@ class Searcher:
         allowed = size if only.allowed is None else int(np.count_nonzero(only.allowed))
         most_excluded = np.bincount(only.excluded[:, 0], minlength=1).max()
         reach = _COMPOSED_REACH if words is None else 1
-        depth = math.ceil(reach * (k + most_excluded) * size / max(1, allowed))
+        share = max(1, allowed) / size
+        wanted = k + most_excluded
+        # How many of the nearest rows pass a filter varies by chance, and a query that has too few is scanned.
+        spare = _SPARE_DEVIATIONS * math.sqrt(wanted * (1 - share))
+        depth = math.ceil(max(reach * wanted, wanted + spare) / share)
         if self.index is None or depth > size or self.index.scan_is_faster(depth, allowed):
             return self.scan(queries, k, only)
         step = _CANDIDATES_PER_CALL // self.index.candidates_for(depth)
@@ -132,13 +139,7 @@ class Searcher:
         step = min(max(4 * k, _BLOCK_SCORES // len(terms)), 16 * _BLOCK_SCORES // terms.shape[1])
         for block in batches(len(rows), step):
             taken = rows[block]
-            is_run = taken[-1] - taken[0] == len(taken) - 1
-            where = slice(taken[0], taken[-1] + 1) if is_run else taken
-            scores: Any
-            if len(terms) > terms.shape[1]:  # divide whichever is smaller
-                scores = terms @ (self.vectors[where] / self.norms[where][:, None]).T
-            else:
-                scores = terms @ self.vectors[where].T / self.norms[where]
+            scores = self.cosines(terms, taken)
             if rescore:
                 scores = rescore(scores.reshape(*queries.shape[:-1], -1), part, taken)
             inside = (columns >= block.start) & (columns < block.stop)
@@ -146,6 +147,25 @@ class Searcher:
             best = _merged(best, scores, taken)
         best.rows[best.scores == -np.inf] = -1
         return best
+
+    def cosines(self, queries: Floats, rows: Ints) -> Floats:
+        """Score unit queries against some rows, which are in order. A row of zeros scores 0."""
+        norms = self.norms.take(rows)
+        norms[norms == 0] = 1
+        dim = queries.shape[1]
+        if len(queries) > dim:  # divide whichever is smaller
+            units: Any = self.vectors.take(rows, axis=0) / norms[:, None]
+            return queries @ units.T  # type: ignore[no-any-return]
+        if rows[-1] - rows[0] == len(rows) - 1 and isinstance(self.vectors, np.ndarray):
+            return queries @ self.vectors[rows[0] : rows[-1] + 1].T / norms
+        products = np.empty((len(queries), len(rows)), np.float32)
+        for block in batches(len(rows), _GATHERED_FLOATS // dim):
+            taken = rows[block]
+            if len(queries) * (taken[-1] - taken[0]) < _COPYING_COST * len(taken):
+                products[:, block] = (queries @ self.vectors[taken[0] : taken[-1] + 1].T)[:, taken - taken[0]]
+            else:
+                products[:, block] = queries @ self.vectors.take(taken, axis=0).T
+        return np.divide(products, norms, out=products)
 
 
 def _merged(best: Found, scores: Floats, rows: Ints) -> Found:

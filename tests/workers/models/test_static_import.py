@@ -54,6 +54,8 @@ def test_a_sentence_transformers_folder(trainer, tmp_path):
     assert_embeds_alike(model, peer, normalize=True)
     embedded = embed(model, model.space(), ["river 東京", "東京"])
     assert embedded.unknown == [["東京"], ["東京"]] and embedded.coverage.tolist() == [0.5, 0]
+    embedded = embed(model, model.space(), ["café river", "bank straße river money"])
+    assert embedded.unknown == [[], ["straße"]] and embedded.coverage.tolist() == [1, 0.75]
 
 
 def with_tokenizer(**changes):
