@@ -122,6 +122,14 @@ def _upload_to_first_answer(client, collections):
     return timed(lambda: [client.train(own.documents, "m", "search").search(own.queries[0]) for own in collections])[0]
 
 
+def _save_wordpiece_table(folder):
+    """Random vectors for BERT's tokenizer, which is much faster than WordLlama's."""
+    tokenizer = Tokenizer.from_file(hf_hub_download(TRANSFORMER, "tokenizer.json"))
+    vectors = np.random.default_rng(0).normal(size=(tokenizer.get_vocab_size(), 256)).astype(np.float32)
+    StaticModel(vectors, tokenizer, normalize=True).save_pretrained(folder)
+    return folder
+
+
 def _embedding(bench, client, collections, table, transformer_seconds):
     """Each of ours is loaded anew for each run, so that it remembers no word."""
     own_texts = [collection.texts for collection in collections]
@@ -137,13 +145,21 @@ def _embedding(bench, client, collections, table, transformer_seconds):
 
         return np.median([run() for _ in range(5)])
 
-    static = StaticModel.from_pretrained(bench.scratch / "wordllama")
-    peer = median_seconds(lambda: [static.encode(texts) for texts in own_texts])
+    def seconds_of_table(model):
+        return seconds([model.export(bench.scratch)] * len(paths), own_texts)
+
+    def seconds_of_peer(folder):
+        static = StaticModel.from_pretrained(bench.scratch / folder)
+        return median_seconds(lambda: [static.encode(texts) for texts in own_texts])
+
+    wordpiece = client.import_vectors(_save_wordpiece_table(bench.scratch / "wordpiece"), "wordpiece")
+    wordllama_seconds = seconds_of_peer("wordllama")
     count = sum(map(len, own_texts))
-    for name, ours in (
-        ("Embedding a model's own documents, in-process", seconds(paths, own_texts)),
-        ("Embedding another collection's", seconds(paths, other_texts)),
-        ("Embedding with the imported table", seconds([table.export(bench.scratch)] * len(paths), own_texts)),
+    for name, ours, peer in (
+        ("Embedding a model's own documents, in-process", seconds(paths, own_texts), wordllama_seconds),
+        ("Embedding another collection's", seconds(paths, other_texts), wordllama_seconds),
+        ("Embedding with WordLlama's table", seconds_of_table(table), wordllama_seconds),
+        ("Embedding with a WordPiece table", seconds_of_table(wordpiece), seconds_of_peer("wordpiece")),
     ):
         yield (
             name,

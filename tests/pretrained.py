@@ -11,12 +11,12 @@ from safetensors.numpy import load_file
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
 
 
-def save_wordllama(folder):
+def save_wordllama(folder, dim=256, normalize=True):
     """The table that the wordllama package ships (MIT)."""
     package = Path(find_spec("wordllama").origin).parent
     vectors = load_file(package / "weights" / "l2_supercat_256.safetensors")["embedding.weight"]
     tokenizer = Tokenizer.from_file(str(package / "tokenizers" / "l2_supercat_tokenizer_config.json"))
-    StaticModel(vectors.astype(np.float32), tokenizer, normalize=True).save_pretrained(folder)
+    StaticModel(vectors[:, :dim].astype(np.float32), tokenizer, normalize=normalize).save_pretrained(folder)
     return folder
 
 

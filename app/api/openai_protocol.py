@@ -50,7 +50,7 @@ def embeddings(model: MappedModel, request: EmbeddingsRequest) -> Iterator[Field
                 "no_known_word",
                 unknown=embedded.unknown[at],
             )
-        tokens += embedded.tokens
+        tokens += embedded.count_tokens()
         rows: Any = unit_rows(embedded.vectors)
         if request.encoding_format == "base64":
             rows = [base64.b64encode(row).decode() for row in rows.astype("<f4")]

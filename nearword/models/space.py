@@ -16,7 +16,7 @@ from nearword.models.manifest import SpaceInfo
 from nearword.models.nearest.indexed_rows import IndexedRows
 from nearword.models.vocabulary import UNKNOWN, Vocabulary
 from nearword.text.phrases import JOINER
-from nearword.text.pieces import PieceTokenizer
+from nearword.text.pieces import PieceEncoder, PieceTokenizer
 from nearword.text.pipeline import Pipeline
 from nearword.vector_store import VectorStore
 
@@ -54,6 +54,13 @@ class Space(IndexedRows):
     def pieces(self) -> PieceTokenizer | None:
         """The tokenizer of an imported static model, whose ids are this space's rows."""
         return PieceTokenizer(self.extras["piece_tokenizer"]) if self.info.piece_pooling else None
+
+    @cached_property
+    def piece_encoder(self) -> PieceEncoder | None:
+        """The quick way to an imported static model's text vectors. A compressed table has none."""
+        if not (self.info.piece_pooling and isinstance(self.vectors, np.ndarray)):
+            return None
+        return PieceEncoder(self.extras["piece_tokenizer"], self.vectors, self.info.piece_pooling)
 
     def row(self, word: str) -> int:
         """Find the row of a word as it stands, but for its case and such."""

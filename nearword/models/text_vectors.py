@@ -1,12 +1,14 @@
 """Whole texts as tokens, vectors and window scores."""
 
 from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
 from itertools import count
 from typing import NamedTuple
 
 import numpy as np
 
-from nearword.arrays import Array, Flags, Floats, Ints, batches, unit_rows
+from nearword.arrays import Array, Flags, Floats, Ints, batches, has_direction, unit_rows
 from nearword.bags import Bags
 from nearword.errors import BadInput
 from nearword.models.inference.pooling import adjacent_pairs, sif_weights, sum_tanh_pairs
@@ -26,7 +28,7 @@ class Embedded(NamedTuple):
     vectors: Floats  # zero for a text with no known word
     coverage: Array  # the share of each text's tokens that had a vector
     unknown: list[list[str]]  # the others
-    tokens: int
+    count_tokens: Callable[[], int]  # few callers ask, and it may take as long as embedding did
 
 
 def token_bags(space: Space, texts: list[str]) -> tuple[list[str], Bags]:
@@ -81,7 +83,7 @@ def embed(model: MappedModel, space: Space, texts: list[str], pooling: Pooling |
         weights = _word_weights(space, words)[known.rows]
         totals = np.bincount(known.owners(), weights, known.size)
         vectors = vectors_of.sum(matrix, weights / known.spread(totals))
-    return Embedded(vectors, *words_left_out(words, bags, found), len(bags.rows))
+    return Embedded(vectors, *words_left_out(words, bags, found), lambda: len(bags.rows))
 
 
 def _encode(encoder: TextEncoder, texts: list[str]) -> Embedded:
@@ -92,15 +94,19 @@ def _encode(encoder: TextEncoder, texts: list[str]) -> Embedded:
     places = Bags(np.where(bags.rows < 0, ~bags.rows, len(unseen)), bags.offsets)
     _, unknown = words_left_out(unseen, places, np.arange(len(unseen) + 1) == len(unseen))
     coverage = (bags.lengths > 0).astype(np.float64)
-    return Embedded(encoder.encode(with_leads(bags), unseen), coverage, unknown, len(bags.rows))
+    return Embedded(encoder.encode(with_leads(bags), unseen), coverage, unknown, lambda: len(bags.rows))
 
 
 def _pool_pieces(space: Space, texts: list[str]) -> Embedded:
     """Embed as the makers of an imported static model do."""
     assert space.pieces and space.info.piece_pooling
-    pieces = space.pieces.split(texts, space.info.piece_pooling.max_pieces)
-    vectors = pieces.mean(space.vectors)
-    coverage = (pieces.lengths > 0).astype(np.float64)
+    split = partial(space.pieces.split, texts, space.info.piece_pooling.max_pieces)
+    if space.piece_encoder:
+        vectors = space.piece_encoder.encode(texts)
+    else:
+        means = split().mean(space.vectors)
+        vectors = unit_rows(means) if space.info.piece_pooling.normalizes else means
+    coverage = has_direction(vectors).astype(np.float64)
     unknown: list[list[str]] = [[] for _ in texts]
     if doubtful := space.pieces.doubtful_texts(texts):
         words, bags = token_bags(space, [texts[at] for at in doubtful])
@@ -108,9 +114,7 @@ def _pool_pieces(space: Space, texts: list[str]) -> Embedded:
         for at, share, own in zip(doubtful, shares, left_out, strict=True):
             coverage[at] = share or coverage[at]
             unknown[at] = own
-    return Embedded(
-        unit_rows(vectors) if space.info.piece_pooling.normalizes else vectors, coverage, unknown, len(pieces.rows)
-    )
+    return Embedded(vectors, coverage, unknown, lambda: len(split().rows))
 
 
 def _bigram_vectors(matrix: VectorStore, pairs: Bags) -> Floats:

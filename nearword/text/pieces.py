@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import compress
 from string import ascii_letters, digits
 
-from nearword.arrays import Array
+from nearword.arrays import Array, Floats
 from nearword.bags import Bags
 
 
@@ -43,3 +43,18 @@ class PieceTokenizer:
     def split(self, texts: Sequence[str], max_pieces: int | None = None) -> Bags:
         """Give the ids of each text's pieces. Characters that the tokenizer lacks leave no trace."""
         return Bags(*self._tokenizer.tokenize(texts, max_pieces))
+
+
+class PieceEncoder:
+    """Pools a text's pieces in model2vec's own code, which is several times as fast as NumPy at it."""
+
+    def __init__(self, definition: Array, vectors: Floats, pooling: PiecePooling) -> None:
+        """Load the bytes of a tokenizer.json. Read-only vectors, as mapped ones are, are shared and not copied."""
+        from model2vec_rs import StaticModel
+
+        tokenizer = definition.tobytes().decode()
+        self._model = StaticModel.from_arrays(tokenizer, vectors, pooling.normalizes, max_length=pooling.max_pieces)
+
+    def encode(self, texts: Sequence[str]) -> Floats:
+        """Give each text's vector. One with no piece gets zeros."""
+        return self._model.encode(texts)

@@ -38,8 +38,18 @@ def test_a_real_table_also_answers_for_words(trainer, tmp_path):
     model = trainer.run(type="import", dataset=as_tar(folder))
     peer = StaticModel.from_pretrained(folder)
     assert_embeds_alike(model, peer)
+    assert embed(model, model.space(), TEXTS[:4]).count_tokens() == sum(map(len, peer.tokenize(TEXTS[:4])))
     words = ["king", "King", "kohlrabi"]  # the first is also the end of "walking", with another vector
     np.testing.assert_allclose(model.space().lookup(words).vectors, peer.encode(words, normalize=False), atol=1e-6)
+
+
+@pytest.mark.parametrize("normalize", [False, True])
+def test_a_compressed_table_pools_as_model2vec_would(trainer, tmp_path, normalize):
+    table = trainer.run(type="import", dataset=as_tar(save_wordllama(tmp_path / "table", 16, normalize)))
+    small = trainer.run(type="compress", source=table)
+    assert small.space().piece_encoder is None
+    tokenizer = StaticModel.from_pretrained(tmp_path / "table").tokenizer
+    assert_embeds_alike(small, StaticModel(small.space().vectors[:], tokenizer, normalize=normalize))
 
 
 def test_a_sentence_transformers_folder(trainer, tmp_path):
