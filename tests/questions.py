@@ -80,6 +80,8 @@ def ask_everything(model):
         for language in [own["language"] for own in model.info().languages] or [None]:
             for question in _questions(model, language, Path(folder)):
                 with warnings.catch_warnings(record=True, action="always") as warned:
+                    # The garbage collector raises these at any moment, for other tests' sockets.
+                    warnings.simplefilter("ignore", ResourceWarning)
                     try:
                         answer = question()
                     except NearwordError as error:
@@ -90,4 +92,4 @@ def ask_everything(model):
 
 def assert_same_answers(model, expected):
     for number, (ours, theirs) in enumerate(zip(ask_everything(model), ask_everything(expected), strict=True)):
-        assert ours == theirs, f"{expected.ref}, question {number}"
+        assert ours == theirs, f"{expected.ref}, question {number}: {ours!s:.500} is not {theirs!s:.500}"

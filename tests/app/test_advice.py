@@ -8,7 +8,7 @@ import pytest
 from app.specs import SubmittedSpec, spec_classes
 from app.specs.uploads import UploadOptions
 from nearword import InvalidRequest, NearwordError, UnknownWord
-from nearword.models.queries.requests import NeighborQuery, NeighborSearch
+from nearword.models.queries.requests import DocumentSearch, NeighborQuery, NeighborSearch
 from tests.app.readers.test_corpora import workbook, zipped
 from tests.samples import as_file, as_npz, topic_lines
 
@@ -28,7 +28,7 @@ def rows(header, *lines):
 CASES = {
     "encoding": (TEXT + "café".encode("cp1252") + b" x", {}, {"encoding": "cp1252"}),
     "utf-16": (TEXT.decode().encode("utf-16-le"), {}, {"encoding": "utf-16-le"}),
-    "web page": (b"<html><p\nclass='a'>" + TEXT, {}, {"format": "text", "document": "file"}),
+    "web page": (b"<html><p\nclass='a'>" + TEXT, {}, {"document": "file"}),
     "xml": (b"<?xml version='1.0'?><a>" + TEXT, {}, {"format": "text"}),
     "not json": (b'{"a": b\n' + TEXT, {}, {"format": "text"}),
     "not json lines": (b'[\n{"text": "%b"}]' % TEXT.replace(b"\n", b" "), {"format": "jsonl"}, {"format": None}),
@@ -124,15 +124,16 @@ def test_tuning_leaves_out_what_the_loss_does_not_use(client, topics):
     job = client.submit(**tune)
     client.cancel(job)
     assert set(job.spec["space"]) == {"window", "learning_rate", "sample", "epochs"}
-    with pytest.raises(InvalidRequest, match="only the negative `loss`"):
+    with pytest.raises(InvalidRequest, match="'negative', which has no effect with this `loss`"):
         client.submit(**tune, space={"negative": [2, 5]})
 
 
 def test_every_name_that_a_message_gives_exists(root):
-    models = [*spec_classes(SubmittedSpec).values(), UploadOptions, NeighborSearch, NeighborQuery]
+    models = [*spec_classes(SubmittedSpec).values(), UploadOptions, NeighborSearch, NeighborQuery, DocumentSearch]
     names = {name for model in models for name in model.model_fields}
     names |= {"import", "classifier", "bilingual", "align", "next_item", "low", "high", "log"}  # values, and `space`'s
     names |= {"dimensions", "input", "spaces", "counts", "save", "import_vectors", "wiki", "next"}
+    names |= {"search", "embed", "retrieval", "score_on_new_queries", "query", "id", "doc_id", "relevance"}
     for path in [*root.glob("app/**/*.py"), *root.glob("nearword/models/**/*.py"), *root.glob("workers/**/*.py")]:
         code = re.sub(r'(?s)""".*?"""|  # .*?\n|\n *# .*?\n', "", path.read_text())
         assert set(re.findall(r"`([a-z_]+)`", code)) <= names, path

@@ -126,8 +126,9 @@ def test_event_streams_share_one_query(crowded):
     job = client.submit(type="cbow", model="endless", dataset=client.upload(b"a b c d\n" * 20_000), epochs=10_000)
     waiting = client.submit(type="cbow", model="waiting", dataset=job.spec["dataset"])
     with ExitStack() as stack:
-        streams = [stack.enter_context(connect(crowded)) for _ in range(200)]
-        for stream in streams:
+        streams = []
+        for _ in range(200):  # each asks at once, since a silent socket times out
+            streams.append(stream := stack.enter_context(connect(crowded)))
             stream.sendall(f"GET /v1/jobs/{waiting.id}/events HTTP/1.1\r\nHost: localhost\r\n\r\n".encode())
             assert stream.recv(12) == b"HTTP/1.1 200"
         wait_until(lambda: crowded.process.cpu_percent(0.5) < 10, 10)
