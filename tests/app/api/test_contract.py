@@ -58,7 +58,8 @@ def test_generated_requests(target):
         @given(case=operation.as_strategy(mode))
         @settings(max_examples=EXAMPLES, phases=[Phase.generate])
         def check(things, case):
-            case.call_and_validate(checks=CHECKS, session=session)
+            if case.call_and_validate(checks=CHECKS, session=session).status_code == 431:
+                return  # too long an address reaches no route, whatever it names, and takes seconds to encode
             # Again with things that exist, to get past the 404.
             for name, thing in product(list(case.path_parameters or {}), things * (case.method.upper() != "DELETE")):
                 case.path_parameters[name] = thing
