@@ -19,6 +19,7 @@ from schemathesis.specs.openapi.checks import (
     status_code_conformance,
 )
 
+from app import limits
 from tests.samples import as_file, topic_lines, topic_of, translated
 from tests.servers import Server
 
@@ -58,8 +59,11 @@ def test_generated_requests(target):
         @given(case=operation.as_strategy(mode))
         @settings(max_examples=EXAMPLES, phases=[Phase.generate])
         def check(things, case):
+            # Past the limit on addresses a longer value gets the same 431, and takes seconds to encode.
+            for name, value in (case.query or {}).items():
+                case.query[name] = value[: limits.HEADER_BYTES] if isinstance(value, str) else value
             if case.call_and_validate(checks=CHECKS, session=session).status_code == 431:
-                return  # too long an address reaches no route, whatever it names, and takes seconds to encode
+                return  # it reaches no route, whatever it names
             # Again with things that exist, to get past the 404.
             for name, thing in product(list(case.path_parameters or {}), things * (case.method.upper() != "DELETE")):
                 case.path_parameters[name] = thing
