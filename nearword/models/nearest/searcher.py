@@ -150,14 +150,16 @@ class Searcher:
 
     def cosines(self, queries: Floats, rows: Ints) -> Floats:
         """Score unit queries against some rows, which are in order. A row of zeros scores 0."""
-        norms = self.norms.take(rows)
-        norms[norms == 0] = 1
+        is_run = rows[-1] - rows[0] == len(rows) - 1
+        where = slice(rows[0], rows[-1] + 1) if is_run else rows  # a slice copies nothing
+        norms: Any = self.norms[where]
+        if norms.min() == 0:
+            norms = np.where(norms > 0, norms, 1)
         dim = queries.shape[1]
         if len(queries) > dim:  # divide whichever is smaller
-            units: Any = self.vectors.take(rows, axis=0) / norms[:, None]
-            return queries @ units.T  # type: ignore[no-any-return]
-        if rows[-1] - rows[0] == len(rows) - 1 and isinstance(self.vectors, np.ndarray):
-            return queries @ self.vectors[rows[0] : rows[-1] + 1].T / norms
+            return queries @ (self.vectors[where] / norms[:, None]).T  # type: ignore[no-any-return]
+        if is_run and isinstance(self.vectors, np.ndarray):
+            return queries @ self.vectors[where].T / norms  # type: ignore[no-any-return]
         products = np.empty((len(queries), len(rows)), np.float32)
         for block in batches(len(rows), _GATHERED_FLOATS // dim):
             taken = rows[block]
@@ -165,7 +167,8 @@ class Searcher:
                 products[:, block] = (queries @ self.vectors[taken[0] : taken[-1] + 1].T)[:, taken - taken[0]]
             else:
                 products[:, block] = queries @ self.vectors.take(taken, axis=0).T
-        return np.divide(products, norms, out=products)
+        products /= norms
+        return products
 
 
 def _merged(best: Found, scores: Floats, rows: Ints) -> Found:
