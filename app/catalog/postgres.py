@@ -11,6 +11,7 @@ from sqlalchemy import URL, Connection, Engine, create_engine, event
 _MIGRATION_LOCK = 0x776F7264
 _CONNECT_SECONDS = 3
 _POOL_SECONDS = 2
+_POLL_SECONDS = 0.1
 
 
 def make_engine(url: URL, answer_seconds: float | None) -> Engine:
@@ -44,13 +45,18 @@ def make_engine(url: URL, answer_seconds: float | None) -> Engine:
 
 @contextmanager
 def migration_lock(engine: Engine) -> Iterator[None]:
-    with engine.connect() as connection:
-        connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
-        # Polled, and with no parameters: a waiting or a bound statement would hold up the queue's
-        # CREATE INDEX CONCURRENTLY.
-        while not connection.exec_driver_sql(f"SELECT pg_try_advisory_xact_lock({_MIGRATION_LOCK})").scalar():
-            time.sleep(0.1)
-        yield
+    """Wait for a turn to migrate.
+
+    The queue's CREATE INDEX CONCURRENTLY waits for any transaction that it catches in a statement. So the lock is
+    polled, in a new transaction each time, and with no parameters, since a bound statement lasts as long as that.
+    """
+    while True:
+        with engine.connect() as connection:
+            connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
+            if connection.exec_driver_sql(f"SELECT pg_try_advisory_xact_lock({_MIGRATION_LOCK})").scalar():
+                yield
+                return
+        time.sleep(_POLL_SECONDS)
 
 
 def refusal(cause: BaseException | None) -> str | None:
