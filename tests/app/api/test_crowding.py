@@ -72,16 +72,22 @@ def test_silent_sockets_give_way_and_time_out(crowded):
 def test_heavy_requests_wait_in_a_bounded_queue_and_stop_with_their_callers(crowded):
     heavy = {"queries": ENDLESS["queries"][:1300]}  # a small body, and a long search
     path = "/v1/models/m/neighbors"
+
+    def refusals():
+        return crowded.log.read_text().count('"status": 429')
+
     with ThreadPoolExecutor(1) as pool, ExitStack() as callers:
+        earlier = refusals()
         for _ in range(limits.HEAVY_REQUESTS + 10):
             callers.enter_context(send(crowded, path, heavy))
+        wait_until(lambda: refusals() > earlier)  # the queue is full, so the next request cannot take a place in it
         moderate = {"queries": heavy["queries"][:100]}
         refusal = wait_until(lambda: (answer := crowded.http.post(path, json=moderate)).is_error and [answer])[0]
         assert (refusal.status_code, refusal.headers["Retry-After"]) == (429, "1")
         assert crowded.client.jobs() and crowded.client.model("m").neighbors("w1", min_count=0)
-        refused = crowded.log.read_text().count('"status": 429')
+        refused = refusals()
         patient = pool.submit(finish, transport_of(crowded.client).post(path, moderate))
-        wait_until(lambda: crowded.log.read_text().count('"status": 429') > refused)
+        wait_until(lambda: refusals() > refused)
         callers.close()
         assert len(json.loads(patient.result())["results"]) == 100
     with send(crowded, path, ENDLESS):
