@@ -105,6 +105,11 @@ class Server(Process):
         wait_until(lambda: self.process.poll() is not None or answers(f"{self.url}/readyz"))
         assert self.process.poll() is None, self.log.read_text()
 
+    def __exit__(self, *_):
+        self.client.close()
+        self.http.close()
+        self.stop()
+
     def worker(self, name, **settings):
         return Process("worker", self.log.with_name(f"{name}.log"), **self.settings | settings)
 

@@ -1,7 +1,9 @@
 """Search through each interface of a running server."""
 
+import gc
 import json
 import threading
+import warnings
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
@@ -56,11 +58,15 @@ def test_a_batch_keeps_its_order_and_a_bad_query_fails_alone(server, model, topi
         topic_model.search("a")
 
 
-def test_an_unknown_text_does_not_stop_an_indexing_run(server, model, recwarn):
+def test_an_unknown_text_does_not_stop_an_indexing_run(server, model):
     texts = [ROWS[0]["text"], "entirely unheard words"]
-    answer = OpenAI(base_url=f"{server.url}/v1", api_key="none").embeddings.create(model=model.ref, input=texts)
-    np.testing.assert_allclose([item.embedding for item in answer.data], model.embed(texts), atol=1e-6)
-    assert not recwarn
+    gc.collect()  # or a socket that an earlier test left open could warn in the middle of this one
+    with warnings.catch_warnings(record=True, action="always") as warned:
+        with OpenAI(base_url=f"{server.url}/v1", api_key="none") as openai:
+            answer = openai.embeddings.create(model=model.ref, input=texts)
+        vectors = model.embed(texts)
+    np.testing.assert_allclose([item.embedding for item in answer.data], vectors, atol=1e-6)
+    assert [str(warning.message) for warning in warned] == []
 
 
 def test_tuning_for_retrieval(client):
