@@ -41,6 +41,7 @@ _LIKELY_ID = re.compile(r"(?i:(^|[\W_])(id|uid|uuid|guid|key|slug|docno|pmid|pid
 _LIKELY_CODE = re.compile(r"(?i)(number|nummer|code|[\W_](no|nr|num))\.?$")
 _VERSION = re.compile(r"(?i)(version|^ver|release|section|clause)$")  # where 1.10 is not 1.1
 _NEARLY_DISTINCT = 0.7
+_NEARLY_ALL = 0.9
 _WHOLE_NUMBER = re.compile(r"\d*(\.0)?")
 # Amounts, addresses, dates, booleans and checksums.
 _NOT_TEXT = re.compile(
@@ -204,7 +205,8 @@ def _obvious_id(table: Table, rows: _Rows) -> str | None:
             return table.columns[found[0]]
     likely = [name for name in table.columns if is_id_name(name)]
     likely += [table.columns[at] for at in table.find(_CODE_NAMES)]
-    likely += table.columns[:1] if table.columns[0] == "1" else []  # a table with no header
+    first = table.columns[0]  # which is called 1 in a table with no header
+    likely += [first] if first == "1" or _holds_codes(first, rows.cells[first]) else []
     for name in likely if len(table.columns) > 1 else ():
         cells = rows.cells[name]
         if all(len(cell.split()) == 1 for cell in cells) and len(set(cells)) == len(cells):
@@ -219,13 +221,27 @@ def _obvious_texts(table: Table, rows: _Rows, id_name: str | None) -> list[str]:
     """Choose every column that has words: titles first, then other prose, then brands, tags and codes."""
     values = {name: _sample(cells) for name, cells in rows.cells.items()}
     codes = [table.columns[at] for at in table.find(_CODE_NAMES)]
-    codes += [name for name, own in values.items() if _LIKELY_CODE.search(name) and own and all(map(is_code, own))]
+    codes += [name for name, own in rows.cells.items() if not is_id_name(name) and _holds_codes(name, own)]
     wordy = [name for name in table.columns if name != id_name and not is_id_name(name) and _has_words(values[name])]
     if not wordy:
         raise table.unclear("has no column of text", "text_column")
     titles = [table.columns[at] for at in table.find(TITLE_NAMES) or table.find_nested(TITLE_NAMES)]
     ordered = sorted(sorted(wordy), key=lambda name: (name not in titles, not _is_prose(name, values[name])))
     return list(dict.fromkeys(ordered + codes))
+
+
+def _holds_codes(name: str, cells: list[str]) -> bool:
+    """Tell part numbers from amounts: by the column's name, or since some have letters among their digits."""
+    values = _sample(cells)
+    if sum(" " not in value and any(map(str.isdigit, value)) for value in values) <= _NEARLY_ALL * len(values):
+        return False
+    return bool(_LIKELY_CODE.search(name) and all(map(is_code, values))) or any(map(_is_lettered_code, cells))
+
+
+def _is_lettered_code(cell: str) -> bool:
+    if not (any(map(str.isalpha, cell)) and is_code(cell)):
+        return False
+    return not (_NOT_TEXT.fullmatch(cell) or SPELT_DATE.fullmatch(cell))
 
 
 def _has_words(values: list[str]) -> bool:

@@ -30,6 +30,13 @@ def read(source, id_column=None, text_columns=(), usual=()):
         ("d1\tthe first long text here\nd2\tthe second long text here\n", "a.tsv", ["d1", "d2"], ["2"]),
         ("id,text,price,added,\n7.0,some words,$3,31 Jan 2024,\n", "a.csv", ["7"], ["text"]),
         ("id,name,Item No,page_no\n1,Mug,4471001,12\n", "a.csv", ["1"], ["name", "Item No"]),
+        ("item,title\n10002,Globe\n10080,Fan\n85123A,Bag\n", "a.csv", ["10002", "10080", "85123A"], ["title", "item"]),
+        (
+            "title,ref,sold\nGlobe,10002,10003\nFan,10080,10081\nBag,85123A,85124\n",
+            "a.csv",
+            list("123"),
+            ["title", "ref"],
+        ),
         ("first line\n\nthird line\n", "a.txt", ["1", "3"], ["text"]),
         ('{"_id": "a", "body": "words", "embedding": [0.1, 0.2], "at": "2024-01-02"}', "a.jsonl", ["a"], ["body"]),
     ],
