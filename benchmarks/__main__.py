@@ -24,6 +24,8 @@ SECTIONS = [
     "library",
     "search",
     "search_large",
+    "recommender",
+    "recommender_large",
     "sessions",
     "scaling",
     "interfaces",

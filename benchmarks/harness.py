@@ -50,6 +50,11 @@ def ratio(larger, smaller):
     return f"{larger / smaller:.1f}×"
 
 
+def spread(values):
+    values = list(map(float, values))
+    return f"{statistics.mean(values):.3f} ± {statistics.pstdev(values):.3f}"
+
+
 def private_megabytes(pid, figure="RssAnon"):
     """By default, memory that is this process's alone: not files, which the system shares and can drop."""
     return int(re.search(rf"{figure}:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1000

@@ -6,8 +6,9 @@ import numpy as np
 from gensim.models import KeyedVectors
 
 from benchmarks.harness import median_seconds, private_megabytes, ratio, timed
+from benchmarks.load import load
 from benchmarks.quality import recall
-from benchmarks.serving import gensim_loop_seconds, load
+from benchmarks.serving import gensim_loop_seconds
 from tests.servers import Server
 
 

@@ -1,9 +1,5 @@
 """Queries beside gensim. Needs wrk."""
 
-import os
-import subprocess
-import sys
-from pathlib import Path
 from urllib.parse import quote
 
 import numpy as np
@@ -11,45 +7,9 @@ from gensim.models import KeyedVectors
 from threadpoolctl import threadpool_limits
 
 from benchmarks.harness import CORES, SAME_SETTINGS, median_seconds, ratio, timed
+from benchmarks.load import load, load_peer
 from benchmarks.quality import recall
-from tests.servers import answers, free_port, wait_until
-
-
-def load(url, words_file, seconds=6):
-    """Requests per second and the 99th percentile in ms, over 16 connections."""
-    script = Path(__file__).with_name("random_words.lua")
-    output = subprocess.check_output(
-        ["wrk", "--timeout=30s", "-t1", "-c16", f"-d{seconds}s", "-s", script, url, "--", words_file], text=True
-    )
-    rate, slowest, failed = map(float, output.splitlines()[-1].split())
-    assert not failed, output
-    return rate, slowest
-
-
-def _gensim_server(vectors_file, words_file):
-    """The best of its ways to use the cores."""
-    results = []
-    for threads in {1, CORES}:
-        url = f"http://127.0.0.1:{(port := free_port())}"
-        line = [
-            sys.executable,
-            "-m",
-            "uvicorn",
-            "benchmarks.gensim_server:app",
-            "--port",
-            str(port),
-            "--log-level",
-            "warning",
-        ]
-        with subprocess.Popen(
-            line, env=os.environ | {"VECTORS": str(vectors_file), "OPENBLAS_NUM_THREADS": str(threads)}
-        ) as peer:
-            try:
-                wait_until(lambda url=url: answers(f"{url}/docs"))
-                results += [load(f"{url}/{route}", words_file) for route in ("threads", "loop")]
-            finally:
-                peer.terminate()
-    return max(rate for rate, _ in results), min(slowest for _, slowest in results)
+from tests.servers import wait_until
 
 
 def gensim_loop_seconds(vectors, words):
@@ -78,7 +38,7 @@ def run(bench):
 
         load(url, words_file, 1)
         (rate, slowest) = load(url, words_file)
-        (their_rate, their_slowest) = _gensim_server(vectors_file, words_file)
+        (their_rate, their_slowest) = load_peer("gensim_server", words_file, VECTORS=vectors_file)
         yield ("`GET /neighbors`, requests a second", f"{rate:,.0f}", f"{their_rate:,.0f}", ratio(rate, their_rate))
         yield ("Its 99th percentile", f"{slowest:.1f} ms", f"{their_slowest:.1f} ms", ratio(their_slowest, slowest))
 

@@ -1,27 +1,16 @@
 """Item vectors on MovieLens: hit rate@10 on each user's last five films."""
 
-import csv
-import random
-from collections import Counter, defaultdict
+from collections import Counter
 
 import numpy as np
 from gensim.models import Word2Vec
 
-from benchmarks.harness import CORES, SAME_SETTINGS, ratio, timed
-from benchmarks.tasks import SEEDS, spread
+from benchmarks.harness import CORES, SAME_SETTINGS, ratio, spread, timed
+from benchmarks.histories import movielens
+from benchmarks.tasks import SEEDS
 
 HELD_OUT = 5
 COLUMNS = {"session_column": "user", "item_column": "film", "time_column": "step", "holdout_last": HELD_OUT}
-
-
-def _histories(bench):
-    with (bench.data / "sessions" / "ratings.csv").open() as file:
-        rows = list(csv.DictReader(file))
-    random.Random(0).shuffle(rows)  # the file lists ties by id
-    films = defaultdict(list)
-    for row in sorted(rows, key=lambda row: int(row["timestamp"])):
-        films[row["userId"]].append(row["movieId"])
-    return list(films.values())
 
 
 def _hit_rate(histories, ranked):
@@ -46,7 +35,7 @@ def _by_vectors(items, vectors):
 
 
 def run(bench):
-    histories = _histories(bench)
+    histories = movielens(bench.data).sessions
     training = [films[:-HELD_OUT] for films in histories]
 
     def score(model):

@@ -3,15 +3,11 @@
 import fasttext
 import numpy as np
 
-from benchmarks.harness import CORES, median_seconds, ratio, timed
+from benchmarks.harness import CORES, median_seconds, ratio, spread, timed
 from benchmarks.labelled import fasttext_lines, labelled_sets
 from nearword.text.rules import new_tokenizer
 
 SEEDS = range(1, 6)
-
-
-def spread(values):
-    return f"{np.mean(values):.3f} ± {np.std(values):.3f}"
 
 
 def _classifiers(bench, client):

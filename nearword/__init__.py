@@ -29,12 +29,15 @@ if TYPE_CHECKING:
         Embedded,
         Hit,
         Hits,
+        Item,
         Job,
         Label,
         ModelInfo,
         Neighbor,
         Neighbors,
         Prediction,
+        Recommendations,
+        Recommended,
     )
     from nearword.client.results import Comparison, Evaluation, JobResult, Preview
 else:
@@ -73,6 +76,7 @@ __all__ = [
     "Hit",
     "Hits",
     "InvalidRequest",
+    "Item",
     "Job",
     "JobFailed",
     "JobResult",
@@ -85,6 +89,8 @@ __all__ = [
     "NotFound",
     "Prediction",
     "Preview",
+    "Recommendations",
+    "Recommended",
     "ServerUnavailable",
     "UnknownWord",
     "VocabularyWarning",

@@ -17,6 +17,8 @@ Flags = NDArray[np.bool_]
 Array = NDArray[Any]
 Item = TypeVar("Item")
 
+_GROUP = 32
+
 
 def map_array(path: Path) -> Array:
     """Map a read-only view of an .npy file, as a plain array: np.memmap is slow to index."""
@@ -70,9 +72,24 @@ def top_columns(scores: Array, k: int) -> Ints:
         return scores.argmax(axis=1)[:, None]  # type: ignore[no-any-return]
     if scores.shape[1] <= 4 * k:
         return np.argsort(-scores, axis=1, kind="stable")[:, :k]
+    if scores.shape[1] > _GROUP * (_GROUP + 4 * k):
+        return _top_columns_by_groups(scores, k)
     best = np.sort(np.argpartition(scores, -k, axis=1)[:, -k:], axis=1)
     order = np.argsort(-np.take_along_axis(scores, best, axis=1), axis=1, kind="stable")
     return np.take_along_axis(best, order, axis=1)
+
+
+def _top_columns_by_groups(scores: Array, k: int) -> Ints:
+    """Look only in the k groups of columns whose maxima are highest. Maxima cost a fifth of a partition."""
+    count, width = scores.shape
+    groups = width // _GROUP
+    maxima = scores[:, : groups * _GROUP].reshape(count, _GROUP, groups).max(axis=1)
+    best = np.sort(np.argpartition(maxima, -k, axis=1)[:, -k:], axis=1)
+    columns = np.empty((count, k * _GROUP + width % _GROUP), np.int64)
+    columns[:, : k * _GROUP] = (groups * np.arange(_GROUP)[:, None] + best[:, None]).reshape(count, k * _GROUP)
+    columns[:, k * _GROUP :] = np.arange(groups * _GROUP, width)
+    each = np.arange(count)[:, None]
+    return columns[each, top_columns(scores[each, columns], k)]
 
 
 def pack_pairs(first: Array, second: Array) -> Ints:

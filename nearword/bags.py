@@ -72,6 +72,12 @@ class Bags(NamedTuple):
         entries = Bags.of_ranges(starts, self.offsets[1:][bags] - starts)
         return Bags(self.rows[entries.rows], entries.offsets)
 
+    def reversed(self) -> "Bags":
+        """Turn each bag's rows around."""
+        return Bags(
+            self.rows[self.spread(self.offsets[:-1] + self.offsets[1:] - 1) - np.arange(len(self.rows))], self.offsets
+        )
+
     def counted(self) -> tuple["Bags", Ints]:
         """Keep each bag's rows once, and count how often it had them."""
         keys, counts = np.unique(pack_pairs(self.owners(), self.rows), return_counts=True)

@@ -13,6 +13,7 @@ from nearword.errors import AccessDenied, ServerUnavailable
 
 PUBLIC_PATHS = re.compile(r"/|/healthz|/readyz|/docs|/openapi\.json|/static/.*")
 _PINNED_PATH = re.compile(r"/v1/models/[^/]+@[0-9]+/|/v1/embeddings$")
+_DATASET_CONTENT = re.compile(r"/v1/datasets/[^/]+/content")
 _OUTAGE_KEY_SECONDS = 3600  # bounds how long a process that is cut off can miss a revocation
 _PROXY_HEADERS = frozenset(
     [b"forwarded", b"x-forwarded-for", b"x-forwarded-host", b"x-forwarded-proto", b"x-real-ip", b"via"]
@@ -76,8 +77,11 @@ class Access:
                 f"{'This key is unknown or revoked' if secret else 'This server needs a key'}. Send one as "
                 "`Authorization: Bearer KEY`. `nearword keys create NAME` makes one, on the server."
             )
-        if read_only and self.changes_things(method, path):
-            raise AccessDenied("This key is read-only. Use a read-write key to change anything.", "read_only_key")
+        if read_only and (self.changes_things(method, path) or _DATASET_CONTENT.match(path)):
+            raise AccessDenied(
+                "This key is read-only. Use a read-write key to change anything, or to download a dataset.",
+                "read_only_key",
+            )
 
 
 def _refuse_web_pages(headers: dict[bytes, bytes]) -> None:

@@ -23,6 +23,7 @@ from app.api import (
     explorer,
     exports,
     inspection,
+    items,
     jobs,
     models,
     neighbors,
@@ -46,6 +47,7 @@ RESOURCE_ROUTERS = [datasets.router, jobs.router, models.router, operations.rout
 # Their POST routes change nothing, so a read-only key may call them.
 QUERY_ROUTERS = [
     search.router,
+    items.router,
     neighbors.router,
     words.router,
     texts.router,

@@ -5,10 +5,11 @@ import hashlib
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import Query, Request
 from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import FileResponse
 from sqlalchemy import select
 
 from app import limits
@@ -23,7 +24,7 @@ from nearword.text.tokenizer import TokenizerName
 
 router = new_router("/v1/datasets", "datasets")
 _WRITE_BYTES = 1 << 20
-_RAW_BODY = {
+_RAW_BODY: dict[str, Any] = {
     "required": True,
     "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}},
 }
@@ -111,6 +112,15 @@ def delete_dataset(service: ServiceDependency, id: str) -> None:
     """Delete a dataset. Models trained on it stay. A 409 while an unfinished job needs it."""
     key = service.record_deletion(lambda session: datasets.delete(session, id))
     service.remove_files(key)
+
+
+@router.get("/{id}/content", response_class=FileResponse, responses={200: {"content": _RAW_BODY["content"]}})
+def download_dataset(service: ServiceDependency, id: str) -> FileResponse:
+    """Fetch a dataset's file, such as the one that an `apply` job made. A read-only key may not."""
+    with service.database.read() as session:
+        dataset = datasets.get(session, id)
+    folder = service.storage.dataset_folder(dataset.key, dataset.checksums, dataset.name)
+    return FileResponse(folder / dataset.FILE_NAME, media_type="application/octet-stream", filename=dataset.name)
 
 
 @router.get("/{id}/preview")

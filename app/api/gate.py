@@ -23,6 +23,7 @@ from nearword.errors import NearwordError, TooLarge
 
 _USABLE_ID = re.compile(rb"[\w.-]{1,64}")
 _SLOW_SECONDS = 1.0
+_PEEKED_BYTES = 16_000
 
 
 class Gate:
@@ -60,8 +61,7 @@ class Gate:
 
         try:
             await self._access.check(method, path, headers)
-            if not (method == "GET" and await self._hot_route.answer(scope, send_with_id)):
-                await self._pass_on(scope, headers, receive, send_with_id)
+            await self._pass_on(scope, headers, receive, send_with_id)
         except NearwordError as error:
             await error_response(error)(scope, receive, send_with_id)
         except ClientDisconnect:
@@ -89,8 +89,9 @@ class Gate:
     async def _pass_on(self, scope: Scope, headers: dict[bytes, bytes], receive: Receive, send: Send) -> None:
         body = _LimitedBody(receive, self._max_upload if scope["path"] == "/v1/datasets" else None, self._budget)
         try:
-            body.check_size(int(headers.get(b"content-length", 0)))
-            await self.app(scope, body, send)
+            body.announce(int(headers.get(b"content-length", 0)))
+            if not await self._hot_route.answer(scope, body.peek, send):
+                await self.app(scope, body, send)
         finally:
             body.release()
 
@@ -106,8 +107,25 @@ class _LimitedBody:
         self._received = 0
         self._held = 0
         self._is_complete = False
+        self._announced = 0
+        self._peeked = b""
 
-    def check_size(self, size: int) -> None:
+    def announce(self, size: int) -> None:
+        self._announced = size
+        self._check_size(size)
+
+    async def peek(self) -> bytes:
+        """Give a small body whole, and keep it to be received again. A larger one is left unread."""
+        pieces = []
+        while 0 < self._announced <= _PEEKED_BYTES and not self._is_complete:
+            message = await self()
+            if message["type"] == "http.disconnect":
+                raise ClientDisconnect
+            pieces.append(message["body"])
+        self._peeked = b"".join(pieces)
+        return self._peeked
+
+    def _check_size(self, size: int) -> None:
         limit = self._max_upload or limits.REQUEST_BYTES
         if size > limit:
             remedy = (
@@ -127,6 +145,9 @@ class _LimitedBody:
         self._budget.give_back(self._held)
 
     async def __call__(self) -> Message:
+        if body := self._peeked:
+            self._peeked = b""
+            return {"type": "http.request", "body": body}
         if self._is_complete:  # only a disconnection can follow
             return await self._receive()
         try:
@@ -136,6 +157,6 @@ class _LimitedBody:
             raise TimedOut(f"Nothing of the request's body came for {limits.BODY_SILENCE_SECONDS} s.") from None
         self._received += len(message.get("body", b""))
         self._is_complete = not message.get("more_body")
-        self.check_size(self._received)
+        self._check_size(self._received)
         self._hold(self._received)
         return message

@@ -15,7 +15,7 @@ from app.catalog import models
 from app.catalog.database import CACHE_SECONDS, wait_for_caches
 from app.catalog.tables import ModelVersion
 from app.specs.base import NAME_PATTERN
-from nearword.models.manifest import DocumentsInfo, IndexInfo, Manifest, Origin
+from nearword.models.manifest import DocumentsInfo, IndexInfo, ItemsInfo, Manifest, Origin, RecommenderInfo
 
 router = new_router("/v1/models", "models")
 
@@ -50,6 +50,9 @@ class ModelInfo(OpenAiModel, ModelAnswer):
     labels: list[str] | None
     documents: DocumentsInfo | None
     """What a search model holds."""
+    items: ItemsInfo | None
+    """The fields of its items, if it was given an `items_dataset`."""
+    recommender: RecommenderInfo | None
     basis: list[str] | None = None
     """A count model's context words, in the order of an explicit vector. Left out of lists."""
     bytes: int | None

@@ -1,6 +1,6 @@
 """Nearest neighbours."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import Query
 from pydantic import Field
@@ -21,6 +21,8 @@ class Neighbor(Answer):
     word: str
     score: float
     """The exact cosine, or the value of 3CosMul or CSLS where one of those ranks."""
+    fields: dict[str, Any] = Field({})
+    """Of an item, if the model was given an `items_dataset`."""
 
 
 class NeighborList(WordsAnswer):

@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 
 from app.catalog import garbage, jobs, models, queue
 from app.catalog.outcome import Outcome
-from app.catalog.tables import JobRecord, now
+from app.catalog.tables import Dataset, JobRecord, now
 
 
 class Attempt(NamedTuple):
@@ -53,6 +53,11 @@ def succeed(session: Session, job: JobRecord, outcome: Outcome) -> None:
         )
         version.evaluations = list(outcome.earlier_evaluations)
         result = {"model": version.ref, "live": models.is_live(session, version), **result}
+    elif outcome.dataset:
+        garbage.keep(session, job.output_key)
+        dataset = Dataset(id=job.output_key.removeprefix("datasets/"), **outcome.dataset)
+        session.add(dataset)
+        result = {"output": dataset.id, **result}
     elif job.type == "evaluate":
         version = models.resolve(session, job.spec["model"])
     if version and outcome.evaluation:

@@ -11,3 +11,4 @@ class Outcome(NamedTuple):
     manifest: dict[str, Any] | None = None  # of the model under the attempt's output key
     evaluation: dict[str, Any] | None = None
     earlier_evaluations: Sequence[dict[str, Any]] = ()  # that came with an archive
+    dataset: dict[str, Any] | None = None  # the catalog's fields for the file under the attempt's output key

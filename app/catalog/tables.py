@@ -1,5 +1,6 @@
 """The catalog's tables. A change here needs a migration in migrations/versions."""
 
+import hashlib
 import secrets
 import time
 from datetime import UTC, datetime
@@ -110,6 +111,10 @@ class JobRecord(Base):
 
     @property
     def output_key(self) -> str:
+        """Where this attempt stores its model or, for `apply`, its dataset."""
+        if self.type == "apply":
+            digest = hashlib.sha256(f"{self.id}-{self.attempts}".encode()).hexdigest()
+            return f"datasets/ds_{self.id.removeprefix('job_')[:13]}{digest[:8]}"  # as `new_id` makes them
         return f"models/{self.id}-{self.attempts}"
 
     @property

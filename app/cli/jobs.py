@@ -1,10 +1,11 @@
 """Commands for datasets and jobs."""
 
 import sys
+from collections.abc import Iterator
 from typing import Any
 
 from app.cli.output import as_json, client_command, shown, table
-from nearword import Client, InvalidRequest, Job
+from nearword import Client, InvalidRequest, Job, JobResult
 from nearword.client.datasets import is_dataset_id
 from nearword.client.settings import READING_FIELDS
 from nearword.options import JobState
@@ -49,7 +50,8 @@ def _summary(job: Job) -> str:
     lines = [f"{ref} is live." if result["live"] else f"{ref} is ready. To make it live: nearword promote {ref}"]
     if read:
         columns = " and ".join(map(repr, read.get("text_columns", [])))
-        lines.append(f"Read {read['rows']:,} rows and {read['tokens']:,} tokens{columns and f' from {columns}'}.")
+        tokens = "" if "order_matters" in result else f" and {read['tokens']:,} tokens"
+        lines.append(f"Read {read['rows']:,} rows{tokens}{columns and f' from {columns}'}.")
         lines += [f"Left out {count:,} {reason}." for reason, count in read["dropped"].items()]
     if "documents" in result:
         ids = f"those of {result['id_column']!r}" if result["id_column"] else "the rows' numbers, or their files' names"
@@ -57,6 +59,8 @@ def _summary(job: Job) -> str:
         if held_out := result.get("validation"):
             scores = ", ".join(f"{held_out[mode]['ndcg']:.3f} by {mode}" for mode in ("vectors", "words"))
             lines.append(f"nDCG@10 on {held_out['queries']:,} held-out queries: {held_out['score']:.3f} ({scores}).")
+    if "order_matters" in result:
+        lines += _recommender_summary(result)
     if "origin" in result:
         lines.append(f"It is the {result['type']} model {result['origin']['model']}, from an archive.")
     if "drift" in result:
@@ -65,6 +69,19 @@ def _summary(job: Job) -> str:
     if "score" in result:
         lines.append(f"Score: {result['score']:.4f}")
     return "\n".join(lines + list(map(shown, result.get("notes", []))))
+
+
+def _recommender_summary(result: JobResult) -> Iterator[str]:
+    untouched = f", {result['items_without_events']:,} of them with no event" if result["items_without_events"] else ""
+    features = f" Features come from {', '.join(map(repr, names))}." if (names := result["feature_columns"]) else ""
+    yield f"It has {result['items']:,} items{untouched}.{features}"
+    yield "A history's latest items count most." if result["order_matters"] else "The order of a history plays no part."
+    if held_out := result.get("validation"):
+        knn, popular = (held_out[name]["hit_rate"] for name in ("item_knn", "most_popular"))
+        yield (
+            f"Hit rate@10 on {held_out['predictions']:,} held-out events: {held_out['score']:.3f} "
+            f"(item-kNN {knn:.3f}, most popular {popular:.3f})."
+        )
 
 
 @client_command
@@ -90,6 +107,14 @@ def compress(client: Client, **options: Any) -> Printed:
 @client_command
 def evaluate(client: Client, data: str, **options: Any) -> Printed:
     return _run(client, type="evaluate", dataset=data, **options)
+
+
+@client_command
+def apply(client: Client, model: str, data: str, path: str = ".", **options: Any) -> Printed:
+    if "no_wait" in options:
+        return _run(client, type="apply", model=model, dataset=data, **options)
+    saved = client.model(model).apply(data, path, **options)
+    return {"path": str(saved)}, f"Saved {saved}."
 
 
 @client_command

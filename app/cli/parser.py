@@ -109,16 +109,18 @@ def _query_commands(add: Any) -> None:
 
     search = add("search", "queries:search", "the documents that best answer a text", "model", "words*")
     search.add_argument("--id", help="find documents like this one instead")
-    search.add_argument("--where", type=_conditions, help=_WHERE_EXAMPLE)
     search.add_argument("--mode", choices=get_args(SearchMode), help="default: hybrid")
-    search.add_argument("--field", action="append", dest="fields", help="a field to show; default: all")
-    search.add_argument("--exact", action="store_true")
+
+    recommend = add("recommend", "queries:recommend", "the best items after a history, oldest first", "model", "items*")
+    recommend.add_argument("--allow", nargs="+", metavar="ITEM", help="only recommend these")
+    recommend.add_argument("--deny", nargs="+", metavar="ITEM", help="never recommend these")
+    recommend.add_argument("--explain", action="store_true", help="show the history's items that count most")
+    items = add("items", "queries:items", "the items whose titles have some words", "model", "words+")
 
     neighbors = add("neighbors", "queries:neighbors", "the words nearest to the sum of some words", "model", "words*")
     neighbors.add_argument("--minus", nargs="+", metavar="WORD", help="words to subtract")
     neighbors.add_argument("--text", help="search by a text instead")
     neighbors.add_argument("--method", choices=["3cosadd", "3cosmul"])
-    neighbors.add_argument("--exact", action="store_true")
     neighbors.add_argument("--to", help="the language of the answers")
     similarity = add("similarity", "queries:similarity", "the cosine of two words", "model", "first", "second")
     contexts = add("contexts", "queries:contexts", "the likeliest words near a word", "model", "word")
@@ -142,7 +144,11 @@ def _query_commands(add: Any) -> None:
     for command in (neighbors, export):
         command.add_argument("--min-count", type=int)
         command.add_argument("--min-score", type=float)
-    for command in (search, neighbors, contexts, predict, export):
+    for command in (search, recommend, neighbors):
+        command.add_argument("--where", type=_conditions, help=_WHERE_EXAMPLE)
+        command.add_argument("--field", action="append", dest="fields", help="a field to show; default: all")
+        command.add_argument("--exact", action="store_true")
+    for command in (search, recommend, items, neighbors, contexts, predict, export):
         command.add_argument("-k", "--k", type=int)
     for command in (neighbors, similarity, vectors, embed, predict, export):
         command.add_argument("--language", help="for a two-language model")

@@ -94,7 +94,32 @@ def neighbors(
     )
     found = client.model(model).neighbors(**query, **options)
     warn_of_vocabulary(found.unknown, found.parts)
-    return [neighbor._asdict() for neighbor in found], table(found)
+    data = [neighbor._asdict() | ({"fields": neighbor.fields} if neighbor.fields else {}) for neighbor in found]
+    return data, table([*neighbor, *map(_shortened, neighbor.fields.values())] for neighbor in found)
+
+
+@client_command
+def recommend(client: Client, model: str, items: list[str] | None = None, **options: Any) -> Printed:
+    if path := next((item for item in items or [] if _DATA_FILE.fullmatch(item) and os.path.isfile(item)), None):
+        raise InvalidRequest(
+            f"{path!r} names a file, but arguments are items. For a table of them, use nearword apply."
+        )
+    found = client.model(model).recommend(items or [], **options)
+    if found.note:
+        warnings.warn(found.note, stacklevel=1)
+    data = [hit._asdict() | ({"evidence": dict(hit.evidence)} if "explain" in options else {}) for hit in found]
+    rows = []
+    for hit in found:
+        reasons = [f"after {', '.join(hit.evidence)}"] if hit.evidence else []
+        rows.append([hit.id, hit.score, *map(_shortened, hit.fields.values()), *reasons])
+    return data, table(rows)
+
+
+@client_command
+def items(client: Client, model: str, words: list[str], **options: Any) -> Printed:
+    found = client.model(model).find_items(" ".join(words), **options)
+    rows = ([item.id, item.events, *map(_shortened, item.fields.values())] for item in found)
+    return [item._asdict() for item in found], table(rows)
 
 
 @client_command

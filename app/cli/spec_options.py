@@ -15,6 +15,11 @@ JOB_COMMANDS: dict[str, tuple[str, list[str], str]] = {
     "align": ("align two models, given as en=MODEL de=MODEL", ["models+"], "align"),
     "compress": ("make a smaller version of a model", ["source"], "compress"),
     "evaluate": ("score a model on a file or dataset", ["model", "data"], "evaluate"),
+    "apply": (
+        "recommend items for every session of a table, and save them as CSV",
+        ["model", "data", "path?"],
+        "apply",
+    ),
     "tune": ("train with the best settings that a search finds", ["data+"], "training"),
 }
 _FROM_DATA = ("dataset", "datasets")  # given as the positional argument `data`
@@ -33,7 +38,7 @@ def add_spec_options(command: ArgumentParser, name: str) -> None:
     from app.specs.model_types import TrainingSpec
 
     _, positionals, kind = JOB_COMMANDS[name]
-    given = [positional.rstrip("+") for positional in positionals]
+    given = [positional.rstrip("+?") for positional in positionals]
     given += _FROM_DATA if "data" in given else ()
     specs = spec_classes(TrainingSpec) if kind == "training" else spec_classes()
     if kind == "training":
@@ -56,6 +61,8 @@ def add_spec_options(command: ArgumentParser, name: str) -> None:
             option["action"] = BooleanOptionalAction
         elif key in ("text_column", "label_column"):
             option["action"] = "append"
+        elif key in ("feature_columns", "fields"):
+            option |= {"action": "extend", "nargs": "*", "metavar": "COLUMN"}
         elif key.endswith(("_column", "_separator")):  # a name or a mark may look like JSON
             option["type"] = str
         elif key == "basis":

@@ -106,8 +106,11 @@ def find_header(rows: list[Row], names: Collection[str], expect_header: bool) ->
 
 def _without_repeats(rows: Iterator[NumberedRow], header: Row, report: Report) -> Iterator[NumberedRow]:
     keys = row_keys(header)
+    longest = len(header[-1]) + 4
+    letters = set(keys[-1])
     for number, row in rows:
-        if len(row) == len(keys) and len(row[-1]) <= len(header[-1]) + 4 and row_keys(row) == keys:
+        may_be_header = len(row) == len(keys) and len(row[-1]) <= longest and letters.issubset(row[-1].casefold())
+        if may_be_header and row_keys(row) == keys:
             report.drop("repeated headers")
         else:
             yield number, row

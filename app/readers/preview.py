@@ -3,7 +3,7 @@
 from itertools import islice
 
 from app.readers.documents import document_blocks
-from app.readers.sessions import session_rows
+from app.readers.events import event_blocks
 from app.readers.source import Report, SessionColumns, Source
 from nearword.text.rules import ITEM_IDS
 from nearword.text.tokenizer import Tokenizer
@@ -42,5 +42,6 @@ def first_documents(
 
 def first_events(source: Source, columns: SessionColumns, count: int, report: Report) -> list[tuple[str, list[str]]]:
     """Give each row's session, item and time, and the item as its one token."""
-    rows = islice(session_rows(source, columns, report), count)
-    return [(" | ".join(cells), [ITEM_IDS.normalize(cells[1])]) for cells, _ in rows]
+    blocks = event_blocks(source, columns, report, count)
+    rows = islice((row for events in blocks for row in zip(*events.columns, strict=True)), count)
+    return [(" | ".join(cells), [ITEM_IDS.normalize(cells[1])]) for cells in rows]

@@ -18,6 +18,7 @@ from app.readers.table import SAMPLE_LINES, NumberedRow, Table, column_key, list
 from app.readers.tables import read_table_parts
 from nearword.errors import BadInput, TooLarge, quoted
 from nearword.limits import FIELDS
+from nearword.text.rules import ITEM_IDS
 from nearword.text.terms import is_code
 
 ID_NAMES = ("id", "_id", "doc_id", "document_id", "corpus_id")
@@ -66,6 +67,14 @@ class RecordTable:
     def field(self, name: str) -> Column:
         cells = self.cells[name]
         return as_text(cells) if _VERSION.search(name) else typed(cells, _is_prose(name, _sample(cells)))
+
+    def fields(self) -> Iterator[tuple[str, Column]]:
+        """Yield every column but the ids', with its name."""
+        return ((name, self.field(name)) for name in self.cells if name != self.id_column)
+
+    def title_column(self) -> str | None:
+        """Choose the column that is named as a title or, failing that, the first that is prose."""
+        return next((name for name in self.text_columns[:1] if _is_prose(name, _sample(self.cells[name]))), None)
 
 
 class _Rows:
@@ -136,27 +145,50 @@ def read_records(
 
     `check_memory` is told now and then how many bytes the rows take.
     """
-    rows = _Rows(report, check_memory)
-    for file, format in readable_files(source, report):
-        rows.add_file(file, format, [*named.text, *filter(None, [named.id])])
-    if not rows.places:
-        raise BadInput(f"{quoted(source.name)} has no rows. Upload a table, or text with a document a line.", "no_text")
-    for name in [name for name, cells in rows.cells.items() if name.strip("()").isdigit() and not any(cells)]:
-        del rows.cells[name]  # a spreadsheet's margin
-    # For finding columns by name, as in a table of one file.
-    whole = Table(source.name, list(rows.cells), [], lambda _: iter(()))
+    rows, whole = _read_rows(source, [*named.text, *filter(None, [named.id])], report, check_memory)
     id_column = named.id or (usual.id if usual.id and whole.find([usual.id]) else None)
     text_columns = named.text or (usual.text if all(whole.find([name]) for name in usual.text) else ())
     id_name = whole.columns[whole.position(id_column, "id_column")] if id_column else _obvious_id(whole, rows)
     chosen = [whole.columns[whole.position(name, "text_column")] for name in text_columns]
     report.text_columns = list(dict.fromkeys(chosen)) or _obvious_texts(whole, rows, id_name)
-    report.rows = len(rows.places)
     ids = _as_ids(rows.cells[id_name]) if id_name else rows.default_ids
     _check_ids(ids, id_name, rows.places)
     if rows.text_files > 1 and source.document != "file":
         rows.cells.setdefault("file", [name.removeprefix("./") for name, _ in rows.places])
         rows.notes.append(f"Each {source.document} is a document. For one a file, upload with `document` set to file.")
     return RecordTable(ids, id_name, rows.cells, report.text_columns, rows.notes)
+
+
+def read_item_table(
+    source: Source, id_column: str | None, usual_names: list[str], report: Report, check_memory: Callable[[int], None]
+) -> RecordTable:
+    """Read a table of items, whose ids are spelt as those of events are. It need not have any text.
+
+    Without `id_column`, the ids are under the first of the `usual_names` that it has, or else in the obvious column.
+    """
+    rows, whole = _read_rows(source, [id_column] if id_column else usual_names, report, check_memory)
+    name = id_column or next((name for name in usual_names if whole.find([name])), None) or _obvious_id(whole, rows)
+    if not name:
+        raise whole.unclear("has no obvious column of ids", "id_column")
+    id_name = whole.columns[whole.position(name, "id_column")]
+    ids = list(map(ITEM_IDS.normalize, rows.cells[id_name]))
+    _check_ids(ids, id_name, rows.places)
+    return RecordTable(ids, id_name, rows.cells, _wordy_columns(whole, rows, id_name), [])
+
+
+def _read_rows(
+    source: Source, names: list[str], report: Report, check_memory: Callable[[int], None]
+) -> tuple[_Rows, Table]:
+    """Read every file. The table is only for finding columns by name."""
+    rows = _Rows(report, check_memory)
+    for file, format in readable_files(source, report):
+        rows.add_file(file, format, names)
+    if not rows.places:
+        raise BadInput(f"{quoted(source.name)} has no rows. Upload a table, or text with a document a line.", "no_text")
+    for name in [name for name, cells in rows.cells.items() if name.strip("()").isdigit() and not any(cells)]:
+        del rows.cells[name]  # a spreadsheet's margin
+    report.rows = len(rows.places)
+    return rows, Table(source.name, list(rows.cells), [], lambda _: iter(()))
 
 
 def _plain_rows(file: File) -> Iterator[NumberedRow]:
@@ -218,16 +250,20 @@ def _obvious_id(table: Table, rows: _Rows) -> str | None:
 
 
 def _obvious_texts(table: Table, rows: _Rows, id_name: str | None) -> list[str]:
-    """Choose every column that has words: titles first, then other prose, then brands, tags and codes."""
-    values = {name: _sample(cells) for name, cells in rows.cells.items()}
+    """Choose every column that has words, and then those of codes."""
+    if not (wordy := _wordy_columns(table, rows, id_name)):
+        raise table.unclear("has no column of text", "text_column")
     codes = [table.columns[at] for at in table.find(_CODE_NAMES)]
     codes += [name for name, own in rows.cells.items() if not is_id_name(name) and _holds_codes(name, own)]
+    return list(dict.fromkeys(wordy + codes))
+
+
+def _wordy_columns(table: Table, rows: _Rows, id_name: str | None) -> list[str]:
+    """List the columns that have words: titles first, then other prose, then brands and tags."""
+    values = {name: _sample(cells) for name, cells in rows.cells.items()}
     wordy = [name for name in table.columns if name != id_name and not is_id_name(name) and _has_words(values[name])]
-    if not wordy:
-        raise table.unclear("has no column of text", "text_column")
     titles = [table.columns[at] for at in table.find(TITLE_NAMES) or table.find_nested(TITLE_NAMES)]
-    ordered = sorted(sorted(wordy), key=lambda name: (name not in titles, not _is_prose(name, values[name])))
-    return list(dict.fromkeys(ordered + codes))
+    return sorted(sorted(wordy), key=lambda name: (name not in titles, not _is_prose(name, values[name])))
 
 
 def _holds_codes(name: str, cells: list[str]) -> bool:

@@ -1,138 +1,155 @@
-"""A table of (session, item, time) rows as one sequence of items per session."""
+"""A table of events as one sequence of items per session, sorted on disk, so that it may be larger than memory.
 
-from array import array
+Events are saved in runs, each in the order of its sessions' keys. A range of keys from every run then makes a part.
+"""
+
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import count
-from operator import getitem
+from itertools import count, pairwise
+from pathlib import Path
 
 import numpy as np
 
-from app.readers.recognition import readable_files
-from app.readers.separators import likely_separator
+from app.readers.events import Events, event_blocks, refuse_unsplit_baskets
 from app.readers.source import Report, SessionColumns, Source
-from app.readers.table import LIST_SEPARATOR, NULL_CELL, list_items
-from app.readers.tables import read_table
-from app.readers.times import time_ranks
-from nearword import limits
-from nearword.arrays import Array, Ints
+from app.readers.times import TimeColumn
+from nearword.arrays import Array, Ints, map_array
+from nearword.bags import Bags, offsets_of
 from nearword.errors import BadInput, quoted
 from nearword.text.hashing import combine_hashes, hash_words
 from nearword.text.tokenizer import Tokenizer
 
-_MISSING = (NULL_CELL, "NULL")
-_ROWS_PER_REPORT = 50_000
+EVENTS_AT_ONCE = 500_000
+_SAMPLES_PER_RUN = 64  # of its keys, by which parts of even size are chosen
 
 
 @dataclass
 class Sessions:
-    items: list[str]  # sorted
-    events: Ints  # positions in `items`: each session's in time order, one session after another
-    lengths: Ints
+    """Some whole sessions."""
+
+    events: Bags  # each one's items in time order, as positions in the log's `items`
     fingerprints: Array  # a hash of each event's session and item
+    names: list[str]  # if they were kept
 
     def steps_from_end(self) -> Ints:
         """Count, for each event, how many follow it in its session."""
-        return np.repeat(np.cumsum(self.lengths), self.lengths) - 1 - np.arange(len(self.events))
+        steps: Ints = self.events.spread(self.events.offsets[1:]) - 1 - np.arange(len(self.fingerprints))
+        return steps
+
+    def earlier_copies(self) -> Ints:
+        """Count, for each event, how often its session has had its item before."""
+        order = np.argsort(self.fingerprints, kind="stable")
+        ascending = self.fingerprints[order]
+        copies = np.empty(len(order), np.int64)
+        copies[order] = np.arange(len(order)) - ascending.searchsorted(ascending)
+        return copies
+
+    def distinct_fingerprints(self) -> Array:
+        """Give fingerprints in which a repeat of an item differs from its first event."""
+        copies = self.earlier_copies().astype(np.uint64)
+        return np.where(copies > 0, combine_hashes(self.fingerprints, copies), self.fingerprints)
 
 
-def session_rows(source: Source, columns: SessionColumns, report: Report) -> Iterator[tuple[list[str], int]]:
-    """Yield each complete row's session, item and, if there is such a column, time.
+class SessionLog:
+    """With a time column, the order of the rows in the file makes no difference to the sessions."""
 
-    A list of items gives a row each, with the item's place in it.
-    """
-    options = {"session_column": columns.session, "item_column": columns.item}
-    if columns.time:
-        options["time_column"] = columns.time
-    for file, format in readable_files(source, report):
-        table = read_table(file, format, options.values(), may_be_spaced=True)
-        positions = [table.position(name, option) for option, name in options.items()]
-        for _, cells in table.select(positions):
-            session, items, *time = ("" if cell in _MISSING else cell.strip() for cell in cells)
-            listed = _items_in(items, columns.item_separator)
-            own_times = time[0].split(LIST_SEPARATOR) if time else []  # a list of events has a list of times
-            for place, item in enumerate(listed):
-                row = [session, item, *(own_times[place : place + 1] if len(own_times) == len(listed) else time)]
-                if not all(row):
-                    report.drop("rows with no session, item or time" if any(row) else "empty rows")
-                elif len(item) > limits.TOKEN_CHARACTERS:
-                    report.drop(f"items over {limits.TOKEN_CHARACTERS} characters")
-                else:
-                    yield row, place
+    def __init__(self, folder: Path, tokenizer: Tokenizer, keeps_names: bool = False) -> None:
+        """Start an empty log, whose runs go into the folder. Its ids are spelt as the tokenizer has them.
 
+        With `keeps_names`, sessions come in the order of their first rows, and their names are held in memory.
+        """
+        self.items: list[str] = []  # sorted
+        self._folder = folder
+        self._tokenizer = tokenizer
+        self._session_numbers = defaultdict[str, int](count().__next__) if keeps_names else None
+        self._item_numbers = defaultdict[str, int](count().__next__)  # as they are written
+        self._item_ranks: Ints = np.empty(0, np.int32)
+        self._item_hashes: Array = np.empty(0, np.uint64)
+        self._times: TimeColumn | None = None
+        self._unsaved: list[dict[str, Array]] = []
+        self._key_samples: list[Array] = []  # for each run
 
-def _items_in(cell: str, separator: str | None) -> list[str]:
-    items = list_items(cell)
-    if separator:
-        if items == [cell] and cell[:1] + cell[-1:] in ("[]", "{}"):  # an array, as a database prints it
-            items = [cell[1:-1].replace('"', "")]
-        items = [part for item in items for part in item.split(separator) if part.strip()]
-    return [item.strip() for item in items] or [""]
+    def read(
+        self, source: Source, columns: SessionColumns, report: Report, on_growth: Callable[[int], None] = lambda _: None
+    ) -> "SessionLog":
+        """Read a table. `on_growth` is told now and then how many ids are held in memory."""
+        self._times = TimeColumn(source.name) if columns.time else None
+        for events in event_blocks(source, columns, report):
+            self._unsaved.append(self._encoded(events))
+            report.rows += len(events.places)
+            if sum(len(block["key"]) for block in self._unsaved) >= EVENTS_AT_ONCE:
+                self._save_run()
+            on_growth(len(self._item_numbers) + len(self._session_numbers or ()))
+        self._save_run()
+        if not self._key_samples:
+            raise BadInput(f"{quoted(source.name)} has no complete row. Check the columns.", "no_text")
+        if columns.item_separator is None:
+            refuse_unsplit_baskets(list(self._item_numbers), source.name)
+        spelt = self._spelt(list(self._item_numbers))
+        self._item_numbers.clear()
+        self.items = sorted(set(spelt))
+        ranks = {item: rank for rank, item in enumerate(self.items)}
+        self._item_ranks = np.fromiter(map(ranks.__getitem__, spelt), np.int32, len(spelt))
+        self._item_hashes = hash_words(self.items)
+        return self
 
+    def _spelt(self, ids: Sequence[str]) -> list[str]:
+        """Normalise ids all at once, which is ten times as fast, unless one has a line break."""
+        lines = self._tokenizer.normalize("\n".join(ids)).split("\n")
+        return lines if len(lines) == len(ids) else list(map(self._tokenizer.normalize, ids))
 
-def read_sessions(
-    source: Source,
-    columns: SessionColumns,
-    tokenizer: Tokenizer,
-    report: Report,
-    on_growth: Callable[[int], None] = lambda _: None,
-) -> Sessions:
-    """Read sessions, with their ids spelt as the tokenizer has them.
+    def _encoded(self, events: Events) -> dict[str, Array]:
+        sessions, items, *times = events.columns
+        names = self._spelt(sessions)
+        block: dict[str, Array] = {
+            "item": np.fromiter(map(self._item_numbers.__getitem__, items), np.int32, len(items)),
+            "place": np.array(events.places, np.int32),
+        }
+        if self._session_numbers is None:
+            block["key"] = hash_words(names)
+        else:
+            block["key"] = np.fromiter(map(self._session_numbers.__getitem__, names), np.uint64, len(names))
+        if self._times:
+            block |= {f"time{reading}": moments for reading, moments in self._times.read(times[0]).items()}
+        return block
 
-    With a time column, the order of the rows in the file makes no difference to the result.
-    `on_growth` is told now and then how many rows are held.
-    """
-    numberings = [defaultdict[str, int](count().__next__) for _ in range(3 if columns.time else 2)]
-    codes = array("i")
-    places = array("i")
-    for cells, place in session_rows(source, columns, report):
-        places.append(place)
-        codes.extend(map(getitem, numberings, cells))
-        if len(places) % _ROWS_PER_REPORT == 0:
-            on_growth(len(places))
-    if not codes:
-        raise BadInput(f"{quoted(source.name)} has no complete row. Check the columns.", "no_text")
-    rows = np.frombuffer(codes, np.int32).reshape(-1, len(numberings))
-    if columns.item_separator is None:
-        _refuse_unsplit_baskets(list(numberings[1]), source.name)
-    session_names, session_ranks = _sorted_ids(list(numberings[0]), tokenizer)
-    items, item_ranks = _sorted_ids(list(numberings[1]), tokenizer)
-    session = session_ranks[rows[:, 0]]
-    item = item_ranks[rows[:, 1]]
-    keys: list[Array] = [session]
-    fingerprints = combine_hashes(hash_words(session_names)[session], hash_words(items)[item])
-    if columns.time:
+    def _save_run(self) -> None:
+        if not self._unsaved:
+            return
+        # The last block has only the readings of the times that have fitted all along.
+        columns = {name: np.concatenate([block[name] for block in self._unsaved]) for name in self._unsaved[-1]}
+        self._unsaved = []
+        order = np.argsort(columns["key"], kind="stable")
+        for name, column in columns.items():
+            np.save(self._folder / f"{len(self._key_samples)}.{name}.npy", column[order])
+        self._key_samples.append(columns["key"][order[:: max(1, EVENTS_AT_ONCE // _SAMPLES_PER_RUN)]])
+
+    def parts(self) -> Iterator[Sessions]:
+        """Yield every session once, some at a time."""
+        runs = range(len(self._key_samples))
+        first_keys = np.unique(np.sort(np.concatenate(self._key_samples))[::_SAMPLES_PER_RUN])
+        bounds = [[*self._column(run, "key").searchsorted(first_keys).tolist(), None] for run in runs]
+        names = list(self._session_numbers or ())
+        times = [f"time{reading}" for reading in self._times.readings] if self._times else []
+        for spans in zip(*map(pairwise, bounds), strict=True):
+            columns = {
+                name: np.concatenate([self._column(run, name)[slice(*spans[run])].copy() for run in runs])
+                for name in ("key", "item", "place", *times)
+            }
+            yield self._sorted(columns, [columns[name] for name in times], names)
+
+    def _column(self, run: int, name: str) -> Array:
+        return map_array(self._folder / f"{run}.{name}.npy")
+
+    def _sorted(self, columns: dict[str, Array], readings: list[Array], all_names: list[str]) -> Sessions:
+        keys, sessions, lengths = np.unique(columns["key"], return_inverse=True, return_counts=True)
+        names = [all_names[key] for key in keys.tolist()] if all_names else []
+        items = self._item_ranks[columns["item"]]
+        fingerprints = combine_hashes((hash_words(names) if names else keys)[sessions], self._item_hashes[items])
         # Ties are shuffled: exports often list them by id, which a model would learn as an order.
-        keys = [fingerprints, np.asarray(places), time_ranks(list(numberings[2]), source.name)[rows[:, 2]], session]
-    report.rows += len(rows)
-    order = np.lexsort(keys)
-    return Sessions(items, item[order], np.bincount(session), fingerprints[order])
-
-
-def _sorted_ids(written: list[str], tokenizer: Tokenizer) -> tuple[list[str], Ints]:
-    """Return the distinct ids in order, and the place among them of each that was written."""
-    spelt = list(map(tokenizer.normalize, written))
-    ranks = {name: rank for rank, name in enumerate(sorted(set(spelt)))}
-    return list(ranks), np.array([ranks[name] for name in spelt], np.int32)
-
-
-def _refuse_unsplit_baskets(items: list[str], name: str) -> None:
-    """Refuse cells of items that look like lists.
-
-    Ids may hold any mark, so cells that look like lists are never split unasked.
-    """
-    found = likely_separator([item.strip("[]{}") for item in items])
-    if not found:
-        return
-    are_spaced_ids = found.mark == " " and all(map(_has_digit, found.example.split()))  # and not a title's words
-    if found.is_certain or found.lengths_vary or are_spaced_ids:
-        raise BadInput(
-            f"{quoted(name)} has items such as {quoted(found.example)}, which look like lists. Set `item_separator` "
-            f"to {found.mark!r} to split them, or to an empty string to keep them whole.",
-            "unclear_items",
-        )
-
-
-def _has_digit(text: str) -> bool:
-    return any(map(str.isdigit, text))
+        orders = [np.lexsort([fingerprints, columns["place"], time.imag, time.real, sessions]) for time in readings]
+        order = orders[0] if orders else np.argsort(sessions, kind="stable")
+        if self._times and any(not np.array_equal(other, order) for other in orders):
+            raise self._times.ambiguous()
+        return Sessions(Bags(items[order], offsets_of(lengths)), fingerprints[order], names)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal
+from typing import Literal, SupportsInt
 
 from app import limits
 from nearword.errors import BadInput, TooLarge, quoted
@@ -70,7 +70,7 @@ class Report:
     text_columns: list[str] = field(default_factory=list)
     share_read: float = 0.0  # of the stored bytes, for progress
 
-    def drop(self, reason: str, count: int = 1) -> None:
+    def drop(self, reason: str, count: SupportsInt = 1) -> None:
         if count:
             self.dropped[reason] += int(count)
 

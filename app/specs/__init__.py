@@ -4,11 +4,13 @@ from typing import Annotated, Any, get_args
 
 from pydantic import Field, TypeAdapter
 
-from app.specs.assessment import EvaluateSpec, TrialSpec, TuneSpec
+from app.specs.assessment import ApplySpec, EvaluateSpec, TrialSpec, TuneSpec
 from app.specs.base import JobSpec
 from app.specs.model_types import DerivingSpec, TrainingSpec
 
-SubmittedSpec = Annotated[TrainingSpec | DerivingSpec | EvaluateSpec | TuneSpec, Field(discriminator="type")]
+SubmittedSpec = Annotated[
+    TrainingSpec | DerivingSpec | EvaluateSpec | ApplySpec | TuneSpec, Field(discriminator="type")
+]
 _AnySpec = Annotated[SubmittedSpec | TrialSpec, Field(discriminator="type")]
 _any_spec: TypeAdapter[JobSpec] = TypeAdapter(_AnySpec)
 

@@ -1,6 +1,6 @@
-"""Jobs that measure models, or search for a better one."""
+"""Jobs that measure models, apply them, or search for a better one."""
 
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, ValidationError, model_validator
 
@@ -8,6 +8,7 @@ from app.specs.base import Column, Columns, DatasetId, JobSpec, ModelRef
 from app.specs.model_types import TrainingSpec
 from app.specs.search_spaces import Range, SearchSpace
 from app.specs.task_models import LabelFields
+from nearword.models.queries.requests import DEFAULT_K, K, Where
 from nearword.validation import Language
 
 
@@ -28,8 +29,8 @@ class Evaluation(LabelFields):
     """For similarity, where a table has several columns of numbers."""
     k: int = Field(10, ge=1, le=1000)
     """For next_item and retrieval: how many items are recommended, or documents found."""
-    history: int = Field(5, ge=1, le=10_000)
-    """For next_item: how many of a session's last known items make the query."""
+    history: int | None = Field(None, ge=1, le=10_000)
+    """For next_item: how many of a session's last known items make the query. Default: as in `/recommend`."""
 
 
 class EvaluateSpec(Evaluation, JobSpec):
@@ -41,10 +42,35 @@ class EvaluateSpec(Evaluation, JobSpec):
     model: ModelRef
 
 
+class ApplySpec(JobSpec):
+    """Recommend items for every session of a table. The result names a new dataset, which holds them as CSV."""
+
+    is_short = True
+    reads_cells = True
+
+    type: Literal["apply"]
+    model: ModelRef
+    dataset: DatasetId
+    """A table of events."""
+    session_column: Column | None = None
+    """Default: as in training, and so for the other two columns."""
+    item_column: Column | None = None
+    time_column: Annotated[str, Field(max_length=1000, pattern=r"^[^\x00]*$")] | None = None
+    """An empty string says that the rows are in order."""
+    k: K = DEFAULT_K
+    where: Where | None = None
+    """Conditions on the items' fields, as in `/recommend`."""
+    fields: Columns = Field([])
+    """The items' fields to add as columns."""
+    verbatim: bool = False
+    """Do not put a ' before ids and fields that a spreadsheet would run."""
+
+
 _NOT_TUNABLE = frozenset(
     {"type", "model", "promote", "dataset", "datasets", "init_from", "validation_dataset"}
     | {"holdout_last", "text_column", "freeze", "session_column", "item_column", "time_column"}
     | {"item_separator", "label_column", "label_separator", "exact_labels", "id_column", "pairs_dataset"}
+    | {"items_dataset", "feature_columns", "repeats"}
 )
 
 

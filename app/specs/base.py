@@ -95,9 +95,7 @@ class TextFields(TokenizerFields):
     """For a table: the column, or the columns to join. Default: the obvious one."""
 
 
-class CorpusFields(TextFields):
-    """How a dataset becomes sequences of words or items."""
-
+class SessionFields(Strict):
     session_column: Column | None = None
     """With `item_column`, read the table as item sessions."""
     item_column: Column | None = None
@@ -107,6 +105,22 @@ class CorpusFields(TextFields):
     """Orders each session. Default: the order of the rows."""
     holdout_last: int = Field(0, ge=0, le=10_000)
     """Keep each session's last items out of training, for a `next_item` evaluation."""
+
+    def session_columns(self) -> SessionColumns | None:
+        if not (self.session_column and self.item_column):
+            return None
+        return SessionColumns(self.session_column, self.item_column, self.time_column, self.item_separator)
+
+
+class ItemFields(Strict):
+    items_dataset: DatasetId | None = None
+    """For item sessions: a table with a row for each item, whose columns become the items' fields."""
+    id_column: Column | None = None
+    """The column of the items' ids, or of a search model's documents'. Default: the obvious one."""
+
+
+class CorpusFields(SessionFields, TextFields):
+    """How a dataset becomes sequences of words or items."""
 
     @model_validator(mode="after")
     def _sessions_are_whole(self) -> Self:
@@ -121,16 +135,11 @@ class CorpusFields(TextFields):
             self.tokenizer = "whitespace"
         return self
 
-    def session_columns(self) -> SessionColumns | None:
-        if not (self.session_column and self.item_column):
-            return None
-        return SessionColumns(self.session_column, self.item_column, self.time_column, self.item_separator)
-
     def new_tokenizer(self, default: TokenizerName | None = None) -> Tokenizer:
         return ITEM_IDS if self.session_column else super().new_tokenizer(default)
 
 
-class CorpusSpec(CorpusFields, ModelSpec):
+class CorpusSpec(ItemFields, CorpusFields, ModelSpec):
     dataset: DatasetId
     min_count: MinCount = 5
     """Words seen fewer times are left out."""
@@ -143,10 +152,17 @@ class CorpusSpec(CorpusFields, ModelSpec):
             raise ValueError("`phrases` joins words, not items: leave it out for item sessions")
         return self
 
+    @model_validator(mode="after")
+    def _fields_need_items(self) -> Self:
+        if (self.items_dataset and not self.session_column) or (self.id_column and not self.items_dataset):
+            raise ValueError("`id_column` is a column of `items_dataset`, which is for a table of item sessions")
+        return self
+
 
 class SgdFields(Strict):
     dim: Dim | None = None
-    """Length of the vectors. Default: 100 (128 for `bilingual`, 256 for `search`), or that of `init_from`."""
+    """Length of the vectors. Default: 100 (128 for `bilingual`, up to 256 for `search` and `recommender`),
+    or that of `init_from`."""
     epochs: int | None = Field(None, ge=1, le=10_000)
     """Passes over the data. Default: chosen from the data; the job's spec then shows it."""
     learning_rate: float | None = Field(None, gt=0, le=100)

@@ -8,11 +8,26 @@ from typing import Annotated
 
 from pydantic import Field
 
-from app.specs.task_models import AlignSpec, BilingualSpec, ClassifierSpec, CompressSpec, ImportSpec, SearchSpec
+from app.specs.task_models import (
+    AlignSpec,
+    BilingualSpec,
+    ClassifierSpec,
+    CompressSpec,
+    ImportSpec,
+    RecommenderSpec,
+    SearchSpec,
+)
 from app.specs.word_models import CbowSpec, CollobertWestonSpec, CountSpec, SkipGramSpec
 
 TrainingSpec = Annotated[
-    SkipGramSpec | CbowSpec | CountSpec | CollobertWestonSpec | ClassifierSpec | SearchSpec | BilingualSpec,
+    SkipGramSpec
+    | CbowSpec
+    | CountSpec
+    | CollobertWestonSpec
+    | ClassifierSpec
+    | SearchSpec
+    | RecommenderSpec
+    | BilingualSpec,
     Field(discriminator="type"),
 ]
 """Models that are learned from data, and so can be tuned."""

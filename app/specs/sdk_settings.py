@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, get_args
 
 from app.specs import SubmittedSpec, spec_classes
-from app.specs.assessment import Evaluation, TuneSpec
+from app.specs.assessment import ApplySpec, Evaluation, TuneSpec
 from app.specs.base import DATASET_PATTERN, REF_PATTERN
 from app.specs.model_types import TrainingSpec
 from app.specs.task_models import AlignSpec, CompressSpec, ImportSpec
@@ -68,7 +68,7 @@ def _fields(models: Iterable[type[Strict]]) -> dict[str, tuple[str, str]]:
     for model in models:
         for name, schema in model.model_json_schema()["properties"].items():
             types.setdefault(name, []).extend(_BY_NAME.get(name) or _alternatives(schema))
-            descriptions[name] = descriptions.get(name) or schema.get("description", "")
+            descriptions[name] = descriptions.get(name) or schema.get("description", "").replace("\n", " ")
     if "type" in types:
         types["type"] = [_literal(name for model in models for name in spec_classes(model))]
     return {name: (_union(members), descriptions[name]) for name, members in types.items()}
@@ -106,6 +106,7 @@ def _definitions() -> Iterator[str]:
         ("AlignSettings", [AlignSpec], [*given, "models", "dictionary"]),
         ("CompressSettings", [CompressSpec], ["type", "model", "source"]),
         ("EvaluationSettings", [Evaluation], [*given, "task"]),
+        ("ApplySettings", [ApplySpec], given),
         ("TuneSettings", [TuneSpec], [*given, "spec", "objective"]),
     ]:
         yield _typed_dict(name, models, without, "ReadingOptions")  # type: ignore[arg-type]
@@ -119,6 +120,7 @@ def _definitions() -> Iterator[str]:
     yield _typed_dict("LanguageOption", [requests.InLanguage])
     yield _typed_dict("NeighborOptions", [requests.NeighborSearch], ["queries", "k"])
     yield _typed_dict("SearchOptions", [requests.DocumentSearch], ["queries", "k"])
+    yield _typed_dict("RecommendOptions", [requests.RecommendRequest], ["histories", "k"])
     yield _typed_dict("SimilarityOptions", [requests.SimilarityRequest], ["pairs"])
     yield _typed_dict("AxisOptions", [requests.AxisRequest], ["positive", "negative", "words"])
     yield _typed_dict("EmbedOptions", [requests.EmbedRequest], ["texts"])

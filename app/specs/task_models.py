@@ -9,11 +9,13 @@ from app.specs.base import (
     Column,
     Columns,
     DatasetId,
+    ItemFields,
     MinCount,
     ModelRef,
     ModelSpec,
     ParentFields,
     Separator,
+    SessionFields,
     SgdFields,
     TextFields,
     TokenizerFields,
@@ -86,6 +88,38 @@ class SearchSpec(ParentFields, SgdFields, ModelSpec):
 
     def unused_fields(self) -> set[str]:
         return {"learning_rate", "epochs"} if self.freeze else set()
+
+
+class RecommenderSpec(ItemFields, SessionFields, SgdFields, ModelSpec):
+    """What to recommend after a history: items' vectors, a sparse item-to-item term, and the items' fields."""
+
+    model_config = ConfigDict(title="Recommendations, from histories")
+    reads_cells = True
+
+    type: Literal["recommender"]
+    dataset: DatasetId
+    """A table of events, such as purchases or views."""
+    init_from: ModelRef | None = None
+    """Continue this recommender on new events. Its columns and its items' fields carry over."""
+    feature_columns: Columns | None = None
+    """The columns of `items_dataset` that feed the vectors; an empty list for none. Default: all that have words."""
+    repeats: bool | None = None
+    """Recommend items that a history already has. Default: no, unless `init_from` does."""
+    recency: float | None = Field(None, ge=0, le=4)
+    """How fast a history's earlier items fade; 0 if order means nothing. Default: chosen on held-out events."""
+    pair_weight: float | None = Field(None, ge=0, le=1)
+    """The share of the item-to-item term in a recommendation's score. Default: chosen on held-out events."""
+
+    @model_validator(mode="after")
+    def _has_its_columns(self) -> Self:
+        if not (self.init_from or (self.session_column and self.item_column)):
+            raise ValueError("a recommender needs both `session_column` and `item_column`")
+        if self.id_column and not self.items_dataset:
+            raise ValueError("`id_column` is a column of `items_dataset`, so set that too")
+        return self
+
+    def usual_search_space(self) -> SearchSpace:
+        return {"learning_rate": log_range(0.05, 0.8), "epochs": log_range(2, 30), "dim": [64, 128, 256]}
 
 
 def _check_two_columns(columns: list[str]) -> None:

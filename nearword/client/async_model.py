@@ -16,9 +16,10 @@ from nearword.client.backend import Backend
 from nearword.client.data import Data, ModelRef, Terms, Word
 from nearword.client.failures import from_answer
 from nearword.client.notices import ExportWarning, warn_of_unknown, warn_of_vocabulary
-from nearword.client.records import Embedded, Hits, ModelInfo, Neighbors, Prediction
+from nearword.client.records import Embedded, Hits, Item, ModelInfo, Neighbors, Prediction, Recommendations
 from nearword.client.results import Comparison, Evaluation
 from nearword.client.settings import (
+    ApplySettings,
     AxisOptions,
     EmbedOptions,
     EvaluationSettings,
@@ -26,6 +27,7 @@ from nearword.client.settings import (
     ExportOptions,
     LanguageOption,
     NeighborOptions,
+    RecommendOptions,
     SearchOptions,
     SimilarityOptions,
 )
@@ -276,6 +278,35 @@ class AsyncModel:
         size = _HITS_PER_REQUEST // max(10, min(k, 1000))
         answer = await self._ask_in_parts("POST search", "queries", items, size, {"k": k, **options})
         return [from_answer(own["error"], 404) if "error" in own else Hits(own) for own in answer["results"]]
+
+    # Items
+
+    async def recommend(
+        self, /, history: Iterable[Word], k: int = 10, **options: Unpack[RecommendOptions]
+    ) -> Recommendations:
+        """Recommend items after a history, oldest first. Without a known item, it gets the most popular ones."""
+        return (await self.recommend_batch([history], k, **options))[0]
+
+    async def recommend_batch(
+        self, /, histories: Iterable[Iterable[Word]], k: int = 10, **options: Unpack[RecommendOptions]
+    ) -> list[Recommendations]:
+        """Recommend items after each of many histories."""
+        items = list(map(as_texts, listed(histories)))
+        size = _HITS_PER_REQUEST // max(10, min(k, 1000))
+        answer = await self._ask_in_parts("POST recommend", "histories", items, size, {"k": k, **options})
+        return list(map(Recommendations, answer["results"]))
+
+    async def find_items(self, title: str, k: int = 10) -> list[Item]:
+        """Find the most popular items whose titles have all of some words."""
+        answer = await self._ask("GET items", title=title, k=k)
+        return [Item(item["id"], item["events"], item["fields"]) for item in answer["items"]]
+
+    async def apply(self, /, data: Data, path: str | os.PathLike[str] = ".", **settings: Unpack[ApplySettings]) -> Path:
+        """Recommend items for every session of a table, in a job. Save them as CSV, and return the file's path."""
+        target = Path(path).expanduser()
+        (target if target.is_dir() else target.parent).stat()  # a wrong path need not wait for the job
+        async with self._backend.apply({"dataset": data, **settings}) as download:
+            return await export_files.save(download, target)
 
     # Texts
 

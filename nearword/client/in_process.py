@@ -69,6 +69,9 @@ class InProcessBackend:
         file = exports.export(self._model, lambda: self._version, _validated(ExportRequest, fields))
         yield Download(file.file_name, Awaited(file.pieces), file.note)
 
+    def apply(self, fields: Fields) -> NoReturn:
+        raise self._needs_server()
+
     async def evaluate(self, fields: Fields) -> NoReturn:
         raise self._needs_server()
 

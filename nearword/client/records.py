@@ -1,7 +1,8 @@
 """What the client returns."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
+from types import MappingProxyType
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -14,9 +15,21 @@ from nearword.options import JobState
 _new_tuple = tuple.__new__  # a named tuple's own constructor takes three times as long
 
 
-class Neighbor(NamedTuple):
+_NOTHING: Mapping[str, Any] = MappingProxyType({})
+
+
+class _WordAndScore(NamedTuple):
     word: str
     score: float
+
+
+class Neighbor(_WordAndScore):
+    """Unpacks as (word, score)."""
+
+    fields: Mapping[str, Any] = _NOTHING  # of an item
+
+    def __repr__(self) -> str:
+        return f"{super().__repr__()[:-1]}, fields={self.fields!r})" if self.fields else super().__repr__()
 
 
 class Neighbors(list[Neighbor]):
@@ -24,6 +37,9 @@ class Neighbors(list[Neighbor]):
 
     def __init__(self, answer: dict[str, Any]) -> None:
         super().__init__([_new_tuple(Neighbor, (item["word"], item["score"])) for item in answer["neighbors"]])
+        if self and "fields" in answer["neighbors"][0]:
+            for neighbor, item in zip(self, answer["neighbors"], strict=True):
+                neighbor.fields = item["fields"]
         self.unknown: list[str] = answer.get("unknown", [])  # a text's words that were left out
         self.parts: dict[str, list[str]] = answer.get("parts", {})  # words that were answered from other tokens
 
@@ -56,6 +72,42 @@ class Hits(list[Hit]):
 
     def __repr__(self) -> str:
         return f"{super().__repr__()} {self.note}".rstrip()
+
+
+class Recommended(Hit):
+    """Unpacks as (id, score, fields)."""
+
+    evidence: Mapping[str, float] = _NOTHING  # with `explain`: the history's items that count most, and their shares
+
+    def __repr__(self) -> str:
+        return f"{super().__repr__()[:-1]}, evidence={self.evidence!r})" if self.evidence else super().__repr__()
+
+
+class Recommendations(list[Recommended]):
+    """The best items, with what the model made of the history."""
+
+    def __init__(self, answer: dict[str, Any]) -> None:
+        super().__init__([_new_tuple(Recommended, (hit["id"], hit["score"], hit["fields"])) for hit in answer["hits"]])
+        for own, hit in zip(self, answer["hits"], strict=True):
+            if "evidence" in hit:
+                own.evidence = {item["id"]: item["weight"] for item in hit["evidence"]}
+        self.unknown: list[str] = answer["unknown"]  # items that the model lacks, and skipped
+        self.popular: bool = answer["popular"]  # whether these are just the most popular items
+
+    @property
+    def note(self) -> str:
+        """Say which items were skipped, and whether none was left. Empty if all went well."""
+        skipped = [f"Unknown items were skipped: {', '.join(map(repr, self.unknown[:10]))}."] if self.unknown else []
+        return " ".join(skipped + ["With no known item, these are the most popular ones."] * self.popular)
+
+    def __repr__(self) -> str:
+        return f"{super().__repr__()} {self.note}".rstrip()
+
+
+class Item(NamedTuple):
+    id: str
+    events: int
+    fields: dict[str, Any]
 
 
 class Label(NamedTuple):
@@ -154,4 +206,6 @@ class ModelInfo(_Record):
     bytes: int | None = None
     compressed: bool = False
     documents: dict[str, Any] | None = None  # what a search model holds
+    items: dict[str, Any] | None = None  # the fields of its items
+    recommender: dict[str, Any] | None = None
     origin: Origin | None = None  # of a model that came in an archive

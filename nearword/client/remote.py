@@ -62,6 +62,13 @@ class RemoteBackend:
             name = PurePath(response.headers["Content-Disposition"].split('"')[1]).name
             yield Download(name, self._transport.connection.pieces(response), response.headers.get("X-Left-Out", ""))
 
+    @asynccontextmanager
+    async def apply(self, fields: Fields) -> AsyncIterator[Download]:
+        output = (await self._client.run(type="apply", model=self.ref, **fields))["output"]
+        async with self._transport.stream("GET", f"/v1/datasets/{output}/content") as response:
+            yield Download(f"{self.ref.replace('@', '-')}.csv", self._transport.connection.pieces(response), "")
+        await self._client.delete_dataset(output)  # only once the file is saved
+
     async def evaluate(self, fields: Fields) -> Any:
         return await self._client.run(type="evaluate", model=self.ref, **fields)
 

@@ -69,6 +69,8 @@ class _Figures(_Analogies, total=False):
     k: int
     sessions: int
     predictions: int
+    catalogue_coverage: float
+    median_hit_count: int
     most_popular: dict[str, Any]
     # retrieval
     recall: float
@@ -107,6 +109,7 @@ class Drift(TypedDict, total=False):
     label_agreement: float
     probability_change: float
     search_overlap: float
+    recommendation_overlap: float
     labels_compared_on: Literal["dataset", "generated texts"]
 
 
@@ -125,7 +128,18 @@ class JobResult(Evaluation, total=False):
     language: str
     word_weight: float
     read_pairs: Read
-    # search and classifier
+    # recommender
+    items: int
+    items_without_events: int
+    feature_columns: list[str]
+    order_matters: bool
+    recency: float
+    pair_weight: float
+    read_items: Read
+    # apply
+    output: str
+    rows: int
+    # search, recommender and classifier
     validation: dict[str, Any]
     calibration: dict[str, Any]
     # align

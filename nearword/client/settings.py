@@ -6,9 +6,17 @@ from typing import Any, Literal, TypedDict
 from nearword.client.data import Data, ModelRef, Word
 
 READING_FIELDS = ("format", "encoding", "document", "delimiter", "member")
-DATASET_FIELDS = ("dataset", "validation_dataset", "pairs_dataset", "datasets", "dictionary", "target_dataset")
-TYPES_THAT_READ_CELLS = ("classifier", "search", "align", "compress")
-TrainingType = Literal["skipgram", "cbow", "count", "cw", "classifier", "search", "bilingual"]
+DATASET_FIELDS = (
+    "items_dataset",
+    "dataset",
+    "validation_dataset",
+    "pairs_dataset",
+    "datasets",
+    "dictionary",
+    "target_dataset",
+)
+TYPES_THAT_READ_CELLS = ("classifier", "search", "recommender", "align", "compress", "apply")
+TrainingType = Literal["skipgram", "cbow", "count", "cw", "classifier", "search", "recommender", "bilingual"]
 EvaluationTask = Literal["similarity", "analogy", "classification", "translation", "next_item", "retrieval"]
 
 
@@ -77,12 +85,17 @@ class TrainingSettings(ReadingOptions, total=False):
     """Orders each session. Default: the order of the rows."""
     holdout_last: int
     """Keep each session's last items out of training, for a `next_item` evaluation."""
+    items_dataset: Data | None
+    """For item sessions: a table with a row for each item, whose columns become the items' fields."""
+    id_column: str | None
+    """The column of the items' ids, or of a search model's documents'. Default: the obvious one."""
     min_count: int
     """Words seen fewer times are left out."""
     phrases: bool
     """Learn collocations such as new_york, and join them in queries too."""
     dim: int | None
-    """Length of the vectors. Default: 100 (128 for `bilingual`, 256 for `search`), or that of `init_from`."""
+    """Length of the vectors. Default: 100 (128 for `bilingual`, up to 256 for `search` and `recommender`), or that
+    of `init_from`."""
     epochs: int | None
     """Passes over the data. Default: chosen from the data; the job's spec then shows it."""
     learning_rate: float | None
@@ -119,12 +132,19 @@ class TrainingSettings(ReadingOptions, total=False):
     """Picks the stopping point, and calibrates the probabilities. Default: parts of `dataset` are held out."""
     word_ngrams: int | None
     """The longest run of words with its own vector. Default: 2, or 1 with `freeze`."""
-    id_column: str | None
-    """For search: the column of the documents' ids. Default: the obvious one, or the row's number, from 1."""
     pairs_dataset: Data | None
     """For search: rows of `query`, `id` and perhaps `relevance`, such as clicks, to learn from."""
     word_weight: float | None
     """For search: the share of BM25 in a hybrid score. Default: chosen on held-out pairs, or 0.35."""
+    feature_columns: str | Sequence[str] | None
+    """The columns of `items_dataset` that feed the vectors; an empty list for none. Default: all that have
+    words."""
+    repeats: bool | None
+    """Recommend items that a history already has. Default: no, unless `init_from` does."""
+    recency: float | None
+    """How fast a history's earlier items fade; 0 if order means nothing. Default: chosen on held-out events."""
+    pair_weight: float | None
+    """The share of the item-to-item term in a recommendation's score. Default: chosen on held-out events."""
     composition: Literal["add", "bigram"]
     """A sentence is the sum of its words, or the sum of tanh over adjacent pairs."""
 
@@ -194,8 +214,23 @@ class EvaluationSettings(ReadingOptions, total=False):
     """For similarity, where a table has several columns of numbers."""
     k: int
     """For next_item and retrieval: how many items are recommended, or documents found."""
-    history: int
-    """For next_item: how many of a session's last known items make the query."""
+    history: int | None
+    """For next_item: how many of a session's last known items make the query. Default: as in `/recommend`."""
+
+
+class ApplySettings(ReadingOptions, total=False):
+    session_column: str | None
+    """Default: as in training, and so for the other two columns."""
+    item_column: str | None
+    time_column: str | None
+    """An empty string says that the rows are in order."""
+    k: int
+    where: Mapping[str, Any] | None
+    """Conditions on the items' fields, as in `/recommend`."""
+    fields: str | Sequence[str]
+    """The items' fields to add as columns."""
+    verbatim: bool
+    """Do not put a ' before ids and fields that a spreadsheet would run."""
 
 
 class TuneSettings(ReadingOptions, total=False):
@@ -207,7 +242,7 @@ class TuneSettings(ReadingOptions, total=False):
 
 
 class TrainingFields(TrainingSettings, total=False):
-    type: Literal["skipgram", "cbow", "count", "cw", "classifier", "search", "bilingual"]
+    type: Literal["skipgram", "cbow", "count", "cw", "classifier", "search", "recommender", "bilingual"]
     model: str
     """The name to publish under."""
     dataset: Data
@@ -229,11 +264,13 @@ class JobFields(ReadingOptions, total=False):
         "cw",
         "classifier",
         "search",
+        "recommender",
         "bilingual",
         "align",
         "import",
         "compress",
         "evaluate",
+        "apply",
         "tune",
     ]
     model: str | ModelRef
@@ -262,6 +299,10 @@ class JobFields(ReadingOptions, total=False):
     """Orders each session. Default: the order of the rows."""
     holdout_last: int
     """Keep each session's last items out of training, for a `next_item` evaluation."""
+    items_dataset: Data | None
+    """For item sessions: a table with a row for each item, whose columns become the items' fields."""
+    id_column: str | None
+    """The column of the items' ids, or of a search model's documents'. Default: the obvious one."""
     dataset: Data | None
     """A table of documents, or text with one a line. The version holds these, and none of `init_from`'s."""
     min_count: int
@@ -269,7 +310,8 @@ class JobFields(ReadingOptions, total=False):
     phrases: bool
     """Learn collocations such as new_york, and join them in queries too."""
     dim: int | None
-    """Length of the vectors. Default: 100 (128 for `bilingual`, 256 for `search`), or that of `init_from`."""
+    """Length of the vectors. Default: 100 (128 for `bilingual`, up to 256 for `search` and `recommender`), or that
+    of `init_from`."""
     epochs: int | None
     """Passes over the data. Default: chosen from the data; the job's spec then shows it."""
     learning_rate: float | None
@@ -306,12 +348,19 @@ class JobFields(ReadingOptions, total=False):
     """Picks the stopping point, and calibrates the probabilities. Default: parts of `dataset` are held out."""
     word_ngrams: int | None
     """The longest run of words with its own vector. Default: 2, or 1 with `freeze`."""
-    id_column: str | None
-    """For search: the column of the documents' ids. Default: the obvious one, or the row's number, from 1."""
     pairs_dataset: Data | None
     """For search: rows of `query`, `id` and perhaps `relevance`, such as clicks, to learn from."""
     word_weight: float | None
     """For search: the share of BM25 in a hybrid score. Default: chosen on held-out pairs, or 0.35."""
+    feature_columns: str | Sequence[str] | None
+    """The columns of `items_dataset` that feed the vectors; an empty list for none. Default: all that have
+    words."""
+    repeats: bool | None
+    """Recommend items that a history already has. Default: no, unless `init_from` does."""
+    recency: float | None
+    """How fast a history's earlier items fade; 0 if order means nothing. Default: chosen on held-out events."""
+    pair_weight: float | None
+    """The share of the item-to-item term in a recommendation's score. Default: chosen on held-out events."""
     datasets: Mapping[str, Data]
     """Two line-aligned files, or the same table twice with a column per language."""
     composition: Literal["add", "bigram"]
@@ -336,8 +385,14 @@ class JobFields(ReadingOptions, total=False):
     """For similarity, where a table has several columns of numbers."""
     k: int
     """For next_item and retrieval: how many items are recommended, or documents found."""
-    history: int
-    """For next_item: how many of a session's last known items make the query."""
+    history: int | None
+    """For next_item: how many of a session's last known items make the query. Default: as in `/recommend`."""
+    where: Mapping[str, Any] | None
+    """Conditions on the items' fields, as in `/recommend`."""
+    fields: str | Sequence[str]
+    """The items' fields to add as columns."""
+    verbatim: bool
+    """Do not put a ' before ids and fields that a spreadsheet would run."""
     spec: TrainingFields
     objective: EvaluationFields
     budget_seconds: float
@@ -363,6 +418,10 @@ class NeighborOptions(TypedDict, total=False):
     """The language of the answers. Default: that of the queries."""
     csls: bool
     """Across languages, rank by CSLS, which marks down words that are near to everything."""
+    where: Mapping[str, Any] | None
+    """Conditions on the fields, all of which must hold: a value, a list of values, or gt, gte, lt and lte."""
+    fields: Sequence[str] | None
+    """The fields that each hit carries. Default: all."""
     allow: Iterable[Word] | None
     """Only find these words."""
     deny: Iterable[Word] | None
@@ -378,6 +437,21 @@ class SearchOptions(TypedDict, total=False):
     """The fields that each hit carries. Default: all."""
     exact: bool
     """Score every passage instead of using the index."""
+
+
+class RecommendOptions(TypedDict, total=False):
+    where: Mapping[str, Any] | None
+    """Conditions on the fields, all of which must hold: a value, a list of values, or gt, gte, lt and lte."""
+    fields: Sequence[str] | None
+    """The fields that each hit carries. Default: all."""
+    allow: Iterable[Word] | None
+    """Only recommend these items."""
+    deny: Iterable[Word] | None
+    """Never recommend these items."""
+    explain: bool
+    """Give each hit the items of the history that count most for it."""
+    exact: bool
+    """Score every item instead of using the index."""
 
 
 class SimilarityOptions(TypedDict, total=False):

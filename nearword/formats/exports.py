@@ -84,6 +84,8 @@ def _note(model: MappedModel, space: Space) -> str:
         "phrases": space.pipeline.phrases,
         "subwords": space.info.guesses_words,
         "documents": model.documents,
+        "recommendations": model.head_config.recommender,
+        "fields": space.records,
         "stemming": space.info.terms,
         "window scorer": "hidden_weights" in model.heads,
         "other language": len(model.spaces) > 1,

@@ -1,9 +1,9 @@
 """The description of a model. docs/architecture.md gives the whole layout of its files.
 
 manifest.json
-spaces/<n>/   one language: vocabulary, phrases, vectors, norms, index, extras
+spaces/<n>/   one language: vocabulary, phrases, vectors, norms, index, extras; or items, with their records
 documents/    a search model's collection: records, passages' vectors and index, BM25
-heads/*.npy   whatever else the model keeps: output vectors, a classifier, a window scorer
+heads/*.npy   whatever else the model keeps: output vectors, a classifier, a window scorer, pairs of items
 """
 
 from typing import Any, Literal
@@ -61,23 +61,6 @@ class IndexInfo(Stored):
     """Otherwise they are made from the matrix when the index is opened."""
 
 
-class SpaceInfo(Stored):
-    language: Language | None = None  # only in a model of two
-    tokenizer: Tokenizer
-    foreign_words: bool = False
-    subwords: Ngrams | None = None
-    terms: Terms | None = None
-    piece_pooling: PiecePooling | None = None  # of an imported static model
-    vocabulary_size: int = Field(ge=1, lt=2**31)
-    total_count: int = Field(ge=0)
-    index: IndexInfo
-
-    @property
-    def guesses_words(self) -> bool:
-        """Whether a word that the vocabulary lacks may still get a vector."""
-        return bool(self.subwords or self.piece_pooling)
-
-
 FieldType = Literal["text", "list", "number", "time", "boolean"]
 
 
@@ -88,6 +71,28 @@ class RecordsInfo(Stored):
     fields: dict[str, FieldType]
 
 
+class ItemsInfo(RecordsInfo):
+    title_column: str | None
+
+
+class SpaceInfo(Stored):
+    language: Language | None = None  # only in a model of two
+    tokenizer: Tokenizer
+    foreign_words: bool = False
+    subwords: Ngrams | None = None
+    terms: Terms | None = None
+    piece_pooling: PiecePooling | None = None  # of an imported static model
+    items: ItemsInfo | None = None  # its rows' fields
+    vocabulary_size: int = Field(ge=1, lt=2**31)
+    total_count: int = Field(ge=0)
+    index: IndexInfo
+
+    @property
+    def guesses_words(self) -> bool:
+        """Whether a word that the vocabulary lacks may still get a vector."""
+        return bool(self.subwords or self.piece_pooling)
+
+
 class DocumentsInfo(RecordsInfo):
     text_columns: list[str]
     """The fields whose words are searched, in order."""
@@ -95,6 +100,20 @@ class DocumentsInfo(RecordsInfo):
     word_weight: float = Field(ge=0, le=1)
     """The share of BM25 in a hybrid score."""
     index: IndexInfo
+
+
+class RecommenderInfo(Stored):
+    """How a history is read. The defaults are those of item vectors from a word model."""
+
+    recency: float = Field(0, ge=0, le=4)
+    """The item that is n from the end weighs 1 / n to this power. At 0, order does not matter."""
+    longest_history: int = Field(5, ge=1, le=10_000)
+    """Earlier items only count as seen."""
+    pair_weight: float = Field(0, ge=0, le=1)
+    """The share of the item-to-item term in a score."""
+    untouched_discount: float = Field(1, ge=0, le=1)
+    """What the cosine of an item with no events is multiplied by."""
+    repeats: bool = False
 
 
 class HeadConfig(Stored):
@@ -108,6 +127,7 @@ class HeadConfig(Stored):
     word_ngrams: int = Field(1, ge=1, le=5)
     calibration: Calibration = Calibration()
     unseen_length: float = Field(1.0, gt=0, le=1e6)  # of a search model's vector for a word that it never saw
+    recommender: RecommenderInfo | None = None
 
 
 class Origin(Stored):
@@ -153,6 +173,8 @@ class Manifest(Stored):
             "tokenizer": self.spaces[0].tokenizer.name,
             "subwords": self.spaces[0].guesses_words,
             "documents": self.documents and self.documents.model_dump(),
+            "items": (items := self.spaces[0].items) and items.model_dump(),
+            "recommender": (recommender := self.head_config.recommender) and recommender.model_dump(),
             "labels": self.head_config.labels,
             "basis": self.head_config.basis,
             "parent": self.parent,

@@ -7,7 +7,8 @@ from pathlib import Path
 from nearword.errors import BadInput, Conflict, quoted
 from nearword.models.documents.collection import Documents
 from nearword.models.files import Files
-from nearword.models.manifest import FORMAT_VERSION, MANIFEST_NAME, Manifest
+from nearword.models.items.recommender import Pairs, Recommender
+from nearword.models.manifest import FORMAT_VERSION, MANIFEST_NAME, Manifest, RecommenderInfo
 from nearword.models.nearest.indexed_rows import IndexedRows
 from nearword.models.nearest.upgrades import upgraded_space_files
 from nearword.models.space import Space
@@ -32,11 +33,32 @@ class MappedModel:
             for number, info in enumerate(self.manifest.spaces)
         ]
         self.documents = Documents(files.under("documents"), held) if (held := self.manifest.documents) else None
+        self._recommender: Recommender | None = None
 
     @cached_property
     def encoder(self) -> TextEncoder:
         """A search model's text encoder."""
         return TextEncoder(self.spaces[0], self.heads, self.head_config.unseen_length)
+
+    @property
+    def recommender(self) -> Recommender:
+        """What recommends items. Any model of item sessions has one."""
+        space = self.spaces[0]
+        if not space.holds_items:
+            raise BadInput(
+                f"{self.ref} was not trained on item sessions. Train a model of type recommender on them.",
+                "wrong_model_type",
+            )
+        if not (self._recommender and self._recommender.searcher is space.searcher):  # an index may have been rebuilt
+            heads = self.heads
+            self._recommender = Recommender(
+                self.head_config.recommender or RecommenderInfo(),
+                space.searcher,
+                space.vocabulary.counts,
+                heads.get("history_vectors"),
+                Pairs(heads["pair_rows"], heads["pair_weights"]) if "pair_rows" in heads else None,
+            )
+        return self._recommender
 
     def indexed_rows(self) -> dict[str, IndexedRows]:
         """List the matrices that may have an index, by their folders."""

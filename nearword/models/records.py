@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 import orjson
 
-from nearword.arrays import Array, Flags, Ints
-from nearword.errors import BadInput, quoted
+from nearword import limits
+from nearword.arrays import Array, Flags, Floats, Ints, rounded
+from nearword.errors import BadInput, TooLarge, quoted
 from nearword.models.files import Files
 from nearword.models.manifest import FieldType, RecordsInfo
 from nearword.models.vocabulary import Vocabulary
@@ -51,6 +52,7 @@ class Records:
         self.ids = Vocabulary(files.under("ids"))
         self._places = {name: place for place, name in enumerate(info.fields)}
         self._cells = files["cells.bin"]  # each as JSON, one field after another
+        self.bytes_per_row = len(self._cells) / info.count
         self._cell_offsets = files.array("cell_offsets")
         ordered = [name for name, kind in info.fields.items() if kind in ORDERED_TYPES]
         self._numbers = dict(zip(ordered, files.array("numbers"), strict=True))
@@ -75,7 +77,7 @@ class Records:
         starts, stops = self._spans(rows, names)
         spans = zip(starts.ravel().tolist(), stops.ravel().tolist(), strict=True)
         values = iter([orjson.loads(self._cells[start:stop]) if stop > start else None for start, stop in spans])
-        return [dict(zip(names, values, strict=False)) for _ in rows]
+        return [dict(zip(names, values, strict=False)) for _ in range(len(rows))]
 
     def _place(self, name: str) -> int:
         if name not in self._places:
@@ -155,9 +157,44 @@ class Records:
             raise BadInput(message, "not_comparable") from None
 
 
+class FieldReader:
+    """Gives the fields of one answer's hits, up to the limit on their size."""
+
+    def __init__(self, records: Records | None, names: Sequence[str] | None = None) -> None:
+        """Without `names`, a hit carries every field."""
+        if names and not records:
+            raise no_fields("fields")
+        self._records = records
+        self.names = list(records.info.fields if records and names is None else dict.fromkeys(names or ()))
+        self._bytes = 0
+
+    def of(self, rows: Ints) -> list[dict[str, Any]]:
+        if not (self._records and self.names):
+            return [{} for _ in range(len(rows))]
+        self._bytes += self._records.size_of(rows, self.names)
+        if self._bytes > limits.ANSWER_FIELD_BYTES:
+            raise TooLarge(
+                f"The hits' fields are over the limit of {limits.ANSWER_FIELD_BYTES:,} bytes. "
+                "Name the `fields` that you need, lower `k`, or send smaller batches."
+            )
+        return self._records.fields(rows, self.names)
+
+
+def listed_hits(ids: Vocabulary, fields: FieldReader, rows: Ints, scores: Floats) -> list[dict[str, Any]]:
+    columns = ids.words(rows), rounded(scores, 6).tolist(), fields.of(rows)
+    return [{"id": id, "score": score, "fields": own} for id, score, own in zip(*columns, strict=True)]
+
+
+def no_fields(option: str) -> BadInput:
+    return BadInput(
+        f"This model has no fields for `{option}`. Leave it out, or train on item sessions with `items_dataset`.",
+        "no_fields",
+    )
+
+
 def rows_of_ids(known: Vocabulary, ids: Sequence[str]) -> Ints:
     """Find the rows of ids as they stand, or else as they were before a spreadsheet made 101.0 of 101."""
     rows = known.rows(ids)
-    missing = np.flatnonzero(rows < 0)
-    rows[missing] = known.rows([ITEM_IDS.normalize(ids[at].strip()) for at in missing.tolist()])
+    if len(missing := np.flatnonzero(rows < 0)):
+        rows[missing] = known.rows([ITEM_IDS.normalize(ids[at].strip()) for at in missing.tolist()])
     return rows

@@ -12,8 +12,10 @@ from nearword.bags import Bags, offsets_of
 from nearword.errors import BadInput, NearwordError, UnknownWord, quoted
 from nearword.models import unknown_words
 from nearword.models.files import Files
+from nearword.models.items.titles import Titles
 from nearword.models.manifest import SpaceInfo
 from nearword.models.nearest.indexed_rows import IndexedRows
+from nearword.models.records import Records
 from nearword.models.vocabulary import UNKNOWN, Vocabulary
 from nearword.text.phrases import JOINER
 from nearword.text.pieces import PieceEncoder, PieceTokenizer
@@ -49,6 +51,8 @@ class Space(IndexedRows):
         phrases = frozenset(map(tuple, json.loads(bytes(files["phrases.json"]))))
         self.pipeline = Pipeline(info.tokenizer, phrases, info.foreign_words, self.vocabulary.knows, info.terms)
         self.extras = files.under("extras").arrays()
+        self.records = Records(files.under("records"), info.items) if info.items else None
+        self.titles = Titles(files.under("records/titles")) if info.items and info.items.title_column else None
 
     @cached_property
     def pieces(self) -> PieceTokenizer | None:
@@ -98,6 +102,8 @@ class Space(IndexedRows):
 
     def _tokens_for(self, word: str, row: int) -> list[str]:
         """Choose the tokens that stand for a word which the vocabulary does not have in that spelling."""
+        if row == UNKNOWN and self.titles:
+            row = self.titles.row(word)
         if row != UNKNOWN:
             return self.vocabulary.words([row])
         if len(word) > _LONGEST_RESPELT_WORD:
@@ -164,7 +170,19 @@ class Space(IndexedRows):
             problem += f", nor is its part {quoted(unknown[0])}"
         close = self._suggestions(word, tokens, unknown[0]) if suggest and len(word) <= _LONGEST_RESPELT_WORD else []
         remedy = f"Did you mean {', '.join(map(quoted, close))}?" if close else self.remedy_for_unknown
+        if suggest and not close and (titled := self._with_title(word)):
+            close = list(titled)
+            remedy = f"Did you mean {', '.join(f'{quoted(id)} for {quoted(title)}' for id, title in titled.items())}?"
         return UnknownWord(f"{problem}. {remedy}", unknown=unknown, suggestions=close)
+
+    def _with_title(self, text: str) -> dict[str, str]:
+        """Give the ids and titles of a few items whose titles have a text's words. A number is taken for an id."""
+        column = self.info.items and self.info.items.title_column
+        if not (column and self.titles and self.records) or text.isdigit():
+            return {}
+        rows = np.array(self.titles.search(text, unknown_words.SUGGESTIONS), np.int64)
+        titles = (str(fields[column]) for fields in self.records.fields(rows, [column]))
+        return dict(zip(self.vocabulary.words(rows), titles, strict=True))
 
     def _suggestions(self, word: str, tokens: list[str], unknown: str) -> list[str]:
         holds_ids = self.holds_items or (self.info.foreign_words and self.info.tokenizer.name == "whitespace")

@@ -5,7 +5,7 @@ from typing import Any
 
 from nearword.models.vocabulary import Vocabulary
 
-_SUGGESTIONS = 5
+SUGGESTIONS = 5
 _DIGITS = re.compile(r"\d+")
 
 
@@ -19,8 +19,8 @@ def suggestions(vocabulary: Vocabulary, word: str, holds_ids: bool, is_foreign: 
         close = [other for other in close if _bare(other) == _bare(word)]
     close = [other for other in close if _DIGITS.findall(other) == _DIGITS.findall(word)]
     # Such vocabularies often wrap a word, as in /c/en/river, river_NOUN or Toy Story (1995).
-    wrapped = vocabulary.containing(word, _SUGGESTIONS) if holds_ids or is_foreign else []
-    return list(dict.fromkeys(wrapped + close))[:_SUGGESTIONS]
+    wrapped = vocabulary.containing(word, SUGGESTIONS) if holds_ids or is_foreign else []
+    return list(dict.fromkeys(wrapped + close))[:SUGGESTIONS]
 
 
 def _bare(word: str) -> str:

@@ -92,8 +92,14 @@ class Vocabulary:
 
     def with_prefix(self, prefix: str, start: int = 0) -> Iterator[int]:
         """Yield rows from `start` on whose words begin with the prefix."""
-        pattern = re.compile(re.escape(_MARK + prefix.encode()[:_LONGEST_PREFIX]))
-        row = start
+        return self._having(_MARK + prefix.encode()[:_LONGEST_PREFIX], start)
+
+    def with_part(self, part: str) -> Iterator[int]:
+        """Yield the rows whose words have this text anywhere in them."""
+        return self._having(part.encode(), 0)
+
+    def _having(self, spelling: bytes, row: int) -> Iterator[int]:
+        pattern = re.compile(re.escape(spelling))
         while row < len(self) and (found := pattern.search(self._text, self._mark_at[row])):
             row = bisect_right(self._mark_at, found.start())
             yield row - 1

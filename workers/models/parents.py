@@ -1,7 +1,7 @@
 """Starting from another model."""
 
-from app.specs.base import DEFAULT_DIM
-from app.specs.task_models import ClassifierSpec, SearchSpec
+from app.specs.base import DEFAULT_DIM, SgdFields
+from app.specs.task_models import ClassifierSpec
 from app.specs.word_models import WindowSpec
 from nearword.errors import BadInput
 from nearword.models.model import MappedModel
@@ -10,9 +10,7 @@ from workers.training.callbacks import Callbacks
 from workers.training.drafts import SpaceDraft
 
 
-def resolve_dim(
-    spec: WindowSpec | ClassifierSpec | SearchSpec, parent: MappedModel | None, default: int = DEFAULT_DIM
-) -> int:
+def resolve_dim(spec: SgdFields, parent: MappedModel | None, default: int = DEFAULT_DIM) -> int:
     if not parent:
         return spec.dim or default
     if spec.dim not in (None, parent.manifest.dim):

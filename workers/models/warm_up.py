@@ -12,11 +12,13 @@ from workers.training.callbacks import Callbacks
 from workers.training.inputs import LocalInputs
 
 _TEXT = "".join(f"__label__{line % 2} one two three\n" for line in range(4))
+_EVENTS = "".join(f"{event // 3},{event % 5}\n" for event in range(12))
 _SPECS: list[dict[str, Any]] = [  # the likeliest first
     {"type": "skipgram", "epochs": 1},
     {"type": "cbow", "epochs": 1},
     {"type": "classifier", "epochs": 1},
     {"type": "search", "epochs": 1},
+    {"type": "recommender", "epochs": 1, "dim": 8, "session_column": "1", "item_column": "2"},
     {"type": "skipgram", "epochs": 1, "dim": 8, "subwords": True},
     {"type": "cbow", "epochs": 1, "dim": 8, "loss": "hierarchical"},
     {"type": "count", "dim": 2},
@@ -27,10 +29,10 @@ def exercises(scratch: Scratch) -> Iterator[bool]:
     """Train a tiny model of each common kind. It yields after each, so that a job can go first."""
     try:
         for fields in _SPECS:
-            every_word = {} if fields["type"] == "search" else {"min_count": 1}
+            every_word = {} if fields["type"] in ("search", "recommender") else {"min_count": 1}
             spec = parse_spec({"model": "none", "dataset": "text", **every_word, **fields})
             with scratch.folder() as folder:
-                (folder / "text").write_text(_TEXT)
+                (folder / "text").write_text(_EVENTS if "item_column" in fields else _TEXT)
                 inputs = LocalInputs(folder, {"text": Source(folder / "text", "warm-up")})
                 resolved = model_type(spec.type).resolve(spec, inputs, Callbacks())
                 model_type(spec.type).fit(resolved.config, resolved.data, Callbacks())

@@ -1,5 +1,6 @@
-"""Carrying out one assignment inside the runner: an evaluation, or a model that is resolved, fitted and stored."""
+"""Carrying out one assignment inside the runner: an evaluation, a table, or a model that is fitted and stored."""
 
+import hashlib
 from collections.abc import Callable
 from typing import Any
 
@@ -7,13 +8,15 @@ import faiss
 from threadpoolctl import threadpool_limits
 
 from app.catalog.outcome import Outcome
+from app.catalog.tables import Dataset
 from app.settings import Settings
 from app.specs import parse_spec
-from app.specs.assessment import EvaluateSpec, TrialSpec
+from app.specs.assessment import ApplySpec, EvaluateSpec, TrialSpec
 from app.specs.base import JobSpec
 from app.storage import Storage
 from app.storage.disk import files_in
 from nearword.models.model import MappedModel
+from workers.apply import apply
 from workers.evaluation import evaluate
 from workers.evaluation.task import Part
 from workers.models import model_type
@@ -48,7 +51,19 @@ class _Execution:
             if isinstance(self._spec, EvaluateSpec):
                 model = self._inputs.model(self._spec.model)
                 return self._outcome(evaluate(self._spec, model, self._inputs, self._callbacks))
+            if isinstance(self._spec, ApplySpec):
+                return self._make_table(self._spec)
             return self._make_model()
+
+    def _make_table(self, spec: ApplySpec) -> Outcome:
+        with self._storage.staging.folder() as folder:
+            path = folder / Dataset.FILE_NAME
+            apply(spec, self._inputs.model(spec.model), self._inputs, self._callbacks, path)
+            with path.open("rb") as file:
+                sha256 = hashlib.file_digest(file, "sha256").hexdigest()
+            fields = {"bytes": path.stat().st_size, "sha256": sha256, "format": "csv", "document": "line"}
+            self._storage.put(folder, self._assignment.output_key)
+        return self._outcome(None)._replace(dataset={"name": f"{spec.model.replace('@', '-')}.csv", **fields})
 
     def _fit(self) -> Draft | Finished:
         kind = model_type(self._spec.type)

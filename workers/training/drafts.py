@@ -13,7 +13,7 @@ from nearword.arrays import Array, Floats, Ints, batches
 from nearword.errors import BadInput
 from nearword.models.documents.ranking import MOST_SCANNED
 from nearword.models.files import Files, by_file_name
-from nearword.models.manifest import MANIFEST_NAME, DocumentsInfo, HeadConfig, IndexInfo, Manifest, SpaceInfo
+from nearword.models.manifest import MANIFEST_NAME, DocumentsInfo, HeadConfig, IndexInfo, ItemsInfo, Manifest, SpaceInfo
 from nearword.models.model import MappedModel
 from nearword.models.nearest.indexing import build_index
 from nearword.models.space import Space
@@ -27,6 +27,16 @@ _BLOCK_FLOATS = 1 << 20
 
 
 @dataclass
+class RecordsDraft:
+    info: ItemsInfo
+    files: Files
+
+    @classmethod
+    def copy_of(cls, space: Space) -> "RecordsDraft | None":
+        return cls(space.info.items, space.files.under("records")) if space.info.items else None
+
+
+@dataclass
 class SpaceDraft:
     words: list[str]
     counts: Ints
@@ -36,6 +46,8 @@ class SpaceDraft:
     subwords: Ngrams | None = None
     extras: dict[str, VectorStore] = field(default_factory=dict)
     piece_pooling: PiecePooling | None = None
+    records: RecordsDraft | None = None  # a row for each word
+    sample_queries: Floats | None = None  # on which to calibrate the index, if not on its words
 
     @classmethod
     def copy_of(cls, space: Space) -> "SpaceDraft":
@@ -81,7 +93,9 @@ class Draft:
     def write(self, folder: Path, provenance: Provenance, indexed: bool = True) -> Manifest:
         """Fill an empty folder with the model's files."""
         save_all(folder / "heads", self.heads)
-        index_words = indexed and not self.documents  # a search model is seldom asked for a word's neighbours
+        # A search model is seldom asked for a word's neighbours, and a small recommender scores every item.
+        is_scanned = self.head_config.recommender and self.spaces[0].sample_queries is None
+        index_words = indexed and not (self.documents or is_scanned)
         spaces = [_write_space(space, folder / "spaces" / str(at), index_words) for at, space in enumerate(self.spaces)]
         manifest = Manifest(
             **vars(provenance),
@@ -113,6 +127,10 @@ def _write_space(space: SpaceDraft, folder: Path, indexed: bool) -> SpaceInfo:
     save_all(folder / "extras", space.extras)
     Vocabulary.write(folder, space.words, space.counts)
     (folder / "phrases.json").write_text(json.dumps(sorted(space.pipeline.phrases)))
+    if space.records:
+        _copy_files(space.records.files, folder / "records")
+    if space.sample_queries is not None:
+        save_all(folder, {"sample_queries": space.sample_queries})
     vectors, norms = _save_norms(folder)
     return SpaceInfo(
         language=space.language,
@@ -121,9 +139,10 @@ def _write_space(space: SpaceDraft, folder: Path, indexed: bool) -> SpaceInfo:
         subwords=space.subwords,
         terms=space.pipeline.terms,
         piece_pooling=space.piece_pooling,
+        items=space.records and space.records.info,
         vocabulary_size=len(space.words),
         total_count=int(space.counts.sum()),
-        index=build_index(folder, vectors, norms) if indexed else IndexInfo(kind="none"),
+        index=build_index(folder, vectors, norms, space.sample_queries) if indexed else IndexInfo(kind="none"),
     )
 
 

@@ -84,6 +84,7 @@ class Schedule:
     threads: int
     progress: tuple[float, float] = (0.1, 0.95)  # the part of the job that this run is
     name: str = "training"  # tells apart the runs of a job that has several
+    is_main: bool = True  # whether its epochs are the job's history
 
 
 def _steps(schedule: Schedule, chunks: int, epoch: int) -> list[Step]:
@@ -136,7 +137,8 @@ class _Run:
         self.history.append(record | self.objective.after_epoch(len(self.history), mean))
         self.tallies = []
         self.seconds = 0.0
-        self.callbacks.history = list(self.history)
+        if self.schedule.is_main:
+            self.callbacks.history = list(self.history)
 
     def _work(self, waiting: Iterator[Step]) -> None:
         """Train until the epoch ends or a checkpoint is due."""

@@ -1,12 +1,12 @@
 """A table of records as the files that nearword.models.records reads."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 import orjson
 
 from app.readers.field_types import Column
-from app.readers.record_tables import RecordTable
 from nearword.arrays import Array, Ints
 from nearword.bags import offsets_of
 from nearword.models.manifest import FieldType, RecordsInfo
@@ -15,18 +15,19 @@ from nearword.models.vocabulary import Vocabulary
 from workers.training.drafts import save_all
 
 
-def write_records(table: RecordTable, folder: Path) -> RecordsInfo:
-    """Save the ids, and every other column as a field."""
-    count = len(table.ids)
-    Vocabulary.write(folder / "ids", table.ids, np.zeros(count, np.int32))
+def write_records(
+    ids: list[str], id_column: str | None, columns: Iterable[tuple[str, Column]], folder: Path
+) -> RecordsInfo:
+    """Save some ids, and their fields by name."""
+    count = len(ids)
+    Vocabulary.write(folder / "ids", ids, np.zeros(count, np.int32))
     fields: dict[str, FieldType] = {}
     lengths = [np.empty(0, np.int64)]
     numbers = [np.empty((0, count))]
     hashes = [np.empty(0, np.uint64)]
     rows: list[Ints] = [np.empty(0, np.int32)]
     with (folder / "cells.bin").open("wb") as file:
-        for place, name in enumerate(name for name in table.cells if name != table.id_column):
-            column = table.field(name)
+        for place, (name, column) in enumerate(columns):
             fields[name] = column.type
             cells = (b"" if value is None else orjson.dumps(value) for value in column.values)
             lengths.append(np.fromiter(map(file.write, cells), np.int64, count))
@@ -45,7 +46,7 @@ def write_records(table: RecordTable, folder: Path) -> RecordsInfo:
     }
     save_all(folder, arrays)
     np.save(folder / "numbers.npy", np.concatenate(numbers))  # with NaN, which `save_all` takes for divergence
-    return RecordsInfo(count=count, id_column=table.id_column, fields=fields)
+    return RecordsInfo(count=count, id_column=id_column, fields=fields)
 
 
 def _numbers(column: Column) -> Array:

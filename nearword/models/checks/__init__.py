@@ -26,6 +26,7 @@ from nearword.models.checks.arrays import (
     within,
 )
 from nearword.models.checks.documents import DOCUMENT_FILES, check_documents, check_encoder
+from nearword.models.checks.items import ITEM_FILES, RECOMMENDER_HEADS, check_items, check_recommender
 from nearword.models.checks.pieces import check_piece_tokenizer
 from nearword.models.files import Files
 from nearword.models.manifest import MANIFEST_NAME, Stored
@@ -51,7 +52,7 @@ KNOWN_RULES = {
 _FILE_NAME = re.compile(
     r"manifest\.json|spaces/[01]/(words\.bin|lists\.bin|phrases\.json)"
     r"|(heads|spaces/[01]|spaces/[01]/extras)/[a-z_]{1,40}(\.[a-z]{1,20})?\.npy"
-    rf"|documents/({DOCUMENT_FILES})"
+    rf"|documents/({DOCUMENT_FILES})|spaces/0/{ITEM_FILES}"
 )
 _FIRST_ARCHIVED_FORMAT = 3
 
@@ -86,6 +87,8 @@ def checked_model(files: Files, ref: str) -> MappedModel:
         _check_vocabulary(space)
         _check_vectors(space, model)
         check_index(space, model.manifest.dim)
+        check_items(space)
+    check_recommender(model)
     check_encoder(model)
     if model.documents:
         check_documents(model.documents, model.manifest.dim)
@@ -107,6 +110,8 @@ def _check_names(model: MappedModel) -> None:
     if config.labels:
         heads |= {"ngram_hashes", "ngram_vectors", "label_weights", "label_bias", "trained_texts"}
         extras.add("importance")
+    if config.recommender:
+        heads |= set(RECOMMENDER_HEADS)
     if len(model.spaces) > 1:
         extras.add("hubness")
     if model.documents:

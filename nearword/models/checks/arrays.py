@@ -22,6 +22,7 @@ FLOATS = ("<f4",)
 _SHORT_FLOATS = ("<f2", "<f4")
 INTEGERS = ("<i4", "<i8")
 HASHES = ("<u4", "<u8")
+LONG_HASHES = ("<u8",)
 
 
 def parse_json(data: bytes | memoryview) -> Any:
@@ -81,6 +82,8 @@ def check_index(rows: IndexedRows, dim: int) -> None:
     info = rows.info.index
     size = len(rows.norms)
     require(info.kind == "none" or dim <= limits.DIM, "it has too many dimensions for an index")
+    if rows.sample_queries is not None:
+        check_array("sample_queries", rows.sample_queries, FLOATS, ANY, dim)
     if info.kind == "flat":
         require(fits_flat_index(int(np.count_nonzero(rows.norms > 0)), dim), "it is too large for a flat index")
     if info.kind != "ivf-pq":

@@ -11,6 +11,7 @@ from nearword.models.checks.arrays import (
     ANY,
     FLOATS,
     INTEGERS,
+    LONG_HASHES,
     check_array,
     check_index,
     check_matrix,
@@ -29,7 +30,6 @@ DOCUMENT_FILES = (
     r"lists\.bin|records/cells\.bin|(records/ids|words/spellings)/words\.bin"
     r"|(records/|records/ids/|words/|words/spellings/)?[a-z_]{1,40}(\.[a-z]{1,20})?\.npy"
 )
-_LONG_HASHES = ("<u8",)
 _CELLS_AT_ONCE = 100_000
 _CELL_TYPES = {"text": (str,), "time": (str,), "list": (list,), "number": (int, float), "boolean": (bool,)}
 
@@ -39,7 +39,7 @@ def check_encoder(model: MappedModel) -> None:
         return
     require(len(model.spaces) == 1 and model.spaces[0].info.terms, "its documents have no encoder")
     require(model.manifest.dim <= limits.DIM, "it has too many dimensions")
-    check_array("trained_queries", model.heads["trained_queries"], _LONG_HASHES, ANY)
+    check_array("trained_queries", model.heads["trained_queries"], LONG_HASHES, ANY)
     if model.heads.keys() & {"piece_vectors", "piece_tokenizer"}:
         size = check_piece_tokenizer(model.heads["piece_tokenizer"])
         check_matrix(model.heads, "piece_vectors", size, model.manifest.dim)
@@ -50,12 +50,10 @@ def check_documents(documents: Documents, dim: int) -> None:
     check_matrix({"vectors": documents.vectors}, "vectors", info.passages, dim)
     check_array("norms", documents.norms, FLOATS, info.passages)
     check_index(documents, dim)
-    if documents.sample_queries is not None:
-        check_array("sample_queries", documents.sample_queries, FLOATS, ANY, dim)
     check_array("owners", documents.owners, ("<i4",), info.passages)
     steps = np.diff(documents.owners, prepend=-1)
     require(within(steps, 2) and steps[0] and steps.sum() == info.count, "its passages do not fit its documents")
-    _check_records(documents.files.under("records"), info)
+    check_records(documents.files.under("records"), info)
     _check_word_index(documents.files.under("words"), info.passages, info.count)
 
 
@@ -67,12 +65,12 @@ def _check_offsets(name: str, offsets: Array, runs: int, entries: int) -> None:
 
 def _check_lookup(files: Files, hashes_name: str, rows_name: str, rows: int) -> None:
     """Check sorted hashes, and the row that each stands for."""
-    check_array(hashes_name, files.array(hashes_name), _LONG_HASHES, ANY)
+    check_array(hashes_name, files.array(hashes_name), LONG_HASHES, ANY)
     check_array(rows_name, files.array(rows_name), ("<i4",), len(files.array(hashes_name)))
     require(within(files.array(rows_name), rows), f"{rows_name} names rows that it lacks")
 
 
-def _check_records(files: Files, info: RecordsInfo) -> None:
+def check_records(files: Files, info: RecordsInfo) -> None:
     require(len(info.fields) <= limits.FIELDS, "it has too many fields")
     check_words(files.under("ids"), info.count)
     _check_lookup(files, "value_hashes", "value_rows", info.count)
@@ -92,7 +90,7 @@ def _check_records(files: Files, info: RecordsInfo) -> None:
 
 
 def _check_word_index(files: Files, passages: int, documents: int) -> None:
-    check_array("term_hashes", files.array("term_hashes"), _LONG_HASHES, ANY)
+    check_array("term_hashes", files.array("term_hashes"), LONG_HASHES, ANY)
     rows = files.array("posting_rows")
     check_array("posting_rows", rows, INTEGERS, ANY)
     require(within(rows, passages), "posting_rows names passages that it lacks")

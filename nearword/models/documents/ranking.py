@@ -7,7 +7,7 @@ import numpy as np
 from nearword.arrays import Flags, Floats, Ints, top_columns
 from nearword.models.documents.collection import Documents
 from nearword.models.documents.queries import Query, RareWord
-from nearword.models.nearest.searcher import Filter, Found
+from nearword.models.nearest.searcher import CALIBRATED, Filter, Found
 from nearword.options import SearchMode
 from nearword.text.hashing import find_hashes
 
@@ -19,7 +19,6 @@ _LEAST_SAVING = 100  # passages for each candidate, or a scan is as fast
 _WIDENING = 4
 _FIRST_PAGE = 10
 _KEPT_PLACES = 3  # its last, for the documents of rare words
-_CALIBRATED = np.zeros(1, np.int64)  # the index's one band
 
 
 class Ranking(NamedTuple):
@@ -76,7 +75,7 @@ class _Scorer:
     def best_of_candidates(self, depth: int) -> Found | None:
         """Score only the passages that may be among the best. None if the `depth` nearest are of too few documents."""
         documents = self._documents
-        nearest = documents.searcher.search(self._query.vector[None], depth, Filter(self.allowed), _CALIBRATED)
+        nearest = documents.searcher.search(self._query.vector[None], depth, Filter(self.allowed), CALIBRATED)
         rows = nearest.rows[nearest.rows >= 0]
         if len(np.unique(documents.owners[rows])) < self._ranking.k:
             return None

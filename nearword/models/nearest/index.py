@@ -45,6 +45,20 @@ class _Reach(NamedTuple):
     excess: Floats  # the most that a list at each place may have; below zero past `probes`
 
 
+class _ThreadsFor:
+    """Gives FAISS only as many threads as some queries are worth. The setting is the calling thread's own."""
+
+    def __init__(self, queries: int) -> None:
+        self._wanted = math.ceil(queries / _QUERIES_PER_THREAD)
+        self._before = faiss.omp_get_max_threads()
+
+    def __enter__(self) -> None:
+        faiss.omp_set_num_threads(min(self._before, self._wanted))
+
+    def __exit__(self, *_: object) -> None:
+        faiss.omp_set_num_threads(self._before)
+
+
 class Index(ABC):
     def __init__(self, info: IndexInfo, vectors: VectorStore, norms: Floats) -> None:
         self.info = info
@@ -63,14 +77,18 @@ class Index(ABC):
         Rows are padded with -1. `words` are the queries' own rows, if they are words of this space.
         """
         queries = np.ascontiguousarray(queries, np.float32)
-        threads = faiss.omp_get_max_threads()  # this thread's own setting
-        faiss.omp_set_num_threads(min(threads, math.ceil(len(queries) / _QUERIES_PER_THREAD)))
-        try:
+        with _ThreadsFor(len(queries)):
             rows = self._search(queries, depth, words)
-            products = self._inner_products(queries, rows)
-        finally:
-            faiss.omp_set_num_threads(threads)
-        return rows, np.divide(products, self._norms.take(rows), out=products, where=rows >= 0)
+            return rows, self._cosines(queries, rows)
+
+    def cosines(self, queries: Floats, rows: Ints) -> Floats:
+        """Score each unit query against its own rows. The row -1 gives -inf."""
+        with _ThreadsFor(len(queries)):
+            return self._cosines(np.ascontiguousarray(queries, np.float32), np.ascontiguousarray(rows, np.int64))
+
+    def _cosines(self, queries: Floats, rows: Ints) -> Floats:
+        products = self._inner_products(queries, rows)
+        return np.divide(products, self._norms.take(rows), out=products, where=rows >= 0)
 
     @abstractmethod
     def _search(self, queries: Floats, depth: int, words: Ints | None) -> Ints: ...

@@ -21,6 +21,7 @@ _CANDIDATES_PER_CALL = 1 << 21
 # The index is calibrated on words. Other vectors lie between clusters, and need a wider search.
 _COMPOSED_REACH = 4
 _SPARE_DEVIATIONS = 3
+CALIBRATED = np.zeros(1, np.int64)  # the `words` of a query that is like those which the index was calibrated on
 
 # (cosines of some queries with some rows, those queries, those rows) -> the scores to rank by.
 # It may overwrite the cosines.
@@ -80,7 +81,7 @@ class Searcher:
         step = _CANDIDATES_PER_CALL // self.index.candidates_for(depth)
         if len(queries) > max(1, step):
             parts = batches(len(queries), step)
-            return _joined(
+            return joined(
                 [self.search(queries[p], k, only.for_queries(p), None if words is None else words[p]) for p in parts]
             )
         rows, scores = self.index.candidates(queries, depth, words)
@@ -127,7 +128,7 @@ class Searcher:
         usable = self.norms > 0 if only.allowed is None else only.allowed & (self.norms > 0)
         rows = np.flatnonzero(usable)
         parts = batches(len(queries), _SCAN_QUERIES)
-        return _joined([self._scan(queries[p], p, k, rows, only.for_queries(p), rescore) for p in parts])
+        return joined([self._scan(queries[p], p, k, rows, only.for_queries(p), rescore) for p in parts])
 
     def _scan(self, queries: Floats, part: slice, k: int, rows: Ints, only: Filter, rescore: Rescore | None) -> Found:
         best = Found(np.full((len(queries), k), -1), np.full((len(queries), k), -np.inf, np.float32))
@@ -147,6 +148,16 @@ class Searcher:
             best = _merged(best, scores, taken)
         best.rows[best.scores == -np.inf] = -1
         return best
+
+    def cosines_of_each(self, queries: Floats, rows: Ints) -> Floats:
+        """Score each unit query against its own rows, which are in order and padded with -1. Those score -inf."""
+        if self.index:
+            return self.index.cosines(queries, rows)
+        cosines = np.full(rows.shape, -np.inf, np.float32)
+        for at, count in enumerate((rows >= 0).sum(axis=1).tolist()):
+            if count:
+                cosines[at, :count] = self.cosines(queries[at, None], rows[at, :count])[0]
+        return cosines
 
     def cosines(self, queries: Floats, rows: Ints) -> Floats:
         """Score unit queries against some rows, which are in order. A row of zeros scores 0."""
@@ -194,5 +205,5 @@ def _merged(best: Found, scores: Floats, rows: Ints) -> Found:
     return Found(both.rows[each, order], both.scores[each, order])
 
 
-def _joined(parts: list[Found]) -> Found:
+def joined(parts: list[Found]) -> Found:
     return Found(np.concatenate([p.rows for p in parts]), np.concatenate([p.scores for p in parts]))

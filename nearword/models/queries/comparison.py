@@ -49,7 +49,9 @@ def _recipe(manifest: Manifest) -> dict[str, Any]:
             return manifest.dataset_hashes[value], manifest.dataset_options.get(value)
         return value
 
-    return {name: content(value) for name, value in manifest.spec.items() if name not in _INCIDENTAL}
+    # A field that is null is as one that an earlier release did not have.
+    fields = {name: value for name, value in manifest.spec.items() if value is not None}
+    return {name: content(value) for name, value in fields.items() if name not in _INCIDENTAL}
 
 
 class _Pair:

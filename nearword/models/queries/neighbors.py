@@ -13,7 +13,8 @@ from nearword.errors import BadInput, NearwordError, quoted
 from nearword.models.inference.cosmul import cosmul_ratio, shifted_cosine
 from nearword.models.model import MappedModel
 from nearword.models.nearest.searcher import Filter, Found, Rescore
-from nearword.models.queries.requests import NeighborQuery, NeighborSearch, WordSearch
+from nearword.models.queries.requests import NeighborQuery, NeighborSearch, Where, WordSearch
+from nearword.models.records import FieldReader, no_fields
 from nearword.models.slicing import check_answer_size
 from nearword.models.space import Parts, Space
 from nearword.models.text_vectors import embed
@@ -25,17 +26,28 @@ _SLICE_COST = 1 << 18
 _SUGGESTED_PER_BATCH = 5  # close spellings take milliseconds each
 
 
-def listed(space: Space, found: Found, min_score: float | None = None) -> list[Neighbors]:
+def listed(
+    space: Space, found: Found, min_score: float | None = None, fields: FieldReader | None = None
+) -> list[Neighbors]:
     """Spell out each query's neighbours, best first."""
     scores = rounded(found.scores, 6)
     keep = found.rows >= 0 if min_score is None else (found.rows >= 0) & (scores >= min_score)
     words = space.vocabulary.words(found.rows[keep])
     flat = [{"word": word, "score": score} for word, score in zip(words, scores[keep].tolist(), strict=True)]
+    if fields and fields.names:
+        for neighbor, own in zip(flat, fields.of(found.rows[keep]), strict=True):
+            neighbor["fields"] = own
     return by_row(flat, keep)
 
 
-def allowed_rows(space: Space, allow: list[str] | None, deny: list[str] | None, min_count: int | None) -> Flags | None:
-    if allow is None and not deny and not min_count:
+def allowed_rows(
+    space: Space,
+    allow: list[str] | None,
+    deny: list[str] | None,
+    min_count: int | None = None,
+    where: Where | None = None,
+) -> Flags | None:
+    if allow is None and not (deny or min_count or where):
         return None
     allowed = np.full(len(space.vocabulary) + 1, allow is None)  # the last one takes unknown words
     allowed[space.rows(allow or [])] = True
@@ -44,6 +56,10 @@ def allowed_rows(space: Space, allow: list[str] | None, deny: list[str] | None, 
         if not space.info.total_count:
             raise BadInput("This model was imported without word counts. Leave out `min_count`.", "no_counts")
         allowed[:-1] &= space.vocabulary.counts >= min_count
+    if where:
+        if not space.records:
+            raise no_fields("where")
+        allowed[:-1] &= space.records.matching(where)
     return allowed[:-1]
 
 
@@ -74,7 +90,10 @@ def translations(target: Space, queries: Floats, k: int, only: Filter) -> Found:
 
 
 class _Batch:
-    def __init__(self, model: MappedModel, search: NeighborSearch, part: slice, allowed: Flags | None) -> None:
+    def __init__(
+        self, model: MappedModel, search: NeighborSearch, part: slice, allowed: Flags | None, fields: FieldReader
+    ) -> None:
+        self.fields = fields
         self.model = model
         self.search = search
         self.queries = search.queries[part]
@@ -174,7 +193,7 @@ class _Batch:
         return self.target.searcher.search(vectors, k, only, words)
 
     def _record(self, chosen: list[int], found: Found) -> None:
-        for at, neighbors in zip(chosen, listed(self.target, found, self.search.min_score), strict=True):
+        for at, neighbors in zip(chosen, listed(self.target, found, self.search.min_score, self.fields), strict=True):
             result: Fields = {"neighbors": neighbors}
             if at in self.unknown:
                 result["unknown"] = self.unknown[at]
@@ -211,14 +230,18 @@ def plain_row(model: MappedModel, word: str) -> int | None:
 
 def neighbors_of_plain_rows(model: MappedModel, rows: list[int], k: int) -> list[Neighbors]:
     """Answer the commonest query, without the preparation that a mixed batch needs."""
-    return listed(model.spaces[0], model.spaces[0].searcher.search_rows(np.array(rows), k))
+    space = model.spaces[0]
+    found = space.searcher.search_rows(np.array(rows), k)
+    return listed(space, found, None, FieldReader(space.records))
 
 
 def _find_neighbors(model: MappedModel, search: NeighborSearch) -> Iterator[list[Fields | NearwordError]]:
     """Answer the queries in order, a slice at a time."""
-    allowed = allowed_rows(model.space(search.to or search.language), search.allow, search.deny, search.min_count)
+    target = model.space(search.to or search.language)
+    allowed = allowed_rows(target, search.allow, search.deny, search.min_count, search.where)
+    fields = FieldReader(target.records, search.fields)
     for part in batches_by_cost((_cost(query, search.k, model.manifest.dim) for query in search.queries), _SLICE_COST):
-        yield _Batch(model, search, part, allowed).answer()
+        yield _Batch(model, search, part, allowed, fields).answer()
 
 
 def _cost(query: NeighborQuery, k: int, dim: int) -> int:

@@ -80,7 +80,14 @@ class SearchOptions(Strict):
     """Across languages, rank by CSLS, which marks down words that are near to everything."""
 
 
-class NeighborSearch(SearchOptions):
+class FieldOptions(Strict):
+    where: Where | None = Field(None, examples=[{}])
+    """Conditions on the fields, all of which must hold: a value, a list of values, or gt, gte, lt and lte."""
+    fields: Annotated[list[Text], Field(max_length=limits.FIELDS, fail_fast=True)] | None = Field(None, examples=[None])
+    """The fields that each hit carries. Default: all."""
+
+
+class NeighborSearch(FieldOptions, SearchOptions):
     queries: list[NeighborQuery] = Field(
         max_length=limits.BATCH,
         fail_fast=True,
@@ -121,14 +128,10 @@ class RankingOptions(Strict):
     """Rank by `vectors`, by `words` (BM25), or by both."""
 
 
-class DocumentSearch(RankingOptions):
+class DocumentSearch(FieldOptions, RankingOptions):
     queries: list[DocumentQuery] = Field(
         max_length=limits.BATCH, fail_fast=True, examples=[[{"text": "reset my password"}]]
     )
-    where: Where | None = Field(None, examples=[{}])
-    """Conditions on the fields, all of which must hold: a value, a list of values, or gt, gte, lt and lte."""
-    fields: Annotated[list[Text], Field(max_length=limits.FIELDS, fail_fast=True)] | None = Field(None, examples=[None])
-    """The fields that each hit carries. Default: all."""
     exact: bool = False
     """Score every passage instead of using the index."""
 
@@ -140,6 +143,31 @@ class DocumentSearch(RankingOptions):
 
 class TextSearch(RankingOptions):
     q: Text = Field(examples=["reset my password"])
+
+
+class RecommendRequest(FieldOptions):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+    histories: list[WordList] = Field(max_length=limits.BATCH, fail_fast=True, examples=[[["85123A", "71053"], []]])
+    """The ids of each one's items, oldest first."""
+    k: K = DEFAULT_K
+    allow: WordList | None = Field(None, examples=[None])
+    """Only recommend these items."""
+    deny: WordList | None = Field(None, examples=[None])
+    """Never recommend these items."""
+    explain: bool = False
+    """Give each hit the items of the history that count most for it."""
+    exact: bool = False
+    """Score every item instead of using the index."""
+
+    @model_validator(mode="after")
+    def _answer_is_bounded(self) -> Self:
+        _check_answer_items(len(self.histories), self.k)
+        return self
+
+
+class ItemsRequest(Strict):
+    title: Text = Field(examples=["toy story"])
+    k: K = DEFAULT_K
 
 
 class InLanguage(Strict):

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from nearword.answers import Fields
 from nearword.models.model import MappedModel
-from nearword.models.queries import neighbors, projection, requests, search, texts, words
+from nearword.models.queries import items, neighbors, projection, requests, search, texts, words
 from nearword.validation import Strict
 
 
@@ -19,6 +19,8 @@ QUERIES = {
     "POST neighbors": Query(requests.NeighborSearch, neighbors.neighbors),
     "GET search": Query(requests.TextSearch, search.search_text),
     "POST search": Query(requests.DocumentSearch, search.search),
+    "POST recommend": Query(requests.RecommendRequest, items.recommend),
+    "GET items": Query(requests.ItemsRequest, items.items_by_title),
     "GET vocabulary": Query(requests.VocabularyRequest, words.vocabulary),
     "POST vectors": Query(requests.VectorsRequest, words.vectors),
     "POST similarity": Query(requests.SimilarityRequest, words.similarity),

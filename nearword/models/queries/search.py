@@ -2,16 +2,14 @@
 
 from collections.abc import Iterator
 
-from nearword import limits
 from nearword.answers import Fields
-from nearword.arrays import rounded
-from nearword.errors import BadInput, NotFound, TooLarge, quoted
+from nearword.errors import BadInput, NotFound, quoted
 from nearword.models.documents.collection import Documents
 from nearword.models.documents.queries import Query, QueryReader
 from nearword.models.documents.ranking import Ranking, rank
 from nearword.models.model import MappedModel
-from nearword.models.nearest.searcher import Found
 from nearword.models.queries.requests import DocumentQuery, DocumentSearch, TextSearch
+from nearword.models.records import FieldReader, listed_hits
 from nearword.pacing import pace
 
 
@@ -31,8 +29,7 @@ def search(model: MappedModel, request: DocumentSearch) -> Iterator[Fields]:
     reader = query_reader(model)
     allowed = documents.flag_passages(records.matching(request.where)) if request.where else None
     ranking = Ranking(request.k, request.mode, documents.info.word_weight, allowed, request.exact)
-    names = list(records.info.fields) if request.fields is None else list(dict.fromkeys(request.fields))
-    field_bytes = 0
+    fields = FieldReader(records, request.fields)
     yield {"results": []}
     for asked in request.queries:
         pace()
@@ -41,14 +38,7 @@ def search(model: MappedModel, request: DocumentSearch) -> Iterator[Fields]:
         except NotFound as error:
             yield {"results": [{"error": error.as_dict()}]}
             continue
-        found = rank(documents, query, ranking)
-        field_bytes += records.size_of(found.rows, names)
-        if field_bytes > limits.ANSWER_FIELD_BYTES:
-            raise TooLarge(
-                f"The hits' fields are over the limit of {limits.ANSWER_FIELD_BYTES:,} bytes. "
-                "Name the `fields` that you need, lower `k`, or send smaller batches."
-            )
-        hits = _hits(documents, found, names)
+        hits = listed_hits(records.ids, fields, *rank(documents, query, ranking))
         yield {"results": [{"hits": hits, "unknown": query.unknown, "corrections": query.corrections}]}
 
 
@@ -65,9 +55,3 @@ def _read(asked: DocumentQuery, reader: QueryReader, documents: Documents) -> Qu
     if row < 0:
         raise NotFound(f"No document has the id {quoted(asked.id)}. Check it, or search by `text`.", "unknown_document")
     return reader.of_document(row)
-
-
-def _hits(documents: Documents, found: Found, names: list[str]) -> list[Fields]:
-    records = documents.records
-    columns = records.ids.words(found.rows), rounded(found.scores, 6).tolist(), records.fields(found.rows, names)
-    return [{"id": id, "score": score, "fields": fields} for id, score, fields in zip(*columns, strict=True)]

@@ -29,6 +29,7 @@ _ERRORS = {  # of the words' vectors, and of the n-grams'
     "classifier": (0.01, 0.01),
     "subwords": (0.0007, 0.06),
     "words": (0.0002, 0.0),
+    "items": (0.01, 0.0),
     "texts": (0.02, 0.0),  # the errors of a text's many rows mostly cancel
 }
 _LEAST_NGRAM_BYTES = 7
@@ -82,13 +83,15 @@ def resolve(spec: CompressSpec, inputs: Inputs, callbacks: Callbacks) -> Resolve
 
 
 def _bytes_kept_whole(model: MappedModel) -> int:
-    parts = ("documents/records/", "documents/words/", "piece_tokenizer")
+    parts = ("/records/", "documents/words/", "piece_tokenizer")
     return sum(len(data) for name, data in model.files().items() if any(part in name for part in parts))
 
 
 def _kind_of(model: MappedModel) -> str:
     if model.head_config.labels:
         return "classifier"
+    if model.head_config.recommender:
+        return "items"
     if model.documents or model.spaces[0].info.piece_pooling:
         return "texts"
     return "subwords" if any(space.info.subwords for space in model.spaces) else "words"

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from nearword.arrays import top_columns, unit_rows
+from nearword.arrays import Ints, top_columns, unit_rows
 from nearword.models.classification import pool_texts, predict, space_of
 from nearword.models.documents.ranking import Ranking, rank
 from nearword.models.inference.calibration import Calibration
@@ -16,6 +16,7 @@ from nearword.models.nearest.searcher import Filter
 from nearword.models.queries.search import documents_of, query_reader
 from nearword.models.queries.words import cosines
 from nearword.models.space import Space
+from workers.training.kernels.bags import one_each
 from workers.training.newton import minimise
 
 PROBES = 1000
@@ -37,6 +38,8 @@ def measure(source: MappedModel, small: MappedModel, texts: list[str], seed: int
         figures |= _label_figures(source, small, texts or _generated_texts(source, seed))
     if source.documents:
         figures["search_overlap"] = _search_overlap(source, small, random)
+    if source.head_config.recommender:
+        figures["recommendation_overlap"] = _recommendation_overlap(source, small, random)
     rounded = {name: round(float(value), 4) for name, value in figures.items()}
     return rounded | (
         {"labels_compared_on": "dataset" if texts else "generated texts"} if source.head_config.labels else {}
@@ -99,6 +102,18 @@ def _search_overlap(source: MappedModel, small: MappedModel, random: np.random.G
         [rank(documents_of(model), query, ranking).rows for query in map(query_reader(model).of_text, texts)]
         for model in (source, small)
     )
+    return _share_kept(before, after)
+
+
+def _recommendation_overlap(source: MappedModel, small: MappedModel, random: np.random.Generator) -> float:
+    """Ask both for what follows some items, drawn by their counts, and give the share of the hits that stay."""
+    weights = source.spaces[0].vocabulary.counts + 1e-9
+    histories = one_each(random.choice(len(weights), _SEARCHES, p=weights / weights.sum()))
+    before, after = (model.recommender.recommend(histories, _K).rows for model in (source, small))
+    return _share_kept([own[own >= 0] for own in before], list(after))
+
+
+def _share_kept(before: list[Ints], after: list[Ints]) -> float:
     kept = sum(np.isin(old, new).sum() for old, new in zip(before, after, strict=True))
     return float(kept / max(1, sum(map(len, before))))
 

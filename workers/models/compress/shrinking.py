@@ -14,9 +14,10 @@ from nearword.text.hashing import find_hashes
 from nearword.text.phrases import JOINER
 from nearword.vector_store import VectorStore, row_lengths
 from workers.models.compress.quantization import halved, quantize
-from workers.training.drafts import DocumentsDraft, Draft, SpaceDraft, save_all
+from workers.training.drafts import DocumentsDraft, Draft, RecordsDraft, SpaceDraft, save_all
 
 _ROWS_AT_ONCE = 20_000
+_PAIRS_PER_ITEM = 25
 _SCORER_HEADS = ("hidden_weights", "hidden_bias", "output_weights")
 
 
@@ -51,13 +52,27 @@ def shrink(model: MappedModel, plan: Plan) -> Draft:
             "label_bias": model.heads["label_bias"],
             "trained_texts": np.unique(fingerprints.astype(np.uint32)),
         }
-    spaces = [_shrink_space(space, ngrams, plan) for space in model.spaces]
+    if head_config.recommender:
+        heads |= _shrink_recommender(model, plan)
+    spaces = [_shrink_space(space, ngrams, plan, bool(head_config.recommender)) for space in model.spaces]
     if not model.documents:
         return Draft(spaces, heads, head_config)
     heads |= {name: array for name, array in model.heads.items() if name in ("trained_queries", "piece_tokenizer")}
     if "piece_vectors" in model.heads:
         heads["piece_vectors"] = _quantize_whole(model.heads["piece_vectors"], plan)
     return Draft(spaces, heads, head_config, _shrink_documents(model.documents, plan))
+
+
+def _shrink_recommender(model: MappedModel, plan: Plan) -> dict[str, VectorStore]:
+    """Keep each item's strongest pairs. The features go, since only training uses them."""
+    heads = model.heads
+    return {
+        "history_vectors": _quantize_whole(heads["history_vectors"], plan),
+        "pair_rows": heads["pair_rows"][:, :_PAIRS_PER_ITEM],
+        "pair_weights": heads["pair_weights"][:, :_PAIRS_PER_ITEM],
+        "feature_hashes": np.empty(0, np.uint64),
+        "feature_vectors": np.empty((0, model.manifest.dim), np.float32),
+    }
 
 
 def _quantize_whole(matrix: VectorStore, plan: Plan) -> VectorStore:
@@ -72,10 +87,11 @@ def _shrink_documents(documents: Documents, plan: Plan) -> DocumentsDraft:
     return DocumentsDraft(documents.info, files, lambda folder: save_all(folder, {"vectors": vectors}))
 
 
-def _shrink_space(space: Space, ngrams: Ints, plan: Plan) -> SpaceDraft:
+def _shrink_space(space: Space, ngrams: Ints, plan: Plan, has_pairs: bool) -> SpaceDraft:
     size = len(space.vocabulary)
     importance = space.extras.get("importance")
-    if space.info.piece_pooling or space.info.terms:  # pieces are found by their rows, and documents need their terms
+    # Pieces, pairs and fields are found by their rows, and documents need their terms.
+    if space.info.piece_pooling or has_pairs or space.records or space.info.terms:
         rows: Ints = np.arange(size)
     elif importance is None:
         rows = np.arange(min(size, plan.words))  # the commonest
@@ -84,6 +100,8 @@ def _shrink_space(space: Space, ngrams: Ints, plan: Plan) -> SpaceDraft:
     words = space.vocabulary.words(rows)
     vectors = quantize(space.vectors, rows, plan.word_error, plan.seed)
     draft = SpaceDraft(words, space.vocabulary.counts[rows], vectors, space.pipeline, space.info.language)
+    draft.records = RecordsDraft.copy_of(space)
+    draft.sample_queries = space.sample_queries
     if len(rows) < size:  # or a phrase that was pruned would hide its two words
         known = set(words)
         phrases = frozenset(pair for pair in space.pipeline.phrases if JOINER.join(pair) in known)

@@ -91,7 +91,7 @@ def load_collection(spec: SearchSpec, inputs: Inputs, callbacks: Callbacks, pare
     for note in table.notes:
         callbacks.note(note)
     with inputs.scratch() as folder:
-        records = write_records(table, folder)
+        records = write_records(table.ids, table.id_column, table.fields(), folder)
         files = Files.of_folder(folder)
     pairs_report = Report()
     judgments = None

@@ -55,7 +55,7 @@ class WordObjective(Objective):
         return Draft([self.corpus.draft(self.vectors[:, : self.dim])])
 
     def _nothing_to_learn(self) -> BadInput:
-        if self.corpus.file.fingerprints is not None:
+        if self.corpus.file.holds_items:
             problem = "No known item has another in its session"
             remedies = ["Check `session_column`"]
         elif self.corpus.file.report.text_columns:

@@ -18,6 +18,16 @@ class Lexicon:
     rows: Ints  # for each word that was offered: its row, or -1
     parent_rows: Ints  # for each row: the parent's row, or -1
 
+    @property
+    def earlier_counts(self) -> Ints:
+        return self.total_counts - self.counts
+
+    def with_unseen(self, words: list[str]) -> "Lexicon":
+        """Add words that no data has."""
+        zeros = np.zeros(len(words), np.int64)
+        counts, totals = (np.append(own, zeros) for own in (self.counts, self.total_counts))
+        return Lexicon(self.words + words, counts, totals, self.rows, np.append(self.parent_rows, zeros - 1))
+
     def inherit(self, matrix: Floats, parents: VectorStore) -> None:
         """Copy the rows of one of the parent's matrices to where its words now stand."""
         inherited = np.flatnonzero(self.parent_rows >= 0)

@@ -13,10 +13,11 @@ from pathlib import Path
 import numpy as np
 
 from app.readers.source import Report
-from nearword.arrays import Array, Ints, batches, map_folder
+from nearword.arrays import Array, Ints, batches
+from nearword.models.files import map_file
 
 TOKENS_NAME = "tokens.i32"
-FINGERPRINTS_NAME = "fingerprints.npy"  # of item sessions' rows
+FINGERPRINTS_NAME = "fingerprints.u64"  # of item sessions: one for each token, and 0 where a session ends
 # In place of a vocabulary row.
 BREAK = -1
 DROPPED = -2
@@ -61,15 +62,23 @@ class TokenFile:
             self.words = WordList(stored["text"], stored["offsets"])
             self.counts: Ints = stored["counts"]
         self.counts[0] = 0
-        self.fingerprints = map_folder(folder).get(Path(FINGERPRINTS_NAME).stem)
+        path = folder / FINGERPRINTS_NAME
+        self._fingerprints = path.open("rb") if path.exists() else None
+        self.holds_items = bool(self._fingerprints)
         summary = json.loads((folder / "summary.json").read_bytes())
         self.report = Report(summary["rows"], summary["tokens"], Counter(summary["dropped"]))
         self.report.text_columns = summary.get("text_columns", [])
         self.phrases = frozenset(map(tuple, summary["phrases"]))
 
     def __del__(self) -> None:
-        if hasattr(self, "_file"):
-            self._file.close()
+        for name in ("_file", "_fingerprints"):
+            if file := getattr(self, name, None):
+                file.close()
+
+    def fingerprints(self) -> Array:
+        """Map the events' fingerprints. They leave memory with the array."""
+        assert self._fingerprints
+        return np.frombuffer(map_file(self._fingerprints), np.uint64)
 
     def read(self, start: int, stop: int) -> Ints:
         """Read, not mapped: the process then holds none of the corpus, by any measure of memory."""

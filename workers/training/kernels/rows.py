@@ -66,7 +66,7 @@ def _compiled_bytes_per_row(matrix):  # type: ignore[no-untyped-def]  # numba co
 
 
 @inlined
-def row_address(matrix: Floats, row: Integer) -> Integer:
+def row_address(matrix: Array, row: Integer) -> Integer:
     return np.int64(matrix.ctypes.data) + row * bytes_per_row(matrix)
 
 

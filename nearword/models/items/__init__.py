@@ -1,0 +1,1 @@
+"""Models of items: what to recommend after a history, and finding an item by its title."""
