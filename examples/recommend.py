@@ -1,24 +1,24 @@
-"""Tune item vectors on sessions, and recommend with them.
+"""Train a recommender on a table of events, score it on each session's last item, and ask it.
 
-python examples/recommend.py ratings.csv userId movieId timestamp [SECONDS]
+python examples/recommend.py ratings.csv userId movieId timestamp
 """
 
 import sys
 
 from nearword import Client
 
-table, session, item, time, *seconds = sys.argv[1:]
+table, session, item, time = sys.argv[1:]
 client = Client()
 dataset = client.upload(table)
-spec = {"type": "skipgram", "model": "items", "dataset": dataset, "holdout_last": 2}
-spec |= {"session_column": session, "item_column": item, "time_column": time}
-model = client.tune(spec, {"task": "next_item", "dataset": dataset}, budget_seconds=float(*seconds or [60]))
+model = client.train(
+    dataset, "items", "recommender", session_column=session, item_column=item, time_column=time, holdout_last=1
+)
 
-[scores] = model.info().evaluations
+scores = model.evaluate(dataset, "next_item")
 low, high = scores["hit_rate_interval"]
 print(f"hit rate@10: {scores['hit_rate']:.3f} ({low:.3f} to {high:.3f})")
 print(f"most popular: {scores['most_popular']['hit_rate']:.3f}")
 
-# Query with what someone had last, and deny all that they have had.
 history = list(model.vocabulary(limit=3))
-print(f"after {history}: {[found.word for found in model.neighbors(positive=history[-2:], deny=history, k=5)]}")
+for hit in model.recommend(history, k=5, explain=True):
+    print(f"{hit.id}, after {', '.join(hit.evidence)}")

@@ -59,6 +59,21 @@ def shop_rows(sessions=300, seed=0):
     ]
 
 
+def shop_items(per_shelf=14):
+    """The items of `shop_rows`, and more that nobody has bought. Each costs its number on its shelf."""
+    things = ["Mug", "Pan", "Hat", "Café lamp", "Rug", "Pen", "Toy", "Bag", "Map", "Tin"]
+    return [
+        {
+            "item": f"Shelf {shelf}/00{item}",
+            "title": f"{thing} {'abcdefghij'[shelf]}{item}",
+            "shelf": f"aisle {shelf}",
+            "price": item,
+        }
+        for shelf, thing in enumerate(things)
+        for item in range(per_shelf)
+    ]
+
+
 SHOP_COLUMNS = {"session_column": "session", "item_column": "item", "time_column": "time"}
 
 

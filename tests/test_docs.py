@@ -40,6 +40,13 @@ def test_every_example_on_every_page(run, server, tmp_path):
     pd.DataFrame(articles).to_csv(tmp_path / "articles.csv", index=False)
     for name, query in {"clicks.csv": "forgot login", "judged.csv": "new password"}.items():
         (tmp_path / name).write_text(f"query,id\n{query},kb-1\n")
+    films = {1: "Toy Story (1995)", 2: "Jumanji (1995)", 3: "Heat (1995)", 4: "Casino (1995)"}
+    (tmp_path / "movies.csv").write_bytes(
+        as_file(["movieId,title,genres", *(f"{id},{title},Comedy|Genre {id % 2}" for id, title in films.items())])
+    )
+    for name in ("ratings.csv", "today.csv"):
+        ratings = (f"{name[0]}{user},{1 + (user + step) % 4},{step}" for user in range(8) for step in range(3))
+        (tmp_path / name).write_bytes(as_file(["userId,movieId,timestamp", *ratings]))
     examples = [
         found for page in PAGES for found in re.findall(r"```(python|sh)\n(.*?)```", page.read_text(), re.DOTALL)
     ]
@@ -64,7 +71,7 @@ def test_the_example_scripts(run, tmp_path):
         (tmp_path / name).write_bytes(as_file(content))
     assert "100.0% right" in run(sys.executable, ROOT / "examples/classify.py", "labelled.txt", "labelled.txt")
     assert re.match(r"(\w+): x\1,", run(sys.executable, ROOT / "examples/translate.py", "en.txt", "de.txt"))
-    assert "hit rate@10" in run(sys.executable, ROOT / "examples/recommend.py", "shop.csv", "who", "what", "when", "1")
+    assert "hit rate@10" in run(sys.executable, ROOT / "examples/recommend.py", "shop.csv", "who", "what", "when")
 
 
 def test_links_lead_somewhere_and_every_setting_is_documented():

@@ -17,6 +17,7 @@ from tests.samples import (
     as_npz,
     catalogue,
     clustered_vectors,
+    shop_items,
     shop_rows,
     topic_lines,
     topic_of,
@@ -52,6 +53,9 @@ QUESTIONS = [
     ("shop", "tokenize", {"texts": ["Generously getUserNames, the café's universities"]}),
     ("shop@2", "search?q=money+bank&k=2", None),
     ("small@3", "search?q=running+rivr&k=2", None),
+    ("basket", "recommend", {"histories": [["Shelf 1/001", "Shelf 1/0013"], []], "k": 3, "explain": True}),
+    ("basket", "neighbors?word=cafe+lamp+d4&k=2", None),
+    ("small@4", "recommend", {"histories": [["Shelf 1/001"]], "k": 2, "where": {"price": {"gt": 11}}}),
 ]
 
 
@@ -92,6 +96,10 @@ def fill(client):
     client.train(products, "shop", "search", pairs_dataset=[("a ship", "boat")], **small)
     client.train(products, "shop", "search", init_from="table", epochs=2)
     client.compress("shop@2", "small")
+    client.train(
+        shop_rows(80), "basket", "recommender", items_dataset=shop_items(), pair_weight=0.3, **SHOP_COLUMNS, **small
+    )
+    client.compress("basket", "small")
     return corpus
 
 

@@ -56,6 +56,7 @@ function setUp(dataset, specs, send) {
   const titles = Object.entries(specs).map(([name, { title }]) => [name, title]);
   const type = select("type", titles, /\.(vec|bin|npz|nearword)(\.\w+)?$/.test(dataset.name) ? "import" : "skipgram");
   const takes = (name) => name in specs[type.value].properties;
+  const isSearch = () => takes("pairs_dataset");
   const suggestion = dataset.name.split(".")[0].replace(/[^\w-]+/g, "-").replace(/^[_-]+/, "").slice(0, 64) || "model";
   const name = h("input", { name: "model", value: suggestion, required: true, pattern: "[A-Za-z0-9][\\w.\\-]{0,63}", title: "Letters, digits, dots, dashes and underscores" });
   const chosen = (holder) =>
@@ -65,10 +66,10 @@ function setUp(dataset, specs, send) {
   const showColumns = (names = knownColumns) => {
     const before = chosen(columns);
     const menu = (label, key, blank) => field(label, select(key, [["", blank], ...names], before[key] ?? "", showPreview));
-    const forSessions = [menu("Or sessions in", "session_column", "–"), menu("with items in", "item_column", "–"), menu("at times in", "time_column", "–")];
-    const second = [takes("id_column") && menu("Ids are in", "id_column", "the obvious column"), takes("label_column") && menu("Labels are in", "label_column", "the obvious column"), takes("session_column") && forSessions];
+    const forSessions = [menu(takes("text_column") ? "Or sessions in" : "Sessions are in", "session_column", "–"), menu("with items in", "item_column", "–"), menu("at times in", "time_column", "–")];
+    const second = [isSearch() && menu("Ids are in", "id_column", "the obvious column"), takes("label_column") && menu("Labels are in", "label_column", "the obvious column"), takes("session_column") && forSessions];
     knownColumns = names;
-    fill(columns, names.length > 0 && takes("text_column") && [menu("Text is in", "text_column", takes("id_column") ? "all that have words" : "the obvious column"), second]);
+    fill(columns, names.length > 0 && [takes("text_column") && menu("Text is in", "text_column", isSearch() ? "all that have words" : "the obvious column"), second]);
   };
   const refusal = (error) => {
     if (error.columns) showColumns(error.columns);
@@ -87,7 +88,7 @@ function setUp(dataset, specs, send) {
   function showPreview() {
     const asVectors = h("p.quiet", "As a nearword archive, or as words with their vectors. The format is recognised from the content.");
     const asDocuments = h("p.quiet", "Each row or line is a document. All its columns are kept as fields.");
-    fill(preview, takes("id_column") ? asDocuments : takes("text_column") ? later(readRows, "Reading…", refusal) : asVectors);
+    fill(preview, isSearch() ? asDocuments : takes("text_column") || takes("session_column") ? later(readRows, "Reading…", refusal) : asVectors);
   }
   const showSettings = () => {
     const offered = (labels) => Object.entries(labels).filter(([key]) => takes(key));

@@ -9,6 +9,7 @@ PUBLIC = {"/healthz", "/readyz"}
 CHANGING = {
     ("POST", "/v1/datasets"),
     ("DELETE", "/v1/datasets/{id}"),
+    ("GET", "/v1/datasets/{id}/content"),  # it changes nothing, but gives a whole upload
     ("POST", "/v1/jobs"),
     ("POST", "/v1/jobs/check"),  # it changes nothing, but so a read-only key is refused before its upload
     ("POST", "/v1/jobs/{id}/cancel"),

@@ -40,6 +40,13 @@ def target(tmp_path_factory):
                 for spec in ({"subwords": True}, {"type": "classifier"}, {"type": "cw"}, {"type": "search"})
             ]
             models.append(client.train({"en": lines, "xx": list(map(translated, lines))}, "m", epochs=1, dim=3))
+            events = [{"session": at, "item": word} for at, line in enumerate(lines) for word in line.split()]
+            items = {
+                "items_dataset": [{"item": "t0w1", "title": "A mug"}],
+                "session_column": "session",
+                "item_column": "item",
+            }
+            models.append(client.train(events, "m", "recommender", epochs=1, dim=3, **items))
         server.refs = [model.ref for model in models]
         server.ids = {"datasets": dataset.id, "jobs": models[0].info().job}
         yield server
@@ -96,6 +103,8 @@ QUESTIONS = {
     "get /map": {"word": WORDS[1]},
     "get /search": {"q": "t0w1 zzz"},
     "post /search": {"queries": [{"text": "t0w1 t0ww"}, {"id": "1"}, {"id": "none"}], "where": {"label": "t0"}},
+    "post /recommend": {"histories": [["t0w2", "§"], []], "explain": True},
+    "get /items": {"title": "mug"},
     "get /compare": {"other": "m@2"},
     **{f"post /{route}": TEXTS for route in ("tokenize", "embed", "predict", "score")},
 }

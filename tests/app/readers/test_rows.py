@@ -2,26 +2,37 @@
 
 import itertools
 import random
+import tempfile
+from functools import partial
+from pathlib import Path
 
+import numpy as np
 import pytest
 
+from app.readers import sessions
 from app.readers.labelled import labelled_texts
 from app.readers.pairs import analogy_questions, scored_pairs
 from app.readers.parallel import aligned_files, table_pairs
-from app.readers.sessions import read_sessions
+from app.readers.sessions import SessionLog
 from app.readers.source import LabelOptions, Report, SessionColumns
 from nearword.errors import NearwordError
 from nearword.text.rules import ITEM_IDS
 
 
-def sessions_of(source, rows):
-    found = read_sessions(
-        source("User ID;Item;When\n" + "\n".join(map(";".join, rows)), "a.csv"),
-        SessionColumns("user_id", "item", "when"),
-        ITEM_IDS,
-        Report(),
-    )
-    return [found.items[event] for event in found.events], found.lengths.tolist()
+def read_sessions(source, columns, keeps_names=True):
+    """Give the events' items, and the sessions' lengths, in the order of the sessions' names."""
+    with tempfile.TemporaryDirectory() as folder:
+        log = SessionLog(Path(folder), ITEM_IDS, keeps_names).read(source, columns, Report())
+        found = []
+        for part in log.parts():
+            lists = [[log.items[row] for row in rows] for rows in np.split(part.events.rows, part.events.offsets[1:-1])]
+            found += zip(part.names or lists, lists, strict=True)
+    return [item for _, items in sorted(found) for item in items], [len(items) for _, items in sorted(found)]
+
+
+def sessions_of(source, rows, **options):
+    table = source("User ID;Item;When\n" + "\n".join(map(";".join, rows)), "a.csv")
+    return read_sessions(table, SessionColumns("user_id", "item", "when"), **options)
 
 
 @pytest.mark.parametrize(
@@ -57,6 +68,19 @@ def test_the_order_of_rows_makes_no_difference_even_with_ties(source):
     assert sessions_of(source, rows) == sessions_of(source, random.Random(0).sample(rows, 100))
 
 
+@pytest.mark.parametrize("keeps_names", [False, True])
+def test_a_log_that_is_sorted_in_many_runs_gives_the_same_sessions(source, monkeypatch, keeps_names):
+    chance = random.Random(0)
+    rows = [
+        (f"u{int(chance.paretovariate(0.5))}", f"i{n % 700}", f"{chance.randint(1, 12)}/3/2024") for n in range(3000)
+    ]
+    rows.append(("u1", "last", "13/3/2024"))  # only this shows that the day comes first
+    expected = sessions_of(source, rows, keeps_names=keeps_names)
+    monkeypatch.setattr(sessions, "EVENTS_AT_ONCE", 256)
+    monkeypatch.setattr(sessions, "event_blocks", partial(sessions.event_blocks, rows=100))
+    assert sessions_of(source, rows, keeps_names=keeps_names) == expected and sum(expected[1]) == 3001
+
+
 @pytest.mark.parametrize(
     ("content", "columns"),
     [
@@ -71,8 +95,7 @@ def test_the_order_of_rows_makes_no_difference_even_with_ties(source):
     ],
 )
 def test_sessions_by_column_number_or_as_lists(source, content, columns):
-    found = read_sessions(source(content, "a.csv"), SessionColumns(*columns, None), ITEM_IDS, Report())
-    assert [found.items[event] for event in found.events] == ["2", "11", "1"]
+    assert read_sessions(source(content, "a.csv"), SessionColumns(*columns, None))[0] == ["2", "11", "1"]
 
 
 @pytest.mark.parametrize(
@@ -215,8 +238,7 @@ def test_a_bad_first_row_under_a_header_is_not_taken_for_a_title(source):
 
 def items_of(source, content, columns="123", separator=None):
     named = SessionColumns(columns[0], columns[1], columns[2:] or None, separator)
-    found = read_sessions(source(content, "log"), named, ITEM_IDS, Report())
-    return [found.items[event] for event in found.events], found.lengths.tolist()
+    return read_sessions(source(content, "log"), named)
 
 
 @pytest.mark.parametrize("delimiter", ["::", " ", "   ", "|"])
@@ -261,5 +283,4 @@ def test_sessions_as_databases_and_event_logs_export_them(source):
     times = ["Wed Oct 10 20:19:20 +0000 2018", "Mon Jan 01 09:00:00 +0000 2018"]
     assert sessions_of(source, [("u", "b", times[0]), ("u", "a", times[1])])[0] == ["a", "b"]
     events = '{"s": 1, "events": [{"aid": 7, "ts": 20}, {"aid": 8, "ts": 10}]}\n' * 2
-    found = read_sessions(source(events), SessionColumns("s", "events.aid", "events.ts"), ITEM_IDS, Report())
-    assert [found.items[event] for event in found.events] == ["8", "8", "7", "7"]
+    assert read_sessions(source(events), SessionColumns("s", "events.aid", "events.ts"))[0] == ["8", "8", "7", "7"]

@@ -18,11 +18,23 @@ from nearword.models.upgrades import format_1_tokenizer
 from nearword.text.rules import ITEM_IDS, new_tokenizer, search_tokenizer
 from tests.pretrained import as_tar, save_small_table
 from tests.questions import ask_everything
-from tests.samples import as_file, as_jsonl, as_npz, catalogue, clustered_vectors, labelled, topic_lines, translated
+from tests.samples import (
+    SHOP_COLUMNS,
+    as_file,
+    as_jsonl,
+    as_npz,
+    catalogue,
+    clustered_vectors,
+    labelled,
+    shop_items,
+    shop_rows,
+    topic_lines,
+    translated,
+)
 from tests.trainers import Trainer
 
 TRIES = int(os.environ.get("TRIES", 60))  # for each kind of model
-KINDS = ["subwords", "classifier", "cw", "bilingual", "indexed", "compressed", "static", "search"]
+KINDS = ["subwords", "classifier", "cw", "bilingual", "indexed", "compressed", "static", "search", "recommender"]
 
 
 @pytest.fixture(scope="module")
@@ -42,6 +54,13 @@ def members(tmp_path_factory):
         trainer.run(type="compress", source=indexed),
         table,
         trainer.run(type="search", dataset=as_jsonl(catalogue(12)), init_from=table, epochs=1),
+        trainer.run(
+            type="recommender",
+            dataset=as_jsonl(shop_rows(10)),
+            items_dataset=as_jsonl(shop_items(3)),
+            dim=4,
+            **SHOP_COLUMNS,
+        ),
     ]
     version = archive.Version(model="m@1", job="job_1", created_at="2027-01-01T00:00:00Z")
     packed = [zipfile.ZipFile(io.BytesIO(b"".join(archive.write(model, version)))) for model in models]

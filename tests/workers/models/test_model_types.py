@@ -6,7 +6,7 @@ import pytest
 
 from app.specs import spec_classes
 from app.specs.base import ModelSpec
-from tests.samples import as_file, labelled, topic_lines, translated
+from tests.samples import SHOP_COLUMNS, as_file, as_jsonl, labelled, shop_rows, topic_lines, translated
 
 LINES = topic_lines(60, 6, topics=2, words=4)
 
@@ -19,6 +19,7 @@ def test_resolving_leaves_a_frozen_config_with_no_nulls(trainer, kind):
         "bilingual": {"datasets": {"a": as_file(LINES), "b": as_file(map(translated, LINES))}},
         "align": {"models": {"a": parent, "b": parent}},
         "import": {"dataset": b"oak 0.5 0.25\nelm 0.1 0.75\n"},
+        "recommender": {"dataset": as_jsonl(shop_rows(10)), **SHOP_COLUMNS},
         "compress": {"source": parent},
     }
     trainer.run(type=kind, **inputs.get(kind, {"dataset": as_file(LINES)}))

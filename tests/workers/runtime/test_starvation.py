@@ -81,7 +81,7 @@ def test_every_control_group_above_the_process_counts(tmp_path, monkeypatch, mem
 def test_jobs_that_hold_their_data_check_the_memory_for_it(workshop, source, monkeypatch):
     monkeypatch.setattr(machine, "available_memory", lambda: 30_000_000)
     lines = topic_lines(20_000, topics=100, words=100)
-    events = "".join(f"{at // 10},{at % 977},{at}\n" for at in range(300_000))
+    events = "".join(f"{at // 10},{at},{at}\n" for at in range(300_000))
     for spec in (
         {"type": "count", "dataset": as_file(lines), "window": 10_000, "dim": 4},
         {"type": "classifier", "dataset": as_file(f"__label__{line[:2]} {line}" for line in lines), "dim": 4},
