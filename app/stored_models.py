@@ -40,7 +40,7 @@ def _lacks_checksums(folder: Path) -> bool:
 def _write_index(rows: IndexedRows, folder: Path) -> None:
     from nearword.models.nearest.indexing import build_index
 
-    info = build_index(folder, rows.vectors, rows.norms, rows.sample_queries)
+    info = build_index(folder, rows.vectors, rows.norms, rows.sample_queries, rows.sample_depth)
     (folder / _INFO_NAME).write_text(info.model_dump_json())
 
 

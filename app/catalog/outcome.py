@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+DATASET_FILE_NAME = "data"  # under a dataset's key
+
 
 class Outcome(NamedTuple):
     result: dict[str, Any]

@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 from sqlalchemy import JSON, BigInteger, DateTime, Dialect, ForeignKey, String, TypeDecorator
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
+from app.catalog.outcome import DATASET_FILE_NAME
 from app.readers.source import Document, Format, Source
 from nearword.text.tokenizer import TokenizerName
 
@@ -48,7 +49,7 @@ class Base(DeclarativeBase):
 
 class Dataset(Base):
     __tablename__ = "datasets"
-    FILE_NAME = "data"
+    FILE_NAME = DATASET_FILE_NAME
 
     id: Mapped[str] = mapped_column(primary_key=True)
     name: Mapped[str]

@@ -239,7 +239,7 @@ def _obvious_id(table: Table, rows: _Rows) -> str | None:
     likely += [table.columns[at] for at in table.find(_CODE_NAMES)]
     first = table.columns[0]  # which is called 1 in a table with no header
     likely += [first] if first == "1" or _holds_codes(first, rows.cells[first]) else []
-    for name in likely if len(table.columns) > 1 else ():
+    for name in dict.fromkeys(likely) if len(table.columns) > 1 else ():
         cells = rows.cells[name]
         if all(len(cell.split()) == 1 for cell in cells) and len(set(cells)) == len(cells):
             return name

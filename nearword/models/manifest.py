@@ -22,6 +22,7 @@ FORMAT_VERSION = 3
 MANIFEST_NAME = "manifest.json"
 INDEX_FILE_NAMES = ("index_centres.npy", "index_codebooks.npy", "list_sizes.npy", "lists.bin")
 CALIBRATED_DEPTH = 11  # a word and its ten neighbours
+HISTORY_DEPTH = 32  # the least for a history, whose nearest items are mostly its own
 MOST_CANDIDATES = 20_000
 MOST_FLOATS_ENCODED_ON_OPENING = 30_000_000  # about a second's work
 _FLAT_FLOATS = 500_000  # a matrix this small is scanned as fast as an index is searched

@@ -13,7 +13,7 @@ from nearword.errors import BadInput, NearwordError, UnknownWord, quoted
 from nearword.models import unknown_words
 from nearword.models.files import Files
 from nearword.models.items.titles import Titles
-from nearword.models.manifest import SpaceInfo
+from nearword.models.manifest import HISTORY_DEPTH, SpaceInfo
 from nearword.models.nearest.indexed_rows import IndexedRows
 from nearword.models.records import Records
 from nearword.models.vocabulary import UNKNOWN, Vocabulary
@@ -41,6 +41,7 @@ class Space(IndexedRows):
     """The words of one language, with their vectors and their index."""
 
     info: SpaceInfo
+    sample_depth = HISTORY_DEPTH  # only a recommender's has sample queries
 
     def __init__(self, files: Files, info: SpaceInfo, spec: dict[str, Any]) -> None:
         super().__init__(files)

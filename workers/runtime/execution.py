@@ -7,8 +7,7 @@ from typing import Any
 import faiss
 from threadpoolctl import threadpool_limits
 
-from app.catalog.outcome import Outcome
-from app.catalog.tables import Dataset
+from app.catalog.outcome import DATASET_FILE_NAME, Outcome
 from app.settings import Settings
 from app.specs import parse_spec
 from app.specs.assessment import ApplySpec, EvaluateSpec, TrialSpec
@@ -57,7 +56,7 @@ class _Execution:
 
     def _make_table(self, spec: ApplySpec) -> Outcome:
         with self._storage.staging.folder() as folder:
-            path = folder / Dataset.FILE_NAME
+            path = folder / DATASET_FILE_NAME
             apply(spec, self._inputs.model(spec.model), self._inputs, self._callbacks, path)
             with path.open("rb") as file:
                 sha256 = hashlib.file_digest(file, "sha256").hexdigest()

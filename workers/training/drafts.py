@@ -142,7 +142,9 @@ def _write_space(space: SpaceDraft, folder: Path, indexed: bool) -> SpaceInfo:
         items=space.records and space.records.info,
         vocabulary_size=len(space.words),
         total_count=int(space.counts.sum()),
-        index=build_index(folder, vectors, norms, space.sample_queries) if indexed else IndexInfo(kind="none"),
+        index=build_index(folder, vectors, norms, space.sample_queries, Space.sample_depth)
+        if indexed
+        else IndexInfo(kind="none"),
     )
 
 

@@ -22,7 +22,7 @@ from nearword.arrays import (
     unpack_pairs,
 )
 from nearword.bags import Bags
-from nearword.models.manifest import RecommenderInfo
+from nearword.models.manifest import HISTORY_DEPTH, RecommenderInfo
 from nearword.models.nearest.searcher import CALIBRATED, Filter, Found, Searcher, joined
 from nearword.text.hashing import find_hashes
 from nearword.vector_store import VectorStore
@@ -30,7 +30,6 @@ from nearword.vector_store import VectorStore
 MOST_SCANNED_FLOATS = 5_000_000  # a catalogue this small is scored whole about as fast as an index is searched
 _SCORES_AT_ONCE = 1 << 21
 _HISTORIES_AT_ONCE = 256
-_LEAST_DEPTH = 32
 
 
 class Pairs(NamedTuple):
@@ -178,7 +177,7 @@ class Recommender:
         """Find enough of the nearest items that k unseen ones with events are among them, if there are so many."""
         wanted = k + np.bincount(unpack_pairs(seen)[0], minlength=len(queries))
         # Each goes as deep as it would alone, so that its answer does not depend on the others in its batch.
-        depths = np.where(queries.any(axis=1), 1 << np.ceil(np.log2(wanted.clip(_LEAST_DEPTH))).astype(int), 0)
+        depths = np.where(queries.any(axis=1), 1 << np.ceil(np.log2(wanted.clip(HISTORY_DEPTH))).astype(int), 0)
         shape = len(queries), 2 * max(1, depths.max())
         found = Found(np.full(shape, -1), np.zeros(shape, np.float32))
         for depth in sorted(set(depths.tolist()) - {0}):

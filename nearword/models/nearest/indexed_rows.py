@@ -16,6 +16,7 @@ class _HasIndex(Protocol):
 
 class IndexedRows:
     info: _HasIndex
+    sample_depth = 0  # see `build_index`
 
     def __init__(self, files: Files) -> None:
         self.files = files

@@ -44,10 +44,13 @@ class _Sample(NamedTuple):
     band_starts: list[int]
 
 
-def build_index(folder: Path, vectors: VectorStore, norms: Floats, queries: Floats | None = None) -> IndexInfo:
+def build_index(
+    folder: Path, vectors: VectorStore, norms: Floats, queries: Floats | None = None, depth: int = 0
+) -> IndexInfo:
     """Choose the kind of index for a matrix, and save its files in the folder.
 
     `queries` are a sample of the unit vectors that will be searched for, unless those are the matrix's own rows.
+    The lists that they visit will hold their ten nearest rows, or `depth` of them if that is more.
     """
     rows = np.flatnonzero(norms > 0)  # a zero vector is nobody's neighbour
     dim = vectors.shape[1]
@@ -58,7 +61,7 @@ def build_index(folder: Path, vectors: VectorStore, norms: Floats, queries: Floa
     trained = _train(vectors, rows)
     files = Files(trained | inverted_lists.list_files(trained, vectors, norms))
     sample = _sample_words(vectors, rows) if queries is None else _Sample(queries, np.full(len(queries), -1), [0])
-    info = _calibrate(inverted_lists.MappedLists(files), vectors, norms, sample)
+    info = _calibrate(inverted_lists.MappedLists(files), vectors, norms, sample, 0 if queries is None else depth)
     if info.kind == "none":
         return info
     # Beside a quantised matrix, the lists would be the larger half of the model.
@@ -93,11 +96,14 @@ def _sample_words(vectors: VectorStore, rows: Ints) -> _Sample:
     return _Sample(unit_rows(vectors[asked]), asked, [int(band[0]) for band in bands])
 
 
-def _calibrate(mapped: inverted_lists.MappedLists, vectors: VectorStore, norms: Floats, sample: _Sample) -> IndexInfo:
+def _calibrate(
+    mapped: inverted_lists.MappedLists, vectors: VectorStore, norms: Floats, sample: _Sample, depth: int
+) -> IndexInfo:
     """Find the least effort at which each band's queries find their true neighbours."""
     queries, asked, starts = sample
     only = Filter.without(asked)
-    truth = Searcher(vectors, norms).scan(queries, CALIBRATED_DEPTH - 1, only)
+    truth = Searcher(vectors, norms).scan(queries, max(depth, CALIBRATED_DEPTH - 1), only)
+    nearest_scores = truth.scores[:, : CALIBRATED_DEPTH - 1]
 
     # How remote from a query each true neighbour's own list is.
     true_vectors = widen(unit_rows(vectors[truth.rows.ravel()]), mapped.quantizer.d)
@@ -112,7 +118,7 @@ def _calibrate(mapped: inverted_lists.MappedLists, vectors: VectorStore, norms: 
     while True:
         index = InvertedIndex(info, vectors, norms, mapped)
         parts = batches(len(asked), len(asked) // len(starts))
-        recalls = np.array([_recalls(index, queries[p], asked[p], truth.scores[p]) for p in parts])
+        recalls = np.array([_recalls(index, queries[p], asked[p], nearest_scores[p]) for p in parts])
         if (passes := recalls.min(axis=0) >= 1 - _LOST_TO_MARGIN - _LOST_TO_CAP - _LOST_TO_CODES).any():
             info.candidates = int(np.clip(_SPARE * (passes.argmax() + 1), _FEWEST_CANDIDATES, info.candidates))
             info.recall = round(float(recalls[:, info.candidates - 1].mean()), 4)

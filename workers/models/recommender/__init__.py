@@ -22,7 +22,7 @@ from workers.training.resolved import Resolved, threads_for
 
 _INHERITED = ("session_column", "item_column", "time_column", "item_separator", "feature_columns", "repeats")
 _SIZES = ((50_000, 256, 50), (300_000, 128, 50), (2**31, 64, 25))  # up to so many items: dimensions, and pairs for each
-_USUAL = RecommenderInfo(recency=1.0, pair_weight=0.2)
+_USUAL = RecommenderInfo(recency=held_out.USUAL_RECENCY, pair_weight=0.2)
 _USUAL_RATE = 0.16
 _USUAL_EPOCHS = 5
 _USUAL_EVENTS = 180_000

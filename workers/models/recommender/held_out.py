@@ -16,12 +16,14 @@ from workers.training.next_item_scores import figures, hits_and_gains, most_popu
 
 FEWEST_EVENTS = 50
 K = 10
+USUAL_RECENCY = 1.0
 _MOST_EVENTS = 4000
 _MOST_SHARE = 0.1  # of all the events
 _MOST_SHARE_OF_SESSION = 0.2
 _LONGEST_HISTORY = 1000
-_RECENCIES = (0.0, 0.5, 1.0, 2.0)
-_PAIR_WEIGHTS = (0.0, 0.05, 0.1, 0.2, 0.35, 0.5, 0.7, 0.9)
+_RECENCIES = (0.0, 0.5, USUAL_RECENCY, 2.0)
+_LIGHT_WEIGHT = 0.05  # which costs nothing where pairs add nothing
+_PAIR_WEIGHTS = (0.0, _LIGHT_WEIGHT, 0.1, 0.2, 0.35, 0.5, 0.7, 0.9)
 _CLEAR_GAIN = 2.0  # standard errors
 _HISTORIES_AT_ONCE = 64
 
@@ -64,13 +66,21 @@ def by_neighbors(held_out: HeldOut, table: Pairs, info: RecommenderInfo) -> Arra
 def choose_recency(held_out: HeldOut, table: Pairs, info: RecommenderInfo) -> tuple[float, Array]:
     """Find how fast the items of a history should fade, by item-kNN, whose scores at that rate are given too.
 
-    Order is only taken to matter if that is clearly better.
+    Order is only taken to matter if that is clearly better, and then the usual rate stays unless another is too.
     """
-    scores = [by_neighbors(held_out, table, info.model_copy(update={"recency": rate})) for rate in _RECENCIES]
-    best = int(np.argmax([own[:, -1].mean() for own in scores]))
-    gains = scores[best][:, -1] - scores[0][:, -1]
-    best = best if gains.mean() > _CLEAR_GAIN * gains.std() / np.sqrt(len(gains)) else 0
-    return _RECENCIES[best], scores[best]
+    scores = {rate: by_neighbors(held_out, table, info.model_copy(update={"recency": rate})) for rate in _RECENCIES}
+    best = _choose(scores, (0.0, USUAL_RECENCY))
+    return best, scores[best]
+
+
+def _choose(scores: dict[float, Array], preferred: tuple[float, ...]) -> float:
+    """Give the setting with the best nDCG, or the first of the preferred ones that is not clearly worse."""
+    best = max(scores, key=lambda setting: scores[setting][:, -1].mean())
+    for setting in preferred:
+        gains = scores[best][:, -1] - scores[setting][:, -1]
+        if gains.mean() <= _CLEAR_GAIN * gains.std() / np.sqrt(len(gains)):
+            return setting
+    return best
 
 
 def validate(held_out: HeldOut, recommender: Recommender, given_weight: float | None) -> dict[str, Any]:
@@ -80,8 +90,9 @@ def validate(held_out: HeldOut, recommender: Recommender, given_weight: float | 
     for candidates in recommender.candidates(held_out.histories, K):
         for weight, own in found.items():
             own.append(candidates.best(K, weight).rows)
-    scored = {weight: figures(hits_and_gains(np.concatenate(own), held_out.targets)) for weight, own in found.items()}
-    best = max(weights, key=lambda weight: scored[weight]["ndcg"] + scored[weight]["hit_rate"])
+    scores = {weight: hits_and_gains(np.concatenate(own), held_out.targets) for weight, own in found.items()}
+    best = _choose({weight: scores[weight] for weight in weights}, (_LIGHT_WEIGHT,) if given_weight is None else ())
+    scored = {weight: figures(scores[weight]) for weight in (best, 0.0, 1.0)}
     return {
         "score": scored[best]["hit_rate"],
         **scored[best],

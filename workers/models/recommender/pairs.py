@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearword.arrays import Floats, Ints, batches, top_columns
+from nearword.arrays import Flags, Floats, Ints, batches, top_columns
 from nearword.bags import Bags
 from nearword.models.items.recommender import Pairs, recency_weights
 from nearword.models.manifest import RecommenderInfo
@@ -18,6 +18,7 @@ from workers.training.callbacks import Callbacks
 from workers.training.contrastive import Side
 from workers.training.corpus.lexicon import Lexicon
 from workers.training.corpus.token_file import BREAK
+from workers.training.kernels.bags import FROZEN
 from workers.training.kernels.compiler import kernel
 from workers.training.kernels.rows import prefetch_row, row_address
 from workers.training.loop import Objective, Schedule, Step, Tally, train
@@ -42,16 +43,19 @@ class Examples(NamedTuple):
 
 
 def fit_pairs(events: Events, info: RecommenderInfo, width: int, schedule: Schedule, callbacks: Callbacks) -> Pairs:
-    rows = closest_items(events, width, _ORDERED_REACH if info.recency else WHOLE_SESSION, schedule.threads).rows
-    regression = PairRegression(rows, events, info)
-    train(regression, schedule, callbacks)
-    return _strongest_first(regression.pairs)
+    pairs = closest_items(events, width, _ORDERED_REACH if info.recency else WHOLE_SESSION, schedule.threads)
+    is_spare = pairs.weights == 0
+    train(PairRegression(pairs, is_spare, events, info), schedule, callbacks)
+    pairs.weights[is_spare] = 0
+    return _strongest_first(pairs)
 
 
 class PairRegression(Objective):
-    def __init__(self, rows: Ints, events: Events, info: RecommenderInfo) -> None:
-        self.pairs = Pairs(rows, np.zeros(rows.shape, np.float32))
-        self._history = np.full(rows.shape, _ADAGRAD_FLOOR)
+    def __init__(self, pairs: Pairs, is_spare: Flags, events: Events, info: RecommenderInfo) -> None:
+        """Learn the pairs' weights anew, in place. A spare entry must not move, or its item would predict itself."""
+        self.pairs = pairs
+        pairs.weights.fill(0)
+        self._history = np.where(is_spare, FROZEN, _ADAGRAD_FLOOR)
         self.state = {"weights": self.pairs.weights, "history": self._history}
         self.chunks = events.chunks
         self.chance_loss = np.inf  # AdaGrad bounds each weight's steps
