@@ -68,7 +68,7 @@ def batches_by_cost(costs: Iterable[int], budget: int) -> Iterator[slice]:
 
 def top_columns(scores: Array, k: int) -> Ints:
     """Find the columns of each row's k highest scores, highest first."""
-    if k == 1:
+    if k == 1 and scores.shape[1]:
         return scores.argmax(axis=1)[:, None]  # type: ignore[no-any-return]
     if scores.shape[1] <= 4 * k:
         return np.argsort(-scores, axis=1, kind="stable")[:, :k]

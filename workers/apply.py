@@ -42,7 +42,8 @@ def apply(spec: ApplySpec, model: MappedModel, inputs: Inputs, callbacks: Callba
         path.open("w", encoding="utf-8-sig", newline="") as file,  # the byte-order mark makes Excel read UTF-8
     ):
         writer = csv.writer(file)
-        header = [columns.session, "rank", columns.item, "score", "popular", *dict.fromkeys(spec.fields)]
+        header = [columns.session, "rank", columns.item, "score", "popular"]
+        header += [f"fields.{name}" if name in header else name for name in dict.fromkeys(spec.fields)]
         writer.writerow(_cells(header, spec.verbatim))
         rows = space.vocabulary.rows(log.items)
         for sessions in log.parts():

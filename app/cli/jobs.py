@@ -59,6 +59,10 @@ def _summary(job: Job) -> str:
         if held_out := result.get("validation"):
             scores = ", ".join(f"{held_out[mode]['ndcg']:.3f} by {mode}" for mode in ("vectors", "words"))
             lines.append(f"nDCG@10 on {held_out['queries']:,} held-out queries: {held_out['score']:.3f} ({scores}).")
+    if items := result.get("read_items"):
+        titles = f"titles in {title!r}" if (title := result["title_column"]) else "no titles"
+        lines.append(f"Read {items['rows']:,} rows of items, with ids in {result['id_column']!r} and {titles}.")
+        lines += [f"Left out {count:,} {reason}." for reason, count in items["dropped"].items()]
     if "order_matters" in result:
         lines += _recommender_summary(result)
     if "origin" in result:
@@ -112,6 +116,10 @@ def evaluate(client: Client, data: str, **options: Any) -> Printed:
 @client_command
 def apply(client: Client, model: str, data: str, path: str = ".", **options: Any) -> Printed:
     if "no_wait" in options:
+        if path != ".":
+            raise InvalidRequest(
+                "With --no-wait, leave out the path. Later, give the job's output to nearword download."
+            )
         return _run(client, type="apply", model=model, dataset=data, **options)
     saved = client.model(model).apply(data, path, **options)
     return {"path": str(saved)}, f"Saved {saved}."
@@ -130,6 +138,12 @@ def tune(client: Client, data: list[str], task: str, on: str, **options: Any) ->
 def upload(client: Client, data: str, **options: Any) -> Printed:
     dataset = client.upload(data, **options)
     return dataset, dataset.id
+
+
+@client_command
+def download(client: Client, id: str, path: str) -> Printed:
+    saved = client.download(id, path)
+    return {"path": str(saved)}, f"Saved {saved}."
 
 
 @client_command

@@ -88,6 +88,7 @@ def _job_commands(add: Any, chosen: str) -> None:
     _reading_options(upload)
     upload.add_argument("--tokenizer", help="for jobs that name none: whitespace, if the text is already tokenised")
     add("datasets", "jobs:datasets", "list the datasets")
+    add("download", "jobs:download", "save a dataset's file, such as the output of an apply job", "id", "path")
     add("jobs", "jobs:jobs", "list the newest jobs, or show one", "id?").add_argument("--state")
     add("wait", "jobs:wait", "follow a job to its end", "id")
     add("cancel", "jobs:cancel", "cancel a job", "id")

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from app.readers.recognition import readable_files
 from app.readers.separators import likely_separator
 from app.readers.source import Report, SessionColumns, Source
-from app.readers.table import LIST_SEPARATOR, NULL_CELL, SAMPLE_CHARACTERS, NumberedRow, list_items
+from app.readers.table import LIST_SEPARATOR, NULL_CELL, SAMPLE_CHARACTERS, NumberedRow, Table, list_items
 from app.readers.tables import read_table
 from nearword import limits
 from nearword.errors import BadInput, quoted
@@ -30,12 +30,22 @@ def event_blocks(source: Source, columns: SessionColumns, report: Report, rows: 
         options["time_column"] = columns.time
     for file, format in readable_files(source, report):
         table = read_table(file, format, options.values(), may_be_spaced=True)
-        remaining = table.select([table.position(name, option) for option, name in options.items()])
+        remaining = table.select([_position(table, name, option) for option, name in options.items()])
         while block := _next_cells(remaining, rows):
             cells = [_cleaned(block[first :: len(options)]) for first in range(len(options))]
             events = _complete(_with_lists_split(cells, columns.item_separator), report)
             if events.places:
                 yield events
+
+
+def _position(table: Table, name: str, option: str) -> int:
+    try:
+        return table.position(name, option)
+    except BadInput as error:
+        if option != "time_column":
+            raise
+        remedy = "If its rows are in the order of time, set that to an empty string."
+        raise BadInput(f"{error.message} {remedy}", error.code, **error.details) from None
 
 
 def _next_cells(rows: Iterator[NumberedRow], count: int) -> list[str]:

@@ -34,10 +34,15 @@ class Column(NamedTuple):
     values: list[Any]  # None where one is missing
 
 
+def is_missing(cell: str) -> bool:
+    """Tell whether a cell has no value, in a column that is not text."""
+    return len(cell) <= _LONGEST_MISSING and (cell in ("", NULL_CELL) or cell.lower() in _MISSING)
+
+
 def typed(cells: list[str], is_prose: bool = False) -> Column:
     """Give a column the narrowest type that all its cells have. In prose, a bar separates no items."""
     distinct = [cell for cell in dict.fromkeys(cells) if cell and cell != NULL_CELL]
-    filled = [cell for cell in distinct if len(cell) > _LONGEST_MISSING or cell.lower() not in _MISSING]
+    filled = [cell for cell in distinct if not is_missing(cell)]
     readers: dict[FieldType, Callable[[list[str]], list[Any]]] = {
         "number": _numbers,
         "boolean": lambda own: [bool(as_number(cell, "boolean")) for cell in own],

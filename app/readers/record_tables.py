@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain, compress
 from typing import NamedTuple
 
 from app import limits
@@ -73,8 +74,11 @@ class RecordTable:
         return ((name, self.field(name)) for name in self.cells if name != self.id_column)
 
     def title_column(self) -> str | None:
-        """Choose the column that is named as a title or, failing that, the first that is prose."""
-        return next((name for name in self.text_columns[:1] if _is_prose(name, _sample(self.cells[name]))), None)
+        """Choose the column that is named as a title or a name or, failing that, the first that is prose."""
+        candidates = [name for name in self.text_columns if len(set(self.cells[name])) > len(self.ids) / 2]
+        named = [name for ending in ("title", "name") for name in candidates if column_key(name).endswith(ending)]
+        prose = (name for name in self.text_columns if _is_prose(name, _sample(self.cells[name])))
+        return next(chain(named, prose), None)
 
 
 class _Rows:
@@ -126,6 +130,20 @@ class _Rows:
         for own in self.cells.values():
             own += [""] * (len(self.places) - len(own))
 
+    def drop_idle(self, id_name: str) -> None:
+        """Leave out the rows that can describe no item: those with no id, and exact copies of earlier ones."""
+        ids = self.cells[id_name]
+        firsts: dict[str, int] = {}
+        kept = []
+        for row, id in enumerate(ids):
+            first = firsts.setdefault(id, row)
+            is_copy = first != row and all(own[row] == own[first] for own in self.cells.values())
+            kept.append(bool(id) and not is_copy)
+            self._report.drop("copies of earlier rows" if id else "rows with no id", not kept[-1])
+        if any(kept):
+            self.cells = {name: list(compress(own, kept)) for name, own in self.cells.items()}
+            self.places = list(compress(self.places, kept))
+
     def _count_bytes(self, more: int) -> None:
         self._bytes += more
         if self._bytes > self._checked_bytes + _CHECKED_BYTES:
@@ -171,6 +189,7 @@ def read_item_table(
     if not name:
         raise whole.unclear("has no obvious column of ids", "id_column")
     id_name = whole.columns[whole.position(name, "id_column")]
+    rows.drop_idle(id_name)
     ids = list(map(ITEM_IDS.normalize, rows.cells[id_name]))
     _check_ids(ids, id_name, rows.places)
     return RecordTable(ids, id_name, rows.cells, _wordy_columns(whole, rows, id_name), [])

@@ -1,10 +1,10 @@
 """Jobs that measure models, apply them, or search for a better one."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, ValidationError, model_validator
 
-from app.specs.base import Column, Columns, DatasetId, JobSpec, ModelRef
+from app.specs.base import Column, ColumnOrNone, Columns, DatasetId, JobSpec, ModelRef
 from app.specs.model_types import TrainingSpec
 from app.specs.search_spaces import Range, SearchSpace
 from app.specs.task_models import LabelFields
@@ -55,7 +55,7 @@ class ApplySpec(JobSpec):
     session_column: Column | None = None
     """Default: as in training, and so for the other two columns."""
     item_column: Column | None = None
-    time_column: Annotated[str, Field(max_length=1000, pattern=r"^[^\x00]*$")] | None = None
+    time_column: ColumnOrNone | None = None
     """An empty string says that the rows are in order."""
     k: K = DEFAULT_K
     where: Where | None = None

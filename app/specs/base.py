@@ -30,6 +30,7 @@ def _listed(value: Any) -> Any:
 
 
 Column = Annotated[str, Field(min_length=1, max_length=1000, pattern=r"^[^\x00]*$")]
+ColumnOrNone = Annotated[str, Field(max_length=1000, pattern=r"^[^\x00]*$")]
 Columns = Annotated[
     list[Column], Field(max_length=100), BeforeValidator(_listed, json_schema_input_type=Column | list[Column])
 ]
@@ -101,8 +102,8 @@ class SessionFields(Strict):
     item_column: Column | None = None
     item_separator: Separator | None = None
     """What stands between several items in one cell. An empty string says that no cell is a list."""
-    time_column: Column | None = None
-    """Orders each session. Default: the order of the rows."""
+    time_column: ColumnOrNone | None = None
+    """Orders each session. Default, or with an empty string: the order of the rows."""
     holdout_last: int = Field(0, ge=0, le=10_000)
     """Keep each session's last items out of training, for a `next_item` evaluation."""
 

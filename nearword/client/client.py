@@ -82,4 +82,5 @@ class Client:
     upload = blocking(AsyncClient.upload)
     datasets = blocking(AsyncClient.datasets)
     preview = blocking(AsyncClient.preview)
+    download = blocking(AsyncClient.download)
     delete_dataset = blocking(AsyncClient.delete_dataset)

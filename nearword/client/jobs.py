@@ -1,15 +1,18 @@
 """Datasets and jobs on one server."""
 
 import json
+import os
 import time
 import uuid
-from collections.abc import AsyncGenerator, Mapping
-from contextlib import ExitStack, aclosing
+from collections.abc import AsyncGenerator, AsyncIterator, Mapping
+from contextlib import ExitStack, aclosing, asynccontextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Unpack
 from urllib.parse import quote, urlencode
 
+from nearword.client import export_files
+from nearword.client.backend import Download
 from nearword.client.data import Data
 from nearword.client.datasets import Unsent, with_dataset_ids
 from nearword.client.hub import download, hub_name
@@ -147,6 +150,16 @@ class JobCalls:
         """Show how a job would read the first rows, given fields such as `text_column` and `tokenizer`."""
         preview: Preview = await self.transport.get(_path("datasets", dataset) + "/preview", **options)
         return preview
+
+    async def download(self, dataset: Dataset | str, path: str | os.PathLike[str]) -> Path:
+        """Save a dataset's file, such as the `output` of an `apply` job, and return its path."""
+        async with self.dataset_content(dataset, getattr(dataset, "id", str(dataset))) as content:
+            return await export_files.save(content, Path(path).expanduser())
+
+    @asynccontextmanager
+    async def dataset_content(self, dataset: Dataset | str, file_name: str) -> AsyncIterator[Download]:
+        async with self.transport.stream("GET", _path("datasets", dataset) + "/content") as response:
+            yield Download(file_name, self.transport.connection.pieces(response), "")
 
     async def delete_dataset(self, dataset: Dataset | str) -> None:
         """Delete a dataset. Models that were trained on it stay."""

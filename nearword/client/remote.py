@@ -65,8 +65,8 @@ class RemoteBackend:
     @asynccontextmanager
     async def apply(self, fields: Fields) -> AsyncIterator[Download]:
         output = (await self._client.run(type="apply", model=self.ref, **fields))["output"]
-        async with self._transport.stream("GET", f"/v1/datasets/{output}/content") as response:
-            yield Download(f"{self.ref.replace('@', '-')}.csv", self._transport.connection.pieces(response), "")
+        async with self._client.dataset_content(output, f"{self.ref.replace('@', '-')}.csv") as content:
+            yield content
         await self._client.delete_dataset(output)  # only once the file is saved
 
     async def evaluate(self, fields: Fields) -> Any:

@@ -136,6 +136,7 @@ class JobResult(Evaluation, total=False):
     recency: float
     pair_weight: float
     read_items: Read
+    title_column: str | None
     # apply
     output: str
     rows: int

@@ -54,7 +54,7 @@ class PreviewOptions(TypedDict, total=False):
     item_separator: str | None
     """What stands between several items in one cell. An empty string says that no cell is a list."""
     time_column: str | None
-    """Orders each session. Default: the order of the rows."""
+    """Orders each session. Default, or with an empty string: the order of the rows."""
     holdout_last: int
     """Keep each session's last items out of training, for a `next_item` evaluation."""
     rows: int
@@ -82,7 +82,7 @@ class TrainingSettings(ReadingOptions, total=False):
     item_separator: str | None
     """What stands between several items in one cell. An empty string says that no cell is a list."""
     time_column: str | None
-    """Orders each session. Default: the order of the rows."""
+    """Orders each session. Default, or with an empty string: the order of the rows."""
     holdout_last: int
     """Keep each session's last items out of training, for a `next_item` evaluation."""
     items_dataset: Data | None
@@ -296,7 +296,7 @@ class JobFields(ReadingOptions, total=False):
     item_separator: str | None
     """What stands between several items in one cell. An empty string says that no cell is a list."""
     time_column: str | None
-    """Orders each session. Default: the order of the rows."""
+    """Orders each session. Default, or with an empty string: the order of the rows."""
     holdout_last: int
     """Keep each session's last items out of training, for a `next_item` evaluation."""
     items_dataset: Data | None

@@ -2,17 +2,18 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from app.readers.field_types import Column
-from app.readers.record_tables import read_item_table
+from app.readers.field_types import Column, as_text, is_missing
+from app.readers.record_tables import RecordTable, read_item_table
 from app.readers.source import Report
 from app.specs.base import ItemFields
 from nearword.errors import BadInput, quoted
 from nearword.models.files import Files
 from nearword.models.items.titles import plain_title
-from nearword.models.manifest import ItemsInfo
+from nearword.models.manifest import FieldType, ItemsInfo
 from nearword.models.space import Space
 from nearword.models.vocabulary import Vocabulary
 from workers.machine import require_memory
@@ -53,15 +54,18 @@ class Catalogue:
         }
         return Catalogue(ids, columns, self.id_column, self.title_column, self.text_columns)
 
-    def over(self, earlier: "Catalogue") -> "Catalogue":
-        """Add the items that only an earlier catalogue has, with its values in the columns that are still the same."""
-        known = set(self.ids)
-        added = earlier.take([id for id in earlier.ids if id not in known])
-        columns = {}
-        for name, (kind, values) in self.columns.items():
-            is_same = name in added.columns and added.columns[name].type == kind
-            columns[name] = Column(kind, values + (added.columns[name].values if is_same else [None] * len(added.ids)))
-        return Catalogue(self.ids + added.ids, columns, self.id_column, self.title_column, self.text_columns)
+    def updated(self, table: RecordTable) -> "Catalogue":
+        """Put a table's cells in place of the earlier values. Other items and other columns stay."""
+        known = set(table.ids)
+        kept = self.take(table.ids + [id for id in self.ids if id not in known])
+        columns = kept.columns
+        for name, new in table.fields():
+            has_type = name in self.columns and any(value is not None for value in self.columns[name].values)
+            earlier = columns[name] if has_type else Column(new.type, [None] * len(kept.ids))
+            values = _as_type(earlier.type, new, table.cells[name], name)
+            columns[name] = Column(earlier.type, values + earlier.values[len(values) :])
+        title_column = self.title_column or table.title_column()
+        return Catalogue(kept.ids, columns, table.id_column, title_column, self.text_columns + table.text_columns)
 
     def draft(self, inputs: Inputs) -> RecordsDraft:
         """Make the records of a space that has just these items, in this order."""
@@ -72,6 +76,22 @@ class Catalogue:
                 sharing = Counter(titles)
                 Vocabulary.write(folder / "titles", titles, np.array([sharing[title] for title in titles]))
             return RecordsDraft(ItemsInfo(**info.model_dump(), title_column=self.title_column), Files.of_folder(folder))
+
+
+def _as_type(kind: FieldType, column: Column, cells: list[str], name: str) -> list[Any]:
+    """Give a column's values the type that it had before. A few rows alone may look like another."""
+    if column.type == kind:
+        return column.values
+    if kind in ("text", "list"):
+        texts = as_text(cells).values
+        return texts if kind == "text" else [text and list(map(str.strip, text.split("|"))) for text in texts]
+    if stray := next((cell for cell in cells if not is_missing(cell)), None):
+        raise BadInput(
+            f"In `init_from`, {quoted(name)} is a {kind}, but `items_dataset` has cells such as {quoted(stray)} "
+            "that do not all read as one. Correct them, or leave that column out.",
+            "parent_mismatch",
+        )
+    return [None] * len(cells)
 
 
 def load_catalogue(
@@ -89,20 +109,20 @@ def load_catalogue(
     source = inputs.source(spec.items_dataset)
     usual = [earlier.id_column, item_column] if earlier and earlier.id_column else [item_column]
     table = read_item_table(source, spec.id_column, usual, report := Report(), check_memory)
-    columns = dict(table.fields())
-    catalogue = Catalogue(table.ids, columns, table.id_column, table.title_column(), table.text_columns)
-    if set(table.ids).isdisjoint(items) and not earlier:
-        raise BadInput(
+    if set(table.ids).isdisjoint([*items, *(earlier.ids if earlier else ())]):
+        problem = (
             f"No item of the events, such as {quoted(items[0])}, is among the ids of {quoted(source.name)}, such as "
-            f"{quoted(table.ids[0])}. Set `id_column` to the column that has them.",
-            "no_coverage",
+            f"{quoted(table.ids[0])}."
         )
-    catalogue = catalogue.over(earlier) if earlier else catalogue
+        if not earlier:
+            raise BadInput(f"{problem} Set `id_column` to the column that has them.", "no_coverage")
+        callbacks.note(f"{problem} All its rows were taken for new items. If they are not, set `id_column`.")
+    catalogue = (earlier or Catalogue([], {}, None, None, [])).updated(table)
     known = set(catalogue.ids)
     if lacking := [item for item in items if item not in known]:
         callbacks.note(
             f"`items_dataset` has no row for {len(lacking):,} of the {len(items):,} items, such as "
             f"{quoted(lacking[0])}. They have no fields, so `where` never chooses them by a value."
         )
-    callbacks.report(read_items=report.summary(), id_column=table.id_column)
+    callbacks.report(read_items=report.summary(), id_column=table.id_column, title_column=catalogue.title_column)
     return catalogue

@@ -83,6 +83,7 @@ def test_a_whole_table_is_scored_to_a_file(client, model, tmp_path):
     assert client.datasets() == before
     result = client.run(type="apply", model=model, dataset=dataset, session_column="user")
     assert result["rows"] == 20 and client.preview(result["output"], text_column="item")["columns"] == header[:5]
+    assert len(pd.read_csv(client.download(result["output"], tmp_path / "all.csv.gz"))) == 20
     with pytest.raises(JobFailed, match="no column 'session'"):
         model.apply(dataset, tmp_path)
     with pytest.raises(InvalidRequest, match="needs both"):

@@ -140,6 +140,7 @@ def test_histories_are_taken_as_they_come(shop):
     assert ids(recommend(model, [], k=2, deny=popular[:1])) == popular[1:]
     assert ids(recommend(model, known, allow=[known[0], "Shelf 7/003", "gone"])) == ["Shelf 7/003"]
     assert ids(recommend(model, known, allow=[])) == ids(recommend(model, [], where={"price": 99})) == []
+    assert ids(recommend(model, known, k=1, allow=["gone"])) == []
     everything = model.space().vocabulary.words(range(140))
     assert ids(recommend(model, everything[1:] * 500)) == everything[:1]
     assert ask(model, "POST recommend", histories=[]) == {"results": []}
@@ -226,13 +227,41 @@ def test_init_from_inherits_the_columns_and_fields_and_forgets_nothing(shop):
     for history in shop_histories(20):
         before, after = (recommend(model, history, k=3)["hits"] for model in (shop.model, child))
         assert {hit["fields"]["shelf"] for hit in after} == {hit["fields"]["shelf"] for hit in before}
-    renamed = as_jsonl([shop_items()[0] | {"title": "Renamed"}])
+    renamed = as_jsonl([{"item": "Shelf 0/000", "title": "Renamed"}])
     again = shop.run(type="recommender", dataset=as_jsonl(events), init_from=child, items_dataset=renamed, epochs=1)
     assert "validation" not in shop.result  # its parent has seen every event
+    assert again.space().info.total_count == child.space().info.total_count
     assert [ask(again, "GET items", title=title)["items"][0]["id"] for title in ("renamed", "lamp d4")] == [
         "Shelf 0/000",
         "Shelf 3/004",
     ]
+
+
+def test_a_few_new_rows_take_the_types_of_the_parents_columns(trainer, source):
+    spec = SMALL | {"dataset": as_events([["1", "2", "3"]]), "epochs": 1}
+    films = "item,plot,Film Title,genres,price\n1,A tale of four toys,Toys,Comedy|Kids,5\n"
+    films += "2,A tale of a big heist,Heat,Crime,7\n"
+    parent = trainer.run(**spec, items_dataset=source(films + films.splitlines()[1] + "\n,,Nameless,,\n", "a.csv"))
+    assert trainer.result["read_items"]["dropped"] == {"copies of earlier rows": 1, "rows with no id": 1}
+    child = trainer.run(
+        **spec,
+        init_from=parent,
+        items_dataset=source("item,Film Title,genres,price,new\n3,1917,Crime,N/A,x\n", "a.csv"),
+    )
+    assert {hit["id"]: list(hit["fields"].values())[1:] for hit in recommend(child, [])["hits"]} == {
+        "1": ["Toys", ["Comedy", "Kids"], 5, None],
+        "2": ["Heat", ["Crime"], 7, None],
+        "3": ["1917", ["Crime"], None, "x"],
+    }
+    assert ask(child, "GET items", title="heat")["items"][0]["id"] == "2"
+    with pytest.raises(NearwordError, match=r"'price' is a number.*'dear'"):
+        trainer.run(**spec, init_from=parent, items_dataset=source("item,price\n3,dear\n", "a.csv"))
+
+
+def test_a_narrow_continuation_still_places_its_new_item(shop):
+    events = as_events([["Shelf 3/004", "bulb"]] * 30, first=1000)
+    child = shop.run(type="recommender", dataset=events, init_from=shop.model, pair_weight=0, threads=1)
+    assert "bulb" in ids(recommend(child, ["Shelf 3/004"], k=3))
 
 
 def test_continuing_starts_from_the_parents_vectors_and_pairs(shop):
@@ -277,7 +306,7 @@ def test_one_thread_repeats_its_bits_and_compression_keeps_the_answers(shop):
         ({"feature_columns": ["title"]}, "`items_dataset`"),
         ({"items_dataset": as_jsonl(shop_items()), "feature_columns": ["colour"]}, "no column 'colour'"),
         ({"items_dataset": as_jsonl(shop_items()), "id_column": "title"}, "such as 'Shelf 0/00"),
-        ({"items_dataset": as_jsonl(shop_items() * 2)}, "is also that of"),
+        ({"items_dataset": as_jsonl([*shop_items(), shop_items()[0] | {"price": 9}])}, "is also that of"),
         ({"items_dataset": as_jsonl([{"name": "A lamp", "colour": "red"}])}, "`id_column`"),
     ],
 )

@@ -7,8 +7,11 @@ import numpy as np
 
 from app.readers.table import Table
 from app.specs.task_models import RecommenderSpec
+from nearword.arrays import Ints
 from nearword.errors import BadInput
 from nearword.models.model import MappedModel
+from nearword.models.space import Space
+from nearword.text.hashing import find_hashes
 from nearword.text.pipeline import Pipeline
 from nearword.text.rules import ITEM_IDS
 from workers.models.recommender.events import Events
@@ -43,7 +46,9 @@ def load_data(spec: RecommenderSpec, parent: MappedModel | None, inputs: Inputs,
     items = file.words.take(ids)
     catalogue = load_catalogue(spec, spec.item_column or "", items, space, inputs, callbacks)
     columns = _feature_columns(spec, catalogue)
-    lexicon = choose_words(items, file.counts[ids], 1, space)
+    lexicon = choose_words(
+        items, file.counts[ids], 1, space, recounted=_counted_before(file, space)[ids] if space else None
+    )
     features = Features.none(len(lexicon.words))
     if catalogue:
         known = set(lexicon.words)
@@ -69,13 +74,24 @@ def load_data(spec: RecommenderSpec, parent: MappedModel | None, inputs: Inputs,
     return ItemData(corpus, events, features, columns, parent)
 
 
+def _counted_before(file: TokenFile, parent: Space) -> Ints:
+    """Count, by token id, the events that the parent was trained on too."""
+    counts = np.zeros(len(file.counts), np.int64)
+    start = 0
+    for tokens in file.blocks():
+        is_old = find_hashes(parent.extras["trained_rows"][:], file.fingerprints()[start : start + len(tokens)]) >= 0
+        counts += np.bincount(tokens[is_old], minlength=len(counts))
+        start += len(tokens)
+    return counts
+
+
 def _feature_columns(spec: RecommenderSpec, catalogue: Catalogue | None) -> list[str]:
     if not catalogue:
         if spec.feature_columns:
             raise BadInput("`feature_columns` are columns of `items_dataset`. Set that too, or leave them out.")
         return []
     if spec.feature_columns is None:
-        return catalogue.text_columns
+        return list(dict.fromkeys(catalogue.text_columns))
     table = Table("items_dataset", list(catalogue.columns), [], lambda _: iter(()))
     return list(dict.fromkeys(table.columns[table.position(name, "feature_columns")] for name in spec.feature_columns))
 

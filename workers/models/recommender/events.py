@@ -55,7 +55,7 @@ class Events:
 
     def some_targets(self, count: int, random: np.random.Generator) -> Ints:
         """Draw up to so many events that have one before them."""
-        found = [np.empty(0, np.int64)]
+        found: list[Ints] = [np.empty(0, np.int64)]
         for chunk in random.permutation(self.chunks).tolist():
             found.append(self.targets(self.chunk(chunk), is_ordered=True))
             if sum(map(len, found)) > _CHOICE * count:

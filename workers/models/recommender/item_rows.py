@@ -39,6 +39,7 @@ class ItemRows:
         self.matrix[self.items : 3 * self.items] = 0
         self.matrix[np.flatnonzero(lexicon.total_counts == 0)] = 0  # such an item is its features alone
         self.history = np.zeros(len(self.matrix), np.float32)  # AdaGrad's
+        self.earlier_counts = np.zeros(self.items, np.int64)  # a parent's
 
     @property
     def feature_vectors(self) -> Floats:
@@ -71,7 +72,8 @@ class ItemRows:
         """Choose rows that give the parent's items their vectors again, and that move as slowly as the parent's did."""
         places = find_hashes(parent.heads["feature_hashes"], self.features.hashes)
         self.feature_vectors[places >= 0] = parent.heads["feature_vectors"][places[places >= 0]]
-        earlier_counts = lexicon.earlier_counts
+        earlier_counts = self.earlier_counts
+        lexicon.inherit(earlier_counts[:, None], parent.space().vocabulary.counts[:, None])
         inherited = np.flatnonzero(earlier_counts)
         for part in batches(len(inherited), _ITEMS_AT_ONCE):
             items = inherited[part]

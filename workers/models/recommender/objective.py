@@ -40,7 +40,7 @@ class NextItemObjective(Contrastive):
         self.chunks = events.chunks if chosen is None else -(-len(chosen) // _CHOSEN_PER_CHUNK)
         self.max_threads = max(2, min(16, self.chunks // 4))
         counts = events.counts()
-        self._drawable = np.flatnonzero(counts)
+        self._drawable = np.flatnonzero(counts + rows.earlier_counts)
         self._shares = (counts / max(1, counts.sum())).astype(np.float32)
 
     def batches(self, step: Step) -> Iterator[Batch]:

@@ -79,7 +79,9 @@ class Run:
         else:
             neighbors = held_out.by_neighbors(held, table, self.info)
         corpus = self._data.corpus
-        popular = held_out.by_popularity(held, self._events.counts() + corpus.earlier_counts, self.info.repeats)
+        popular = held_out.by_popularity(
+            held, self._events.counts() + corpus.total_counts - corpus.counts, self.info.repeats
+        )
         return {"most_popular": figures(popular), "item_knn": figures(neighbors)}
 
     def train_vectors(self, progress: Progress) -> None:

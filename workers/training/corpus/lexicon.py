@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nearword.arrays import Floats, Ints
+from nearword.arrays import Array, Ints
 from nearword.errors import BadInput
 from nearword.models.space import Space
 from nearword.vector_store import VectorStore
@@ -18,26 +18,30 @@ class Lexicon:
     rows: Ints  # for each word that was offered: its row, or -1
     parent_rows: Ints  # for each row: the parent's row, or -1
 
-    @property
-    def earlier_counts(self) -> Ints:
-        return self.total_counts - self.counts
-
     def with_unseen(self, words: list[str]) -> "Lexicon":
         """Add words that no data has."""
         zeros = np.zeros(len(words), np.int64)
         counts, totals = (np.append(own, zeros) for own in (self.counts, self.total_counts))
         return Lexicon(self.words + words, counts, totals, self.rows, np.append(self.parent_rows, zeros - 1))
 
-    def inherit(self, matrix: Floats, parents: VectorStore) -> None:
+    def inherit(self, matrix: Array, parents: VectorStore) -> None:
         """Copy the rows of one of the parent's matrices to where its words now stand."""
         inherited = np.flatnonzero(self.parent_rows >= 0)
         matrix[inherited, : parents.shape[1]] = parents[self.parent_rows[inherited]]
 
 
 def choose_words(
-    offered: list[str], counts: Ints, min_count: int, parent: Space | None = None, highest: int = 0
+    offered: list[str],
+    counts: Ints,
+    min_count: int,
+    parent: Space | None = None,
+    highest: int = 0,
+    recounted: Ints | None = None,
 ) -> Lexicon:
-    """Choose the words seen `min_count` times, and all of the parent's. `highest` is for the error message."""
+    """Choose the words seen `min_count` times, and all of the parent's. `highest` is for the error message.
+
+    `recounted` is the part of `counts` that the parent has counted too.
+    """
     old = len(parent.vocabulary) if parent else 0
     rows = parent.vocabulary.rows(offered) if parent else np.full(len(offered), -1)
     new = np.flatnonzero((rows < 0) & (counts >= min_count))
@@ -55,6 +59,8 @@ def choose_words(
     if parent:
         words = parent.vocabulary.words(range(old)) + words
         totals[:old] += parent.vocabulary.counts
+    if recounted is not None:
+        totals[rows] = np.maximum(counts, totals[rows] - recounted)
     order = np.argsort(-totals, kind="stable")
     return Lexicon(
         words=[words[at] for at in order.tolist()],

@@ -66,9 +66,10 @@ def encode_sessions(log: SessionLog, holdout: int, keeps_repeats: bool, folder: 
             counts += np.bincount(events.rows + 1, minlength=len(counts))
             longest = max(longest, int(sessions.events.lengths.max()))
     if longest < holdout + 2:
+        taken = f", and `holdout_last` takes {holdout:,}" if holdout else ""
         raise BadInput(
-            f"No session has two items to learn from: the longest has {longest:,}, and "
-            f"`holdout_last` takes {holdout:,}. Check that and `session_column`. If a cell lists several items, "
+            f"No session has two items to learn from: the longest has {longest:,}{taken}. Check `session_column` or, "
+            "if these are only the latest events, add their sessions' earlier ones. If a cell lists several items, "
             "set `item_separator` to what stands between them.",
             "no_context",
         )
