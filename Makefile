@@ -8,7 +8,8 @@ run: .venv/runtime-installed
 
 test: .venv/dev-installed
 	$(BIN)/python -m compileall -q app nearword workers  # the tests start a hundred processes
-	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+	# Idle threads would spin on the core that the other half of the tests needs.
+	OMP_WAIT_POLICY=passive OPENBLAS_THREAD_TIMEOUT=4 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 lint: .venv/dev-installed
 	$(BIN)/ruff check .

@@ -1,3 +1,4 @@
+import gc
 import itertools
 from pathlib import Path
 
@@ -15,6 +16,11 @@ hypothesis_settings.register_profile(
     "quick", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
 )
 hypothesis_settings.load_profile("quick")
+gc.set_threshold(50_000)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or every full collection would walk all the peers' imported code
 
 
 def pytest_collection_modifyitems(items):

@@ -1,5 +1,6 @@
 """`python -m workers` runs one worker. `nearword worker` and `nearword serve` start it this way."""
 
+import gc
 import sys
 from contextlib import suppress
 
@@ -9,6 +10,7 @@ from workers.runtime.runners import Runners
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # imports leave little garbage, and looking for it is a tenth of the start
     logs.configure()
     settings = Settings()
     settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -34,6 +34,12 @@ def _path(kind: str, item: Dataset | Job | str) -> str:
     return f"/v1/{kind}/{quote(item if isinstance(item, str) else item.id, safe='')}"
 
 
+@asynccontextmanager
+async def dataset_content(transport: Transport, dataset: Dataset | str, file_name: str) -> AsyncIterator[Download]:
+    async with transport.stream("GET", _path("datasets", dataset) + "/content") as response:
+        yield Download(file_name, transport.connection.pieces(response), "")
+
+
 class JobCalls:
     """The part of a client that needs no model."""
 
@@ -153,13 +159,8 @@ class JobCalls:
 
     async def download(self, dataset: Dataset | str, path: str | os.PathLike[str]) -> Path:
         """Save a dataset's file, such as the `output` of an `apply` job, and return its path."""
-        async with self.dataset_content(dataset, getattr(dataset, "id", str(dataset))) as content:
+        async with dataset_content(self.transport, dataset, getattr(dataset, "id", str(dataset))) as content:
             return await export_files.save(content, Path(path).expanduser())
-
-    @asynccontextmanager
-    async def dataset_content(self, dataset: Dataset | str, file_name: str) -> AsyncIterator[Download]:
-        async with self.transport.stream("GET", _path("datasets", dataset) + "/content") as response:
-            yield Download(file_name, self.transport.connection.pieces(response), "")
 
     async def delete_dataset(self, dataset: Dataset | str) -> None:
         """Delete a dataset. Models that were trained on it stay."""

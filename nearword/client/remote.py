@@ -12,7 +12,7 @@ import numpy as np
 
 from nearword.answers import Fields
 from nearword.client.backend import Backend, Download
-from nearword.client.jobs import JobCalls
+from nearword.client.jobs import JobCalls, dataset_content
 from nearword.errors import InvalidRequest
 
 _ANSWERED_IN_ARRAYS = ("vectors", "embed")
@@ -65,7 +65,7 @@ class RemoteBackend:
     @asynccontextmanager
     async def apply(self, fields: Fields) -> AsyncIterator[Download]:
         output = (await self._client.run(type="apply", model=self.ref, **fields))["output"]
-        async with self._client.dataset_content(output, f"{self.ref.replace('@', '-')}.csv") as content:
+        async with dataset_content(self._transport, output, f"{self.ref.replace('@', '-')}.csv") as content:
             yield content
         await self._client.delete_dataset(output)  # only once the file is saved
 

@@ -4,6 +4,7 @@ It starts ahead of need and serves one job after another, since imports and kern
 """
 
 import errno
+import gc
 import multiprocessing
 import os
 import signal
@@ -121,9 +122,12 @@ def _serve(settings: Settings, pipe: Connection, warms_up: bool) -> None:
     _yield_to_queries()
     threading.Thread(target=_die_with_parent, daemon=True).start()
     logs.configure()
+    gc.disable()  # imports leave little garbage, and looking for it is a tenth of the start
     from workers.models import warm_up
     from workers.runtime import execution  # numba and FAISS load here, never in the worker itself
 
+    gc.freeze()
+    gc.enable()
     exercises = warm_up.exercises(Storage(settings).scratch) if warms_up else iter(())
     sending = threading.Lock()
 
