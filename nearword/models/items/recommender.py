@@ -10,17 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearword.arrays import (
-    Flags,
-    Floats,
-    Ints,
-    batches,
-    norms_of,
-    pack_pairs,
-    top_columns,
-    unit_rows,
-    unpack_pairs,
-)
+from nearword.arrays import Flags, Floats, Ints, batches, norms_of, pack_pairs, top_columns, unit_rows, unpack_pairs
 from nearword.bags import Bags
 from nearword.models.manifest import HISTORY_DEPTH, RecommenderInfo
 from nearword.models.nearest.searcher import CALIBRATED, Filter, Found, Searcher, joined
@@ -137,9 +127,8 @@ class Recommender:
             if scores_all:
                 yield self._all_candidates(queries, paired, seen, rows)
             else:
-                yield self._near_candidates(
-                    queries, paired, seen, self._nearest(queries, seen, k, allowed, exact), allowed
-                )
+                nearest = self._nearest(queries, seen, k, allowed, exact)
+                yield self._near_candidates(queries, paired, seen, nearest, allowed)
 
     def _allowed_rows(self, allowed: Flags | None) -> Ints:
         return self._usable_rows if allowed is None else np.flatnonzero(allowed & self._usable)
@@ -195,7 +184,9 @@ class Recommender:
     def _search(self, queries: Floats, depth: int, allowed: Flags | None, exact: bool) -> Found:
         if exact:
             return self.searcher.scan(queries, depth, Filter(allowed))
-        return self.searcher.search(queries, depth, Filter(allowed), CALIBRATED.repeat(len(queries)))
+        # A word model's index is calibrated on items, and not on histories.
+        words = None if self._history_vectors is None else CALIBRATED.repeat(len(queries))
+        return self.searcher.search(queries, depth, Filter(allowed), words)
 
     def _discounted(self, cosines: Floats, rows: Ints) -> Floats:
         """Lower the cosines of items without events."""
