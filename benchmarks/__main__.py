@@ -28,6 +28,7 @@ SECTIONS = [
     "recommender_large",
     "sessions",
     "scaling",
+    "task_scaling",
     "interfaces",
 ]
 PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"

@@ -1,4 +1,4 @@
-"""The public logs of events, and how each is split."""
+"""The public logs of events, how each is split, and how a recommender is trained and scored on one."""
 
 import csv
 import lzma
@@ -7,6 +7,10 @@ from collections import defaultdict
 from typing import NamedTuple
 
 import numpy as np
+
+from benchmarks.harness import timed
+
+COLUMNS = {"session_column": "session", "item_column": "item", "time_column": "step"}
 
 
 class Log(NamedTuple):
@@ -26,6 +30,23 @@ class Log(NamedTuple):
 
 def hit_rate(recommended, targets):
     return np.mean([item in own for own, items in zip(map(set, recommended), targets, strict=True) for item in items])
+
+
+def train_recommender(bench, client, sessions, **settings):
+    """Give the seconds from the upload to the first answer, and the model."""
+    lines = (f"{number},{item},{step}\n" for number, items in enumerate(sessions) for step, item in enumerate(items))
+    path = bench.write("events.csv", ["session,item,step\n", *lines])
+
+    def run():
+        model = client.train(path, "bench", "recommender", **COLUMNS, **settings)
+        model.recommend(sessions[0])
+        return model
+
+    return timed(run)
+
+
+def recommended_ids(model, asked):
+    return [[hit.id for hit in hits] for hits in model.recommend_batch(asked, fields=[])]
 
 
 def _grouped(rows, session, item):

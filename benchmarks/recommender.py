@@ -6,36 +6,18 @@ import random
 import numpy as np
 
 from benchmarks import histories
-from benchmarks.harness import median_seconds, ratio, spread, timed
-from benchmarks.histories import hit_rate
+from benchmarks.harness import median_seconds, ratio, spread
+from benchmarks.histories import hit_rate, recommended_ids, train_recommender
 from benchmarks.load import load, load_peer
 from benchmarks.recommender_peers import PEERS, Training, fit_als, tuned
 
 SEEDS = (1, 2, 3)
-COLUMNS = {"session_column": "session", "item_column": "item", "time_column": "step"}
-
-
-def _train(bench, client, sessions, **settings):
-    """Give the seconds from the upload to the first answer, and the model."""
-    lines = (f"{number},{item},{step}\n" for number, items in enumerate(sessions) for step, item in enumerate(items))
-    path = bench.write("events.csv", ["session,item,step\n", *lines])
-
-    def run():
-        model = client.train(path, "bench", "recommender", **COLUMNS, **settings)
-        model.recommend(sessions[0])
-        return model
-
-    return timed(run)
-
-
-def _recommended(model, asked):
-    return [[hit.id for hit in hits] for hits in model.recommend_batch(asked, fields=[])]
 
 
 def _ours(bench, client, log, **settings):
     asked, targets = log.scored()
-    runs = [_train(bench, client, log.earlier().sessions, seed=seed, **settings) for seed in SEEDS]
-    rates = [hit_rate(_recommended(model, asked), targets) for _, model in runs]
+    runs = [train_recommender(bench, client, log.earlier().sessions, seed=seed, **settings) for seed in SEEDS]
+    rates = [hit_rate(recommended_ids(model, asked), targets) for _, model in runs]
     return rates, np.median([seconds for seconds, _ in runs]), [model for _, model in runs]
 
 
@@ -51,10 +33,10 @@ def _without_a_tenth(bench, client, log, items_dataset):
     for seed in SEEDS:
         removed = set(random.Random(seed).sample(catalogue, len(catalogue) // 10))
         sessions = [[item for item in items if item not in removed] for items in log.earlier().sessions]
-        _, model = _train(bench, client, sessions, items_dataset=items_dataset, seed=seed)
+        _, model = train_recommender(bench, client, sessions, items_dataset=items_dataset, seed=seed)
         chosen = [at for at, [target] in enumerate(targets) if target in removed]
         before = [[item for item in asked[at] if item not in removed] for at in chosen]
-        rates.append(hit_rate(_recommended(model, before), [targets[at] for at in chosen]))
+        rates.append(hit_rate(recommended_ids(model, before), [targets[at] for at in chosen]))
     chance = 10 / len(catalogue)
     return (
         "Beauty: the tenth of the items that had no events",

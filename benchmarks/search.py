@@ -1,8 +1,5 @@
 """Search on four public collections, beside bm25s, a transformer and model2vec."""
 
-import csv
-import json
-import lzma
 import warnings
 
 import bm25s
@@ -15,45 +12,13 @@ from tokenizers import Tokenizer
 
 import nearword
 from benchmarks.harness import CORES, median_seconds, timed
+from benchmarks.retrieval_sets import Collection, load_collections
 from nearword.arrays import top_columns, unit_rows
 from tests.pretrained import save_wordllama
 
 HEADINGS = ("nDCG@10", "Mean", "scifact, nfcorpus, cisi, cosqa", "")
-SETS = ("scifact", "nfcorpus", "cisi", "cosqa")
 SEEDS = (1, 2, 3)
 TRANSFORMER = "Xenova/all-MiniLM-L6-v2"
-
-
-class Collection:
-    def __init__(self, folder):
-        self.documents = folder / "documents.jsonl.xz"
-        self.pairs = next(folder.glob("train.csv*"), None)
-        with lzma.open(self.documents, "rt") as lines:
-            rows = list(map(json.loads, lines))
-        self.ids = [row["id"] for row in rows]
-        self.texts = [f"{row['title']} {row['text']}" for row in rows]
-        self.gains = {}
-        [test] = folder.glob("test.csv*")
-        with (lzma.open if test.suffix == ".xz" else open)(test, "rt") as lines:
-            for row in csv.DictReader(lines):
-                self.gains.setdefault(row["query"], {})[row["id"]] = float(row["relevance"])
-        self.queries = list(self.gains)
-
-    def ndcg(self, rankings):
-        """Computed here for every side, and not by nearword's own evaluation."""
-        discounts = 1 / np.log2(np.arange(10) + 2)
-        scores = []
-        for ids, gains in zip(rankings, self.gains.values(), strict=True):
-            found = [gains.get(id, 0) for id in ids]
-            ideal = sorted(gains.values(), reverse=True)[:10]
-            scores.append(found @ discounts[: len(found)] / (ideal @ discounts[: len(ideal)]))
-        return np.mean(scores)
-
-    def ndcg_of_rows(self, rows):
-        return self.ndcg([[self.ids[row] for row in own] for own in rows])
-
-    def ndcg_of_model(self, model, mode="hybrid"):
-        return self.ndcg([[hit.id for hit in hits] for hits in model.search_batch(self.queries, mode=mode, fields=[])])
 
 
 class Transformer:
@@ -169,7 +134,7 @@ def _embedding(bench, client, collections, table, transformer_seconds):
 
 
 def run(bench):
-    collections = [Collection(bench.data / "retrieval" / name) for name in SETS]
+    collections = load_collections(bench.data)
     yield _scores("bm25s", list(map(_bm25, collections)))
     transformer = Transformer()
     transformer_seconds, vectors = timed(lambda: [transformer.embed(own.texts) for own in collections])

@@ -8,7 +8,8 @@ import faiss
 import numpy as np
 
 from benchmarks.harness import median_seconds, peak_memory, ratio, timed
-from benchmarks.search import SETS, Collection, bm25_tokens
+from benchmarks.retrieval_sets import load_collections
+from benchmarks.search import bm25_tokens
 
 DOCUMENTS = 1_000_000
 WORDS = 16
@@ -24,7 +25,7 @@ def _texts(bench):
 
 def _queries(bench, texts):
     random = np.random.default_rng(0)
-    real = [query for name in SETS for query in Collection(bench.data / "retrieval" / name).queries]
+    real = [query for collection in load_collections(bench.data) for query in collection.queries]
     drawn = [random.choice(texts[at].split(), random.integers(2, 7)) for at in random.choice(len(texts), QUERIES)]
     return {
         "2 to 6 words of a document": list(map(" ".join, drawn)),
