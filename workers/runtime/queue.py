@@ -1,13 +1,19 @@
 """The receiving side of the DBOS queue. app/catalog/queue.py is the other."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
 from dbos import DBOS
+from sqlalchemy import select
 
 from app.catalog import queue
 from app.catalog.database import Database, make_engine
+from app.catalog.tables import JobRecord
+from nearword.errors import NearwordError
 
-_POLL_SECONDS = 0.05
+LOOK_SECONDS = 0.05
+_POLL_SECONDS = 1.0
+_ANY_QUEUED = select(JobRecord.id).filter_by(state="queued").limit(1)
 _SUPERVISED_AT_ONCE = 4
 ANSWER_SECONDS = 30  # for a worker's statements, which may wait for the locks of a frozen one
 
@@ -38,11 +44,20 @@ def listen(database: Database, worker_id: str, run_job: Callable[[str], None]) -
     DBOS.launch()
     for name in (queue.JOBS, queue.SHORT_JOBS):
         DBOS.register_queue(name, worker_concurrency=1, polling_interval_sec=_POLL_SECONDS)
-    DBOS.register_queue(queue.SUPERVISORS, worker_concurrency=_SUPERVISED_AT_ONCE, polling_interval_sec=0.25)
+    DBOS.register_queue(queue.SUPERVISORS, worker_concurrency=_SUPERVISED_AT_ONCE, polling_interval_sec=0.5)
 
 
-def stop_listening() -> None:
-    DBOS.destroy(workflow_completion_timeout_sec=5)
+def wake_if_jobs_wait(database: Database) -> None:
+    """Make DBOS poll now if any job is queued. Its own polls cost too much to come as often as this."""
+    with suppress(NearwordError), database.read() as session:  # the worker's beats report an outage
+        if session.scalar(_ANY_QUEUED):
+            for name in (queue.JOBS, queue.SHORT_JOBS):
+                DBOS.wake_queue(name)
+
+
+def stop_listening(has_jobs: bool) -> None:
+    # DBOS sleeps for a second before it first looks whether anything is running.
+    DBOS.destroy(workflow_completion_timeout_sec=5 if has_jobs else 0)
 
 
 def taken_entries(database: Database) -> list[tuple[str, str]]:

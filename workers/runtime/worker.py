@@ -42,6 +42,7 @@ class Worker:
         self._runners = runners
         self.database = Database(settings, queue.ANSWER_SECONDS)
         self._storage = Storage(settings)
+        self._running: set[str] = set()  # jobs
         self.stopping = threading.Event()
 
     def run(self, supervised: bool) -> None:
@@ -56,9 +57,12 @@ class Worker:
         logs.log("worker started", worker=self.id)
         interval = self.settings.worker_timeout_seconds / upkeep.BEATS_PER_TIMEOUT
         threading.Thread(target=self._repeat, args=(self._clear_up, interval), daemon=True).start()
+        wake = partial(queue.wake_if_jobs_wait, self.database)
+        threading.Thread(target=self._repeat, args=(wake, queue.LOOK_SECONDS), daemon=True).start()
         self._repeat(failover.beat, interval)
+        has_jobs = bool(self._running)
         self._runners.stop()
-        queue.stop_listening()  # first, or this worker would take the jobs that it hands back
+        queue.stop_listening(has_jobs)  # first, or this worker would take the jobs that it hands back
         failover.leave()
 
     def _clear_up(self) -> None:
@@ -96,11 +100,14 @@ class Worker:
         return self.with_retries(once)
 
     def _run_job(self, job_id: str) -> None:
+        self._running.add(job_id)
         try:
             if not self.stopping.is_set() and (claimed := self.write(lambda session: self._claim(session, job_id))):
                 self._run_attempt(*claimed)
         except Stopping:
             pass
+        finally:
+            self._running.discard(job_id)
 
     def _claim(self, session: Session, job_id: str) -> tuple[Attempt, Assignment] | None:
         if not (job := attempts.claim(session, job_id, self.id)):

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.programs import program
-from tests.samples import as_file, as_jsonl, catalogue, topic_lines
+from tests.samples import as_file, as_jsonl, catalogue, shop_rows, topic_lines
 from tests.servers import Server, command
 
 HOSTILE = "<img src=x onerror=alert(1)>"
@@ -110,3 +110,18 @@ def test_from_a_table_to_a_search(page, server, tmp_path):
     page.get_by_role("link", name="Similar").first.click()
     expect(page.get_by_role("heading", name="Most like odd")).to_be_visible()
     assert page.locator("main img").count() == 0
+
+
+def test_from_events_to_a_recommender(page, server, tmp_path):
+    (table := tmp_path / "bought.jsonl").write_bytes(as_jsonl(shop_rows()))
+    page.goto(f"{server.url}/#/train")
+    page.locator("input[type=file]").set_input_files(table)
+    page.get_by_label("Make", exact=False).first.select_option("recommender")
+    page.get_by_label("Sessions are in").select_option("session")
+    page.get_by_label("with items in").select_option("item")
+    expect(page.locator("tbody tr").first).to_contain_text("Shelf 0/00")
+    page.get_by_role("button", name="Start").click()
+    page.get_by_role("link", name="Explore bought@1").click()
+    page.get_by_label("A word or a phrase").fill("Shelf 3/001")
+    page.keyboard.press("Enter")
+    expect(page.locator(".ranking li").first).to_contain_text("Shelf 3/00")
