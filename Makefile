@@ -1,5 +1,7 @@
-PYTHON ?= python3
+PYTHON_VERSION := $(shell cat .python-version)
+PYTHON ?= python$(PYTHON_VERSION)
 BIN := .venv/bin
+LOCK := $(BIN)/uv pip compile -q --upgrade --universal --python-version $(PYTHON_VERSION) --no-header --no-annotate
 
 .PHONY: run test lint settings lock benchmarks
 
@@ -28,8 +30,8 @@ benchmarks: .venv/dev-installed
 	$(BIN)/python -m benchmarks $(DATA) $(ONLY)
 
 lock: $(BIN)/uv
-	$(BIN)/uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate pyproject.toml -o requirements/runtime.txt
-	$(BIN)/uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate --group dev -c requirements/runtime.txt -o requirements/dev.txt
+	$(LOCK) pyproject.toml -o requirements/runtime.txt
+	$(LOCK) --group dev -c requirements/runtime.txt -o requirements/dev.txt
 
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv
@@ -39,6 +41,17 @@ $(BIN)/uv:
 	$(BIN)/uv pip install --quiet --compile-bytecode --python .venv -r requirements/runtime.txt -e .
 	touch $@
 
-.venv/dev-installed: requirements/dev.txt .venv/runtime-installed
-	$(BIN)/uv pip install --quiet --compile-bytecode --python .venv -r requirements/dev.txt
+.venv/dev-installed: requirements/dev.txt .venv/runtime-installed | .venv/wheels
+	$(BIN)/uv pip install --quiet --compile-bytecode --python .venv --find-links .venv/wheels -r requirements/dev.txt
 	touch $@
+
+# gensim has no wheel for this Python, and the C in its source release is too old for it. With that gone, Cython writes it anew.
+# The release lacks the source of its Levenshtein index, which nothing here uses, so that is left empty.
+.venv/wheels: | $(BIN)/uv
+	rm -rf .venv/gensim
+	$(BIN)/pip download --quiet --no-deps --no-binary gensim --dest .venv/gensim $$(grep ^gensim== requirements/dev.txt)
+	tar -xf .venv/gensim/*.tar.gz -C .venv/gensim --strip-components 1 --exclude '*.c' --exclude '*.cpp'
+	echo 'FastSS = editdist = None' > .venv/gensim/gensim/similarities/fastss.pyx
+	$(BIN)/uv build --quiet --wheel --python .venv --out-dir .venv/gensim/dist .venv/gensim
+	mv .venv/gensim/dist $@
+	rm -rf .venv/gensim

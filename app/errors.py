@@ -25,7 +25,7 @@ class Damaged(NearwordError):
     code = "damaged"
 
     @classmethod
-    def model(cls, ref: str, files: list[str]) -> "Damaged":
+    def model(cls, ref: str, files: list[str]) -> Damaged:
         return cls(
             f"The stored files of {ref} are damaged or missing: {', '.join(files[:10])}. "
             "Copy its folder back from a backup, or train it again.",
@@ -33,11 +33,11 @@ class Damaged(NearwordError):
         )
 
     @classmethod
-    def dataset(cls, name: str) -> "Damaged":
+    def dataset(cls, name: str) -> Damaged:
         return cls(f"The stored dataset {name} is damaged or missing. Upload the file again.")
 
     @classmethod
-    def catalog(cls, cause: object) -> "Damaged":
+    def catalog(cls, cause: object) -> Damaged:
         return cls(f"The catalog is damaged ({cause}). Restore a backup into a new data folder.")
 
 

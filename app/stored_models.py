@@ -33,7 +33,7 @@ def _lacks_checksums(folder: Path) -> bool:
         return False
     try:
         return bool(json.loads(manifest.read_bytes())["format_version"] > 1)
-    except (ValueError, KeyError):
+    except ValueError, KeyError:
         return True
 
 

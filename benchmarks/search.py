@@ -141,7 +141,7 @@ def run(bench):
     nearest = [
         top_columns(transformer.embed(own.queries) @ rows.T, 10) for own, rows in zip(collections, vectors, strict=True)
     ]
-    yield _scores("all-MiniLM-L6-v2", list(map(Collection.ndcg_of_rows, collections, nearest)))
+    yield _scores("all-MiniLM-L6-v2", list(map(Collection.ndcg_of_rows, collections, nearest, strict=True)))
     with bench.server() as server, warnings.catch_warnings(action="ignore", category=nearword.VocabularyWarning):
         client = server.client
         table = client.import_vectors(save_wordllama(bench.scratch / "wordllama"), "table")

@@ -65,7 +65,7 @@ def run(bench):
 
         for name, queries in _queries(bench, texts).items():
             vectors = np.nan_to_num(model.embed(queries, "nan"))
-            theirs = median_seconds(lambda: list(map(peer, queries[:50], vectors[:50])), 3) / 50
+            theirs = median_seconds(lambda: list(map(peer, queries[:50], vectors[:50], strict=True)), 3) / 50
             for label, where in (
                 (name, None),
                 ("The same, among 1%", {"shelf": 7}),

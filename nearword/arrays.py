@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from itertools import accumulate, pairwise
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,6 @@ Floats = NDArray[np.float32]
 Ints = NDArray[np.integer[Any]]
 Flags = NDArray[np.bool_]
 Array = NDArray[Any]
-Item = TypeVar("Item")
 
 _GROUP = 32
 
@@ -69,7 +68,7 @@ def batches_by_cost(costs: Iterable[int], budget: int) -> Iterator[slice]:
 def top_columns(scores: Array, k: int) -> Ints:
     """Find the columns of each row's k highest scores, highest first."""
     if k == 1 and scores.shape[1]:
-        return scores.argmax(axis=1)[:, None]  # type: ignore[no-any-return]
+        return scores.argmax(axis=1)[:, None]
     if scores.shape[1] <= 4 * k:
         return np.argsort(-scores, axis=1, kind="stable")[:, :k]
     if scores.shape[1] > _GROUP * (_GROUP + 4 * k):
@@ -108,7 +107,7 @@ def rounded(values: Array, digits: int) -> Array:
     return np.rint(values * scale) / scale
 
 
-def by_row(items: list[Item], kept: Flags) -> list[list[Item]]:
+def by_row[Item](items: list[Item], kept: Flags) -> list[list[Item]]:
     """Group the items that stand for a matrix's kept cells, in order, by their rows."""
     if len(kept) == 1:
         return [items]

@@ -30,7 +30,7 @@ class Bags(NamedTuple):
     offsets: Ints
 
     @classmethod
-    def split(cls, rows: Ints, is_end: Flags) -> "Bags":
+    def split(cls, rows: Ints, is_end: Flags) -> Bags:
         """Make bags from a stream in which each is followed by an end mark."""
         [ends] = is_end.nonzero()
         offsets = np.zeros(len(ends) + 1, np.int64)
@@ -38,7 +38,7 @@ class Bags(NamedTuple):
         return cls(rows[~is_end], offsets)
 
     @classmethod
-    def of_ranges(cls, starts: Ints, lengths: Ints) -> "Bags":
+    def of_ranges(cls, starts: Ints, lengths: Ints) -> Bags:
         """Make bags of consecutive numbers."""
         offsets = offsets_of(lengths)
         return cls(np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths), offsets)
@@ -62,23 +62,23 @@ class Bags(NamedTuple):
         """Give a value for each entry, from one for each bag."""
         return per_bag.repeat(self.lengths, axis=0)
 
-    def where(self, keep: Flags) -> "Bags":
+    def where(self, keep: Flags) -> Bags:
         """Keep only some entries."""
         kept = keep.nonzero()[0]
         return Bags(self.rows[kept], kept.searchsorted(self.offsets))
 
-    def take(self, bags: Ints | slice) -> "Bags":
+    def take(self, bags: Ints | slice) -> Bags:
         starts = self.offsets[:-1][bags]
         entries = Bags.of_ranges(starts, self.offsets[1:][bags] - starts)
         return Bags(self.rows[entries.rows], entries.offsets)
 
-    def reversed(self) -> "Bags":
+    def reversed(self) -> Bags:
         """Turn each bag's rows around."""
         return Bags(
             self.rows[self.spread(self.offsets[:-1] + self.offsets[1:] - 1) - np.arange(len(self.rows))], self.offsets
         )
 
-    def counted(self) -> tuple["Bags", Ints]:
+    def counted(self) -> tuple[Bags, Ints]:
         """Keep each bag's rows once, and count how often it had them."""
         keys, counts = np.unique(pack_pairs(self.owners(), self.rows), return_counts=True)
         owners, rows = unpack_pairs(keys)

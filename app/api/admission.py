@@ -36,13 +36,13 @@ class Turns:
         self._changed = threading.Condition()
         self._queue: deque[Caller] = deque()
 
-    def join(self, caller: "Caller") -> None:
+    def join(self, caller: Caller) -> None:
         with self._changed:
             if len(self._queue) >= limits.HEAVY_REQUESTS:
                 raise _busy()
             self._queue.append(caller)
 
-    def wait_for_turn(self, caller: "Caller", go_to_back: bool) -> None:
+    def wait_for_turn(self, caller: Caller, go_to_back: bool) -> None:
         with self._changed:
             if go_to_back and not caller.has_gone:
                 self._queue.remove(caller)
@@ -50,7 +50,7 @@ class Turns:
                 self._changed.notify_all()
             self._changed.wait_for(lambda: caller.has_gone or self._queue.index(caller) < _AT_ONCE)
 
-    def leave(self, caller: "Caller") -> None:
+    def leave(self, caller: Caller) -> None:
         with self._changed:
             caller.has_gone = True
             with suppress(ValueError):

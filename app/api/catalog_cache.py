@@ -4,12 +4,10 @@ import asyncio
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Generic, TypeVar
 
 from app.catalog.database import CACHE_SECONDS
 from nearword.errors import ServerUnavailable
 
-Value = TypeVar("Value")
 _RENEW_AFTER = 0.75 * CACHE_SECONDS  # under load an entry never expires, so no request waits
 _MAX_ENTRIES = 10_000
 _OUTAGE_SECONDS = 1.0  # of silence, after which those who can do without the catalog stop waiting for it
@@ -17,7 +15,7 @@ _TRY_SECONDS = 0.25
 _GIVE_UP_SECONDS = 8.0
 
 
-class CatalogCache(Generic[Value]):
+class CatalogCache[Value]:
     def __init__(self, read: Callable[[str], Value]) -> None:
         self._read = read
         self._threads = ThreadPoolExecutor(4)  # its own, since long queries can fill the shared ones

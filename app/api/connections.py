@@ -22,7 +22,7 @@ def raise_descriptor_limit() -> None:
 
 
 class LimitedProtocol(HttpToolsProtocol):
-    _waiting: ClassVar[dict["LimitedProtocol", None]] = {}  # those with no request in progress, the longest so first
+    _waiting: ClassVar[dict[LimitedProtocol, None]] = {}  # those with no request in progress, the longest so first
     _deadline: asyncio.TimerHandle | None = None
     _header_bytes = 0
 
@@ -39,7 +39,7 @@ class LimitedProtocol(HttpToolsProtocol):
         self._stop_waiting()
         super().connection_lost(exc)
 
-    def data_received(self, data: bytes) -> None:
+    def data_received(self, data: bytes | memoryview) -> None:
         # The count starts again whenever the parser finishes the headers or passes on part of a body.
         while self._header_bytes + len(data) > limits.HEADER_BYTES:
             room = limits.HEADER_BYTES - self._header_bytes

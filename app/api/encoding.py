@@ -3,7 +3,7 @@
 import asyncio
 from collections import deque
 from collections.abc import Iterable, Iterator
-from typing import Annotated, Any, ClassVar, Generic, TypeVar
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 import orjson
@@ -25,10 +25,8 @@ OR_NPZ: dict[int | str, Any] = {
 }
 _JOINED_BYTES = 1 << 20  # a smaller answer goes out in one write
 
-Schema = TypeVar("Schema", bound=BaseModel)
 
-
-class Encoded(Response, Generic[Schema]):
+class Encoded[Schema: BaseModel](Response):
     """An answer of some schema that is already encoded, since building its objects would cost more than the query.
 
     Its pieces are never joined, and each is let go as it is sent.

@@ -82,7 +82,7 @@ class HotRoute:
     async def _recommend(self, ref: str, body: bytes) -> Fields | None:
         try:
             request = RecommendRequest.model_validate(orjson.loads(body))
-        except (ValidationError, orjson.JSONDecodeError):
+        except ValidationError, orjson.JSONDecodeError:
             return None
         if len(request.histories) != 1 or request.model_fields_set - {"histories", "k"}:
             return None

@@ -1,7 +1,7 @@
 """How every route reads its request and writes its answer."""
 
 from collections.abc import Callable, Coroutine
-from typing import Annotated, Any, Generic, TypeVar, get_args
+from typing import Annotated, Any, get_args
 
 import orjson
 from fastapi import APIRouter, Query, Request, Response
@@ -18,7 +18,6 @@ from app.api.admission import Caller
 from app.api.encoding import Encoded
 from nearword.errors import InvalidRequest, quoted
 
-Item = TypeVar("Item")
 Limit = Annotated[int, Query(ge=1, le=10_000)]
 Cursor = Annotated[str | None, Query(pattern=r"^[\w.@-]{1,100}$", description="`next` from the page before")]
 
@@ -37,7 +36,7 @@ class WordsAnswer(Answer):
     """Each word that was not answered as it stands, with the tokens that answered for it. Left out if there is none."""
 
 
-class Page(Answer, Generic[Item]):
+class Page[Item](Answer):
     items: list[Item]
     next: str | None
 

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 from fastapi import Depends, Path, Request
 from sqlalchemy.orm import Session
@@ -18,8 +18,6 @@ from nearword.models.model import MappedModel
 
 _DATABASE_SECONDS = 3  # with a wait for a connection and an attempt at a new one, a 503 comes within 10 s
 
-Result = TypeVar("Result")
-
 
 class Service:
     def __init__(self, settings: Settings) -> None:
@@ -29,7 +27,7 @@ class Service:
         self.models = OpenModels(self.database, self.storage, settings.open_models)
         self.job_watcher = JobWatcher(self.database)
 
-    async def read(self, query: Callable[[Session], Result]) -> Result:
+    async def read[Result](self, query: Callable[[Session], Result]) -> Result:
         """Read the catalog in a thread."""
 
         def run() -> Result:
@@ -38,7 +36,7 @@ class Service:
 
         return await asyncio.to_thread(run)
 
-    def record_deletion(self, change: Callable[[Session], Result]) -> Result:
+    def record_deletion[Result](self, change: Callable[[Session], Result]) -> Result:
         """Write to the catalog, on the space that was held back if the disk is full."""
         if self.storage.is_full():
             self.storage.reserve.release()

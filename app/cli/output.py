@@ -31,7 +31,7 @@ def table(rows: Iterable[Sequence[Any]]) -> str:
     if not sys.stdout.isatty():
         return "\n".join(map("\t".join, cells))
     widths = [max(map(len, column)) for column in zip(*cells, strict=False)]
-    return "\n".join("  ".join(map(str.ljust, row, [*widths, *[0] * len(row)])).rstrip() for row in cells)
+    return "\n".join("  ".join(map(str.ljust, row, [*widths, *[0] * len(row)], strict=False)).rstrip() for row in cells)
 
 
 def client_command(function: Callable[..., tuple[Any, str]]) -> Callable[..., None]:

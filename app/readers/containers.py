@@ -9,12 +9,12 @@ import io
 import lzma
 import re
 import shutil
-import sys
 import tarfile
 import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
+from compression import zstd
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import IO, Any
@@ -26,11 +26,6 @@ from app.readers.workbooks import SheetAsCsv
 from nearword.errors import BadInput, TooLarge, quoted
 from nearword.formats.archive import RECORD_NAME
 from nearword.pacing import pace
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 HEAD_BYTES = 1 << 16
 _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {

@@ -18,7 +18,7 @@ _CONTROL = re.compile(r"(?<!\0\0)\0|[\x01-\x08\x0e-\x1a\x7f]")  # a run of zeros
 def check_encoding(name: str) -> None:
     try:
         b"text".decode(name, "replace")
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         raise BadInput(
             f"{quoted(name)} is not a text encoding. Set `encoding` to a name such as utf-8, "
             "cp1252, latin-1, utf-16-le, shift_jis or gb18030.",

@@ -98,7 +98,7 @@ def _line_values(file: File) -> Iterator[Numbered]:
         if line.strip():
             try:
                 yield number, _DECODER.decode(line.lstrip("\ufeff").rstrip(", "))
-            except (ValueError, RecursionError):
+            except ValueError, RecursionError:
                 raise _not_json(file, number, "this is not one whole JSON object, as JSON Lines has on each") from None
 
 

@@ -43,7 +43,7 @@ class Judgments:
     gains: Array  # for each of those: its highest relevance
     weights: Array  # and their sum, since a log of clicks repeats its rows
 
-    def take(self, chosen: Ints) -> "Judgments":
+    def take(self, chosen: Ints) -> Judgments:
         entries = Bags(np.arange(len(self.gains)), self.documents.offsets).take(chosen).rows
         queries = [self.queries[at] for at in chosen.tolist()]
         return Judgments(queries, self.documents.take(chosen), self.gains[entries], self.weights[entries])

@@ -26,7 +26,7 @@ def parquet_table(file: File) -> Table:
     return Table(file.name, layout.columns, list(map(layout.row, records)), select, layout.objects)
 
 
-def _batches(file: File) -> Generator[Columns, Any, None]:
+def _batches(file: File) -> Generator[Columns, Any]:
     """Yield the first rows whole, then all of them in the columns that were sent."""
     import pyarrow  # slow to import, and only this format needs it
     import pyarrow.parquet

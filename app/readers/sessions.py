@@ -72,7 +72,7 @@ class SessionLog:
 
     def read(
         self, source: Source, columns: SessionColumns, report: Report, on_growth: Callable[[int], None] = lambda _: None
-    ) -> "SessionLog":
+    ) -> SessionLog:
         """Read a table. `on_growth` is told now and then how many ids are held in memory."""
         self._times = TimeColumn(source.name) if columns.time else None
         for events in event_blocks(source, columns, report):

@@ -27,7 +27,7 @@ class Source:
     member: str | None = None  # one file of an archive, or one sheet of a workbook
     tokenizer: TokenizerName | None = None  # for jobs that name none
 
-    def inside(self, folder: Path) -> "Source":
+    def inside(self, folder: Path) -> Source:
         return replace(self, path=folder / self.path)
 
     def check_row(self, size: int, name: str, remedy: str) -> None:

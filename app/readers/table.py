@@ -8,7 +8,6 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import TypeVar
 
 from nearword.errors import BadInput, quoted
 
@@ -16,7 +15,6 @@ Row = list[str]
 NumberedRow = tuple[int, Row]
 Select = Callable[[Sequence[int]], Iterator[NumberedRow]]
 
-Item = TypeVar("Item")
 
 SAMPLE_LINES = 200
 SAMPLE_CHARACTERS = 4 << 20
@@ -36,7 +34,7 @@ def storable(text: str) -> str:
     return text if text.isascii() else text.encode(errors="replace").decode()
 
 
-def first_few(items: Iterator[Item], size_of: Callable[[Item], int], count: int = SAMPLE_LINES) -> list[Item]:
+def first_few[Item](items: Iterator[Item], size_of: Callable[[Item], int], count: int = SAMPLE_LINES) -> list[Item]:
     """Take a sample from the front, of fewer items if they are large."""
     sample = []
     size = 0

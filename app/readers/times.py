@@ -110,7 +110,7 @@ class TimeColumn:
             try:
                 parsed.extend(map(parse, places))
                 moments[reading] = np.array(parsed, np.complex128)[chosen]
-            except (ValueError, ArithmeticError):
+            except ValueError, ArithmeticError:
                 furthest = max(furthest, len(parsed))
                 del self._parsers[reading]
         if not moments:

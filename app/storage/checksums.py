@@ -39,7 +39,7 @@ class Checker:
             expected = expected or dict(json.loads((folder / FILE_NAME).read_bytes()))
         except FileNotFoundError:
             return []
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             return [FILE_NAME]
         present = files_in(folder)
         found = self._checksums(folder, [name for name in expected if name in present], reread)

@@ -100,7 +100,7 @@ class AsyncModel:
         """Describe the version."""
         return ModelInfo.parse(await self._backend.info())
 
-    async def pinned(self) -> "AsyncModel":
+    async def pinned(self) -> AsyncModel:
         """Give the version that this model is now, which no promotion changes."""
         return AsyncModel(self._backend.pinned((await self.info()).model))
 

@@ -5,13 +5,10 @@ Over a blocking connection, or in-process, a coroutine never waits for an event 
 
 from collections.abc import Awaitable, Callable, Iterable
 from functools import wraps
-from typing import Any, Concatenate, ParamSpec, TypeVar
-
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
+from typing import Any, Concatenate
 
 
-def finish(call: Awaitable[Result]) -> Result:
+def finish[Result](call: Awaitable[Result]) -> Result:
     """Run a coroutine that never waits."""
     try:
         next(call.__await__())
@@ -20,7 +17,7 @@ def finish(call: Awaitable[Result]) -> Result:
     raise RuntimeError("A blocking call waited for an event loop.")
 
 
-def blocking(
+def blocking[**Arguments, Result](
     method: Callable[Concatenate[Any, Arguments], Awaitable[Result]],
 ) -> Callable[Concatenate[Any, Arguments], Result]:
     """Make a method that runs the given one on its object's `_calls`, with the same signature."""
@@ -38,7 +35,7 @@ class Awaited:
     def __init__(self, pieces: Iterable[bytes]) -> None:
         self._pieces = pieces
 
-    def __aiter__(self) -> "Awaited":
+    def __aiter__(self) -> Awaited:
         self._remaining = iter(self._pieces)
         return self
 

@@ -6,7 +6,7 @@ from typing import Any, Concatenate, Self
 
 from nearword.client.async_client import AsyncClient
 from nearword.client.async_model import AsyncModel
-from nearword.client.blocking import Arguments, blocking, finish
+from nearword.client.blocking import blocking, finish
 from nearword.client.connections import BlockingConnection
 from nearword.client.model import Model
 from nearword.client.records import Job
@@ -16,7 +16,7 @@ class _BlockingCalls(AsyncClient):
     _connect = BlockingConnection
 
 
-def _giving_model(
+def _giving_model[**Arguments](
     method: Callable[Concatenate[Any, Arguments], Awaitable[AsyncModel]],
 ) -> Callable[Concatenate[Any, Arguments], Model]:
     @wraps(method)

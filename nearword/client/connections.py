@@ -4,14 +4,12 @@ import asyncio
 import threading
 import time
 from collections.abc import AsyncIterator, Callable, Iterable
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 import httpx
 
 from nearword.client.blocking import Awaited
 from nearword.pacing import pacer
-
-Result = TypeVar("Result")
 
 
 class Connection(Protocol):
@@ -30,7 +28,7 @@ class Connection(Protocol):
 
     async def sleep(self, seconds: float) -> None: ...
 
-    async def offload(self, work: Callable[[], Result]) -> Result:
+    async def offload[Result](self, work: Callable[[], Result]) -> Result:
         """Do work on files without holding up an event loop. If the call is cancelled, it stops at its next `pace`."""
 
     async def close(self) -> None: ...
@@ -55,7 +53,7 @@ class BlockingConnection:
     async def sleep(self, seconds: float) -> None:
         time.sleep(seconds)
 
-    async def offload(self, work: Callable[[], Result]) -> Result:
+    async def offload[Result](self, work: Callable[[], Result]) -> Result:
         return work()
 
     async def close(self) -> None:
@@ -81,7 +79,7 @@ class AsyncConnection:
     async def sleep(self, seconds: float) -> None:
         await asyncio.sleep(seconds)
 
-    async def offload(self, work: Callable[[], Result]) -> Result:
+    async def offload[Result](self, work: Callable[[], Result]) -> Result:
         abandoned = threading.Event()
 
         def stop_if_abandoned() -> None:

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from copy import deepcopy
 from pathlib import Path
-from typing import Any, NoReturn, Self, TypeVar
+from typing import Any, NoReturn, Self
 
 from pydantic import ValidationError
 
@@ -19,8 +19,6 @@ from nearword.models.queries import comparison
 from nearword.models.queries.requests import ExportRequest, InLanguage
 from nearword.models.queries.routes import QUERIES
 from nearword.validation import Strict, as_error
-
-Request = TypeVar("Request", bound=Strict)
 
 
 class InProcessBackend:
@@ -89,7 +87,7 @@ class InProcessBackend:
         )
 
 
-def _validated(kind: type[Request], fields: Fields) -> Request:
+def _validated[Request: Strict](kind: type[Request], fields: Fields) -> Request:
     try:
         return kind.model_validate(fields)
     except ValidationError:

@@ -48,7 +48,7 @@ class LocalClient(Client):
                 self._server.kill()
 
 
-def _start(folder: Path, key: str, log: Path) -> "subprocess.Popen[str]":
+def _start(folder: Path, key: str, log: Path) -> subprocess.Popen[str]:
     # Another server's settings, such as its database, must not reach this one.
     inherited = {name: value for name, value in os.environ.items() if not name.upper().startswith("NEARWORD_")}
     with log.open("ab") as file:

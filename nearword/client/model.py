@@ -52,7 +52,7 @@ class Model:
     def __bool__(self) -> bool:
         return True  # or `if model:` would ask a server for its length
 
-    def pinned(self) -> "Model":
+    def pinned(self) -> Model:
         """Give the version that this model is now, which no promotion changes."""
         return Model(finish(self._calls.pinned()))
 

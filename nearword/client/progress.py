@@ -6,7 +6,7 @@ from typing import Any
 from tqdm import tqdm
 
 
-def progress_bar(shown: bool | None, **options: Any) -> "tqdm[Any]":
+def progress_bar(shown: bool | None, **options: Any) -> tqdm[Any]:
     """Make a bar. By default it shows on a terminal and in a notebook."""
     if shown is None:
         shown = sys.stderr.isatty() or "ipykernel" in sys.modules

@@ -110,7 +110,7 @@ class Transport:
 def _failure(response: httpx.Response, body: bytes) -> NearwordError:
     try:
         error = dict(json.loads(body)["error"])
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         error = {}
     if not error.keys() >= {"code", "message"}:  # a proxy's page, or another program on this port
         message = f"{response.url} answered {response.status_code}, and not as nearword does. Check the address."

@@ -19,7 +19,7 @@ class Files(dict[str, memoryview]):
     """Each file's bytes, by its relative name. They stay readable if the files are deleted meanwhile."""
 
     @classmethod
-    def of_folder(cls, folder: Path) -> "Files":
+    def of_folder(cls, folder: Path) -> Files:
         files = cls()
         for path in sorted(folder.rglob("*")):
             if path.is_file():
@@ -27,7 +27,7 @@ class Files(dict[str, memoryview]):
                     files[path.relative_to(folder).as_posix()] = map_file(file)
         return files
 
-    def under(self, folder: str) -> "Files":
+    def under(self, folder: str) -> Files:
         prefix = f"{folder}/"
         return Files({name.removeprefix(prefix): data for name, data in self.items() if name.startswith(prefix)})
 

@@ -66,7 +66,7 @@ class MappedModel:
         return spaces | ({"documents": self.documents} if self.documents else {})
 
     @staticmethod
-    def of_folder(folder: Path, ref: str) -> "MappedModel":
+    def of_folder(folder: Path, ref: str) -> MappedModel:
         return MappedModel(Files.of_folder(folder), ref)
 
     def files(self) -> Files:

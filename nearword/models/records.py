@@ -152,7 +152,7 @@ class Records:
         kind = self.info.fields[name]
         try:
             return as_number(value, kind)
-        except (ValueError, OverflowError):
+        except ValueError, OverflowError:
             message = f"In `where`, {quoted(name)} takes {_EXAMPLES[kind]}, and not {quoted(str(value))}."
             raise BadInput(message, "not_comparable") from None
 

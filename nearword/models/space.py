@@ -94,7 +94,7 @@ class Space(IndexedRows):
         if len(missing):
             typed = [words[at] for at in missing.tolist()]
             lookup.rows[missing] = rows = self.rows(typed)
-            tokens = list(map(self._tokens_for, typed, rows.tolist()))
+            tokens = list(map(self._tokens_for, typed, rows.tolist(), strict=True))
             lookup.vectors[missing], lookup.found[missing] = self._mean_vectors(tokens)
             for word, own, found in zip(typed, tokens, lookup.found[missing], strict=True):
                 if found and own not in ([self._plain(word)], [self.info.tokenizer.normalize(word)]):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import Literal, TypeVar
+from typing import Literal
 
 from app.readers.source import Report, Source
 from app.specs.assessment import Evaluation
@@ -13,7 +13,6 @@ from workers.training.callbacks import Callbacks
 from workers.training.inputs import Inputs
 
 Part = Literal["all", "tuning", "held_out"]
-Item = TypeVar("Item")
 
 
 @dataclass
@@ -29,7 +28,7 @@ class Task:
     def source(self) -> Source:
         return self.inputs.source(self.spec.dataset)
 
-    def own(self, items: Iterable[Item], key: Callable[[Item], str]) -> list[Item]:
+    def own[Item](self, items: Iterable[Item], key: Callable[[Item], str]) -> list[Item]:
         """Keep this part's items. Those with the same key are always in the same half."""
         if self.part == "all":
             return list(items)

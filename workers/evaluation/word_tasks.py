@@ -89,7 +89,7 @@ def analogy(task: Task) -> dict[str, Any]:
         raise task.too_little(0, len(questions), "questions")
     answers = words.representatives()
     by_sum, by_product = right = np.zeros((2, len(questions)), bool)
-    for part in batches(covered.sum(), _QUESTIONS_AT_ONCE):
+    for part in batches(int(covered.sum()), _QUESTIONS_AT_ONCE):
         chosen = np.flatnonzero(covered)[part]
         right[:, chosen] = best_answers(words.space.vectors, rows[chosen, :3], answers) == rows[chosen, 3]
         task.callbacks.progress("evaluating", part.stop / covered.sum())

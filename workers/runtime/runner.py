@@ -55,7 +55,7 @@ class Runner:
             if self._pipe.poll(timeout):
                 self._silent_seconds = 0.0
                 return self._pipe.recv()  # type: ignore[no-any-return]
-        except (EOFError, OSError):
+        except EOFError, OSError:
             self._process.join()
             return "crashed", _describe_exit(self._process.exitcode or 0)
         if self._is_frozen(timeout):

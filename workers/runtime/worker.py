@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Callable
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -27,8 +27,6 @@ from workers.runtime.runner import Runner
 from workers.runtime.runners import Runners
 
 _CHECK_SECONDS = 0.25  # between writes of progress, which also notice a cancellation
-
-Result = TypeVar("Result")
 
 
 class Stopping(Exception):
@@ -82,7 +80,7 @@ class Worker:
             except Exception:
                 logs.log_exception("upkeep failed")
 
-    def with_retries(self, action: Callable[[], Result]) -> Result:
+    def with_retries[Result](self, action: Callable[[], Result]) -> Result:
         """Outwait a database that is down or full."""
         while True:
             try:
@@ -92,7 +90,7 @@ class Worker:
                 if self.stopping.wait(0.5):
                     raise Stopping from error
 
-    def write(self, change: Callable[[Session], Result]) -> Result:
+    def write[Result](self, change: Callable[[Session], Result]) -> Result:
         def once() -> Result:
             with self.database.write() as session:
                 return change(session)

@@ -34,7 +34,7 @@ class Catalogue:
     text_columns: list[str]  # those that have words
 
     @classmethod
-    def of_space(cls, space: Space | None) -> "Catalogue | None":
+    def of_space(cls, space: Space | None) -> Catalogue | None:
         if not (space and space.records and (info := space.info.items)):
             return None
         rows = np.arange(info.count)
@@ -44,7 +44,7 @@ class Catalogue:
         }
         return cls(space.vocabulary.words(range(info.count)), columns, info.id_column, info.title_column, [])
 
-    def take(self, ids: list[str]) -> "Catalogue":
+    def take(self, ids: list[str]) -> Catalogue:
         """Give the rows of some ids. Those that it lacks have no values."""
         rows = dict(zip(self.ids, range(len(self.ids)), strict=True))
         chosen = list(map(rows.get, ids))
@@ -54,7 +54,7 @@ class Catalogue:
         }
         return Catalogue(ids, columns, self.id_column, self.title_column, self.text_columns)
 
-    def updated(self, table: RecordTable) -> "Catalogue":
+    def updated(self, table: RecordTable) -> Catalogue:
         """Put a table's cells in place of the earlier values. Other items and other columns stay."""
         known = set(table.ids)
         kept = self.take(table.ids + [id for id in self.ids if id not in known])

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearword.arrays import Flags, Floats, Ints, norms_of
+from nearword.arrays import Array, Flags, Floats, Ints, norms_of
 from nearword.bags import Bags
 from workers.training.kernels.bags import adagrad, gather, scatter
 from workers.training.kernels.rows import padded_matrix
@@ -22,7 +22,7 @@ _SHORTEST = np.float32(1e-9)
 class Side(NamedTuple):
     bags: Bags
     weights: Floats  # of each entry
-    parts: "Side | None" = None  # if the entries stand for its bags, and not for rows of the matrix
+    parts: Side | None = None  # if the entries stand for its bags, and not for rows of the matrix
 
 
 class Drawn(NamedTuple):
@@ -67,7 +67,7 @@ def contrast(
         shares = (shares + 1 / by_target) / 2
     slopes = np.multiply(weights, shares, out=weights)
     slopes[own] -= 1
-    pulls = [slopes @ units[1], slopes.T @ units[0]]
+    pulls: list[Array] = [slopes @ units[1], slopes.T @ units[0]]
     for pull, unit, length in zip(pulls, units, lengths, strict=True):
         unit *= np.einsum("ij,ij->i", unit, pull)[:, None]
         pull -= unit

@@ -32,7 +32,7 @@ class RecordsDraft:
     files: Files
 
     @classmethod
-    def copy_of(cls, space: Space) -> "RecordsDraft | None":
+    def copy_of(cls, space: Space) -> RecordsDraft | None:
         return cls(space.info.items, space.files.under("records")) if space.info.items else None
 
 
@@ -50,7 +50,7 @@ class SpaceDraft:
     sample_queries: Floats | None = None  # on which to calibrate the index, if not on its words
 
     @classmethod
-    def copy_of(cls, space: Space) -> "SpaceDraft":
+    def copy_of(cls, space: Space) -> SpaceDraft:
         words = space.vocabulary.words(range(len(space.vocabulary)))
         info = space.info
         return cls(

@@ -15,11 +15,11 @@ class SparseMatrix(NamedTuple):
     width: int
 
     @classmethod
-    def zeros(cls, rows: int, width: int) -> "SparseMatrix":
+    def zeros(cls, rows: int, width: int) -> SparseMatrix:
         return cls(Bags(np.empty(0, np.int32), np.zeros(rows + 1, np.int64)), np.empty(0, np.int64), width)
 
     @classmethod
-    def stacked(cls, parts: Sequence["SparseMatrix"]) -> "SparseMatrix":
+    def stacked(cls, parts: Sequence[SparseMatrix]) -> SparseMatrix:
         """Put matrices one below another."""
         columns = np.concatenate([part.entries.rows for part in parts])
         offsets = offsets_of(np.concatenate([part.entries.lengths for part in parts]))
@@ -31,7 +31,7 @@ class SparseMatrix(NamedTuple):
         sums[filled] = np.add.reduceat(self.values, self.entries.offsets[:-1][filled])
         return sums
 
-    def where(self, keep: Flags) -> "SparseMatrix":
+    def where(self, keep: Flags) -> SparseMatrix:
         return SparseMatrix(self.entries.where(keep), self.values[keep], self.width)
 
     def dense(self) -> Floats:

@@ -30,7 +30,7 @@ def check_piece_tokenizer(definition: Array) -> int:
     try:
         tokenizer = PieceTokenizer(definition)
         tokenizer.split([_PROBE])
-    except (KeyboardInterrupt, SystemExit):
+    except KeyboardInterrupt, SystemExit:
         raise
     except BaseException as error:  # a panic in Rust is no Exception
         raise ValueError(f"its tokenizer does not work ({error})") from None

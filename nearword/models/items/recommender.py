@@ -36,7 +36,7 @@ class Entries(NamedTuple):
     columns: Ints
     values: Floats
 
-    def where(self, keep: Flags) -> "Entries":
+    def where(self, keep: Flags) -> Entries:
         return Entries(self.owners[keep], self.columns[keep], self.values[keep])
 
 
@@ -52,7 +52,7 @@ class Candidates(NamedTuple):
     barred: Flags | tuple[Ints, Ints]  # the cells that may not be chosen
 
     @classmethod
-    def of_pairs(cls, paired: Entries, histories: int, spare: int) -> "Candidates":
+    def of_pairs(cls, paired: Entries, histories: int, spare: int) -> Candidates:
         """List the items that pairs favour, after some spare columns. Those are barred, and all the cosines are 0."""
         places = spare + np.arange(len(paired.owners)) - paired.owners.searchsorted(np.arange(histories))[paired.owners]
         rows = np.full((histories, max(spare, places.max(initial=0) + 1)), -1)
@@ -96,7 +96,7 @@ class Recommender:
         self._usable_rows = np.flatnonzero(self._usable)
         self._is_touched: Flags = counts > 0
 
-    def with_settings(self, **settings: float) -> "Recommender":
+    def with_settings(self, **settings: float) -> Recommender:
         other = copy(self)
         other.info = self.info.model_copy(update=settings)
         return other

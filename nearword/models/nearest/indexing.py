@@ -111,7 +111,7 @@ def _calibrate(
     distances, lists = mapped.quantizer.search(widen(queries, mapped.quantizer.d), mapped.quantizer.ntotal)
     places = np.take_along_axis(np.argsort(lists, axis=1), true_lists, axis=1)
     beyond = np.take_along_axis(remoteness(distances), places, axis=1)
-    efforts = list(map(_effort, starts, np.split(beyond, len(starts)), np.split(places, len(starts))))
+    efforts = list(map(_effort, starts, np.split(beyond, len(starts)), np.split(places, len(starts)), strict=True))
 
     info = IndexInfo(kind="ivf-pq", bands=efforts, farthest=float(distances[:, 0].max()), candidates=_FEWEST_CANDIDATES)
     most = min(MOST_CANDIDATES, len(vectors) // RESCORING_COST)

@@ -17,7 +17,7 @@ class ListLayout(NamedTuple):
     total_bytes: int
 
     @classmethod
-    def of(cls, sizes: Ints, parts: int) -> "ListLayout":
+    def of(cls, sizes: Ints, parts: int) -> ListLayout:
         code_bytes = (parts + 1) // 2
         capacities = -(-sizes // BLOCK_ROWS) * BLOCK_ROWS
         offsets = offsets_of(capacities * (code_bytes + ROW_BYTES))

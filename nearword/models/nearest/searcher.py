@@ -45,19 +45,19 @@ class Filter:
     excluded: Ints = field(default_factory=_no_pairs)  # (query, row) pairs, ordered by query
 
     @classmethod
-    def without(cls, rows: Ints, allowed: Flags | None = None) -> "Filter":
+    def without(cls, rows: Ints, allowed: Flags | None = None) -> Filter:
         """Make a filter in which query i may not find rows[i], which is one row or several."""
         rows = rows.reshape(len(rows), -1)
         queries = np.arange(rows.size) // rows.shape[1]
         return cls(allowed, np.column_stack([queries, rows.ravel()]))
 
-    def for_queries(self, part: slice) -> "Filter":
+    def for_queries(self, part: slice) -> Filter:
         start, stop = self.excluded[:, 0].searchsorted([part.start, part.stop])
         return Filter(self.allowed, self.excluded[start:stop] - (part.start, 0))
 
 
 class Searcher:
-    def __init__(self, vectors: VectorStore, norms: Floats, index: "Index | None" = None) -> None:
+    def __init__(self, vectors: VectorStore, norms: Floats, index: Index | None = None) -> None:
         self.vectors = vectors
         self.norms = norms
         self.index = index

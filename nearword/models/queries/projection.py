@@ -77,4 +77,4 @@ def _lay_out(vectors: Floats) -> Array:
 
 
 def _squared(differences: Array) -> Array:
-    return np.square(differences.real) + np.square(differences.imag)  # type: ignore[no-any-return]
+    return np.square(differences.real) + np.square(differences.imag)

@@ -30,7 +30,7 @@ class HeldOut(NamedTuple):
     spreads: Floats
 
     @classmethod
-    def of(cls, scores: Floats, labels: Bags) -> "HeldOut":
+    def of(cls, scores: Floats, labels: Bags) -> HeldOut:
         is_right = np.zeros(scores.shape, bool)
         is_right[labels.owners(), labels.rows] = True
         best = top_columns(scores, min(_KEPT_SCORES, scores.shape[1]))

@@ -35,7 +35,7 @@ class Labelled(NamedTuple):
     features: Bags
     labels: Bags
 
-    def take(self, chosen: Array | slice) -> "Labelled":
+    def take(self, chosen: Array | slice) -> Labelled:
         return Labelled(self.features.take(chosen), self.labels.take(chosen))
 
 

@@ -25,7 +25,7 @@ class Features(NamedTuple):
     weights: Floats  # of each entry: its inverse frequency, scaled so that an item's have length 1
 
     @classmethod
-    def none(cls, items: int) -> "Features":
+    def none(cls, items: int) -> Features:
         bags = Bags(np.empty(0, np.int32), np.zeros(items + 1, np.int64))
         return cls(np.empty(0, np.uint64), bags, np.empty(0, np.float32))
 

@@ -41,7 +41,7 @@ class NextItemObjective(Contrastive):
         self.max_threads = max(2, min(16, self.chunks // 4))
         counts = events.counts()
         self._drawable = np.flatnonzero(counts + rows.earlier_counts)
-        self._shares = (counts / max(1, counts.sum())).astype(np.float32)
+        self._shares = (counts / max(1, int(counts.sum()))).astype(np.float32)
 
     def batches(self, step: Step) -> Iterator[Batch]:
         random = np.random.default_rng(step.seed)

@@ -42,7 +42,7 @@ class Pairs:
     judgments: Judgments
     words: Bags  # of each query
 
-    def take(self, chosen: Ints) -> "Pairs":
+    def take(self, chosen: Ints) -> Pairs:
         return Pairs(self.judgments.take(chosen), self.words.take(chosen))
 
 

@@ -30,7 +30,7 @@ class TermTable:
     word_counts: Ints  # in the passages
 
     @classmethod
-    def of(cls, collection: Collection) -> "TermTable":
+    def of(cls, collection: Collection) -> TermTable:
         assert collection.pipeline.terms
         each = collection.pipeline.terms.of_words(collection.words)
         hashes, firsts, of_word = np.unique(hash_words(each), return_index=True, return_inverse=True)

@@ -36,7 +36,7 @@ class Windows(NamedTuple):
         own = slice(self.first, self.last)
         return self.stops[own] - self.starts[own] - 1
 
-    def part(self, first: int, last: int) -> "Windows":
+    def part(self, first: int, last: int) -> Windows:
         """Keep only some positions, and the words that their windows reach."""
         start = int(self.starts[first:last].min())
         stop = int(self.stops[first:last].max())

@@ -22,7 +22,7 @@ class Corpus(Lexicon):
     records: RecordsDraft | None = None  # of items
 
     @classmethod
-    def of(cls, lexicon: Lexicon, file: TokenFile, pipeline: Pipeline, parent: Space | None) -> "Corpus":
+    def of(cls, lexicon: Lexicon, file: TokenFile, pipeline: Pipeline, parent: Space | None) -> Corpus:
         fingerprints = parent.extras.get("trained_rows") if parent else None
         return cls(**vars(lexicon), file=file, pipeline=pipeline, parent_fingerprints=fingerprints)
 

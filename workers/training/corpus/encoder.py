@@ -7,7 +7,6 @@ through the tokenizer, the very one that queries use; the rest cost a lookup.
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
@@ -28,8 +27,6 @@ _MAX_TOKENS_PER_BYTE = 2  # normalising can make two tokens of one character, bu
 _BLOCKS_PER_RELEASE = 32
 _TOO_LONG = "\t"  # stands in for a token over the limit; no tokenizer gives it
 _TOO_LONG_ID = 1
-
-Item = TypeVar("Item")
 
 
 class Encoder:
@@ -94,7 +91,7 @@ def _expand(pieces: Ints, starts: Ints, expansions: Ints, counts: Ints, last: in
     return count
 
 
-def _ahead(items: Iterator[Item]) -> Iterator[Item]:
+def _ahead[Item](items: Iterator[Item]) -> Iterator[Item]:
     """Make the next item on another thread while this one is used."""
     with ThreadPoolExecutor(1) as pool:
         coming = pool.submit(next, items, None)

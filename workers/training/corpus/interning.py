@@ -23,7 +23,7 @@ class Pieces(NamedTuple):
     hashes: Array
 
     @classmethod
-    def of(cls, text: str) -> "Pieces":
+    def of(cls, text: str) -> Pieces:
         # Padded, so that eight bytes can be read from anywhere in it.
         data = np.frombuffer(text.encode() + b" " + b"\xff" * _INLINE_BYTES, np.uint8)
         ends = np.flatnonzero((data == _SPACE) | (data == _NEWLINE))

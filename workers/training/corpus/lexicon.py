@@ -18,7 +18,7 @@ class Lexicon:
     rows: Ints  # for each word that was offered: its row, or -1
     parent_rows: Ints  # for each row: the parent's row, or -1
 
-    def with_unseen(self, words: list[str]) -> "Lexicon":
+    def with_unseen(self, words: list[str]) -> Lexicon:
         """Add words that no data has."""
         zeros = np.zeros(len(words), np.int64)
         counts, totals = (np.append(own, zeros) for own in (self.counts, self.total_counts))

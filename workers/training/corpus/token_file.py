@@ -32,12 +32,12 @@ class WordList:
     offsets: Ints
 
     @classmethod
-    def of(cls, words: Sequence[str]) -> "WordList":
+    def of(cls, words: Sequence[str]) -> WordList:
         spellings = [word.encode() + b"\n" for word in words]
         offsets = np.cumsum([0, *map(len, spellings)])
         return cls(np.frombuffer(b"".join(spellings), np.uint8), offsets)
 
-    def __add__(self, other: "WordList") -> "WordList":
+    def __add__(self, other: WordList) -> WordList:
         offsets = np.concatenate([self.offsets, other.offsets[1:] + len(self.text)])
         return WordList(np.concatenate([self.text, other.text]), offsets)
 

@@ -4,7 +4,7 @@ import hashlib
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import llvmlite.binding
 import numba
@@ -13,7 +13,6 @@ from platformdirs import user_cache_path
 import nearword
 
 Integer = Any  # compiled code does not tell int from np.int64
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def _sources_digest() -> str:
@@ -39,12 +38,12 @@ llvmlite.binding.set_option("nearword", "--unroll-runtime=false")
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile an entry point that Python calls. It runs without the GIL."""
     return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
 
 
-def inlined(function: Function) -> Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a helper into each kernel that calls it."""
     no_python_entry = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     return cast(Function, numba.njit(forceinline=True, **_OPTIONS, **no_python_entry)(function))

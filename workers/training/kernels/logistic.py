@@ -54,7 +54,7 @@ class Minibatch(NamedTuple):
     loss: Floats  # per lane, a running product of 1/sigmoid as mantissa and exponent
 
     @classmethod
-    def allocate(cls, dim: int, max_outputs: int) -> "Minibatch":
+    def allocate(cls, dim: int, max_outputs: int) -> Minibatch:
         tiles = -(-max_outputs // TILE)
         loss = padded_matrix(2, LANES)
         loss[0] = 1
