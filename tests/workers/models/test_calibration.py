@@ -90,7 +90,7 @@ def test_the_calibration_error_agrees_with_scikit_learns_curve():
     random = np.random.default_rng(0)
     chances = random.random(1000)
     right = random.random(1000) < chances**2
-    true, said = calibration_curve(right, chances, n_bins=10)
+    true, said = calibration_curve(right, chances, n_bins=10, strategy="uniform")
     expected = np.average(np.abs(true - said), weights=np.histogram(chances, 10, (0, 1))[0])
     assert calibration_error(chances, right) == pytest.approx(expected)
 
