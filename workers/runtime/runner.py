@@ -14,6 +14,7 @@ from multiprocessing.connection import Connection
 from typing import Any
 
 import psutil
+from tqdm import tqdm
 
 from app import logs
 from app.errors import DiskFull
@@ -122,6 +123,7 @@ def _serve(settings: Settings, pipe: Connection, warms_up: bool) -> None:
     _yield_to_queries()
     threading.Thread(target=_die_with_parent, daemon=True).start()
     logs.configure()
+    tqdm.set_lock(threading.RLock())  # bm25s uses it, and its own lock is a semaphore that a killed process leaks
     gc.disable()  # imports leave little garbage, and looking for it is a tenth of the start
     from workers.models import warm_up
     from workers.runtime import execution  # numba and FAISS load here, never in the worker itself
