@@ -2,7 +2,7 @@
 
 import base64
 from collections.abc import Iterator
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import Field
 
@@ -16,7 +16,9 @@ from nearword.models.queries.requests import InLanguage, Text
 from nearword.models.slicing import check_answer_size, slices_of
 from nearword.models.text_vectors import embed
 
-type _Items[Item] = Annotated[list[Item], Field(fail_fast=True)]
+# Not a `type` statement: pydantic would publish each use of that as a named schema.
+_Item = TypeVar("_Item")
+_Items = Annotated[list[_Item], Field(fail_fast=True)]
 
 
 class EmbeddingsRequest(InLanguage):
