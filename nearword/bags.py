@@ -43,6 +43,14 @@ class Bags(NamedTuple):
         offsets = offsets_of(lengths)
         return cls(np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths), offsets)
 
+    @classmethod
+    def of_pairs(cls, owners: Ints, rows: Ints, size: int) -> Bags:
+        """Put each row into its owner's bag, once and in order. Rows of -1 are left out."""
+        keys = pack_pairs(owners, rows)
+        keys.sort()  # the key of such a row is -1 too
+        owners, rows = unpack_pairs(keys[keys > np.concatenate([[-1], keys[:-1]])])
+        return cls(rows, owners.searchsorted(np.arange(size + 1)))
+
     @property
     def size(self) -> int:
         return len(self.offsets) - 1
@@ -77,6 +85,10 @@ class Bags(NamedTuple):
         return Bags(
             self.rows[self.spread(self.offsets[:-1] + self.offsets[1:] - 1) - np.arange(len(self.rows))], self.offsets
         )
+
+    def distinct(self) -> Bags:
+        """Keep each bag's rows once, and none that is -1."""
+        return Bags.of_pairs(self.owners(), self.rows, self.size)
 
     def counted(self) -> tuple[Bags, Ints]:
         """Keep each bag's rows once, and count how often it had them."""

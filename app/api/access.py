@@ -62,14 +62,15 @@ class Access:
                 return known[0]
             raise
 
-    async def check(self, method: str, path: str, headers: dict[bytes, bytes]) -> None:
+    async def check(self, method: str, path: str, headers: dict[bytes, bytes]) -> bool:
+        """Refuse a request that its caller may not make, and otherwise say whether the caller may read datasets."""
         if method in ("GET", "HEAD") and PUBLIC_PATHS.fullmatch(path):
-            return
+            return False
         valid = await self._valid_keys(method, path)
         if valid is None and self._is_local:
             _refuse_web_pages(headers)
             _refuse_proxies(headers)
-            return
+            return True
         scheme, _, secret = headers.get(b"authorization", b"").partition(b" ")
         read_only = (valid or {}).get(keys.digest(secret.strip())) if scheme.lower() == b"bearer" else None
         if read_only is None:
@@ -82,6 +83,7 @@ class Access:
                 "This key is read-only. Use a read-write key to change anything, or to download a dataset.",
                 "read_only_key",
             )
+        return not read_only
 
 
 def _refuse_web_pages(headers: dict[bytes, bytes]) -> None:

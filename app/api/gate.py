@@ -60,7 +60,7 @@ class Gate:
             return send(message)
 
         try:
-            await self._access.check(method, path, headers)
+            scope["may_read_datasets"] = await self._access.check(method, path, headers)
             await self._pass_on(scope, headers, receive, send_with_id)
         except NearwordError as error:
             await error_response(error)(scope, receive, send_with_id)

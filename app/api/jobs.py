@@ -16,6 +16,7 @@ from app.api.routing import Answer, Cursor, Error, Limit, Page, new_router, newe
 from app.api.service import Service, ServiceDependency
 from app.catalog import jobs, models, tables
 from app.catalog.database import CACHE_SECONDS
+from app.catalog.outcome import without_quoted_rows
 from app.specs import SubmittedSpec
 from app.specs.uploads import UploadOptions
 from nearword.errors import ServerUnavailable
@@ -60,6 +61,14 @@ class JobInfo(Answer):
     started_at: datetime | None
     finished_at: datetime | None
 
+    @classmethod
+    def of(cls, job: tables.JobRecord, with_rows: bool) -> JobInfo:
+        """Describe a job, with or without the rows of a dataset that its result quotes."""
+        info = cls.model_validate(job)
+        if info.result and not with_rows:
+            info.result = without_quoted_rows(info.result)
+        return info
+
 
 @router.post("", status_code=202)
 def submit_job(
@@ -92,20 +101,21 @@ def list_jobs(
     limit: Limit = 100,
     cursor: Cursor = None,
 ) -> Page[JobInfo]:
-    """List the jobs, newest first."""
+    """List the jobs, newest first. Their `suspects` and `conflicts` are left out."""
     query = select(tables.JobRecord).filter_by(parent=parent, **({"state": state} if state else {}))
     with service.database.read() as session:
         items, following = newest_first(session, query, tables.JobRecord.id, limit, cursor)
     _await_visibility(items)
-    return Page[JobInfo](items=items, next=following)
+    return Page[JobInfo](items=[JobInfo.of(job, with_rows=False) for job in items], next=following)
 
 
 @router.get("/{id}")
-def get_job(service: ServiceDependency, id: str) -> JobInfo:
+def get_job(request: Request, service: ServiceDependency, id: str) -> JobInfo:
+    """Describe a job. A read-only key does not get its `suspects` and `conflicts`, which quote a dataset."""
     with service.database.read() as session:
         job = jobs.get(session, id)
     _await_visibility([job])
-    return JobInfo.model_validate(job)
+    return JobInfo.of(job, with_rows=request.scope["may_read_datasets"])
 
 
 def _await_visibility(shown: list[tables.JobRecord]) -> None:
@@ -117,13 +127,14 @@ def _await_visibility(shown: list[tables.JobRecord]) -> None:
 
 
 @router.get("/{id}/events", response_class=StreamingResponse, responses={200: {"content": {"text/event-stream": {}}}})
-def follow_job(service: ServiceDependency, id: str) -> StreamingResponse:
+def follow_job(request: Request, service: ServiceDependency, id: str) -> StreamingResponse:
     """Follow a job by server-sent events. Each one's data is the whole job; the stream ends when the job does."""
     headers = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
-    return StreamingResponse(_events(service, get_job(service, id)), media_type="text/event-stream", headers=headers)
+    events = _events(request, service, get_job(request, service, id))
+    return StreamingResponse(events, media_type="text/event-stream", headers=headers)
 
 
-async def _events(service: Service, job: JobInfo) -> AsyncIterator[str]:
+async def _events(request: Request, service: Service, job: JobInfo) -> AsyncIterator[str]:
     last = ""
     with service.job_watcher.watching(job.id) as changed:
         while True:
@@ -138,7 +149,7 @@ async def _events(service: Service, job: JobInfo) -> AsyncIterator[str]:
                     yield ": still here\n\n"
             changed.clear()
             try:
-                job = await run_in_threadpool(get_job, service, job.id)
+                job = await run_in_threadpool(get_job, request, service, job.id)
             except ServerUnavailable:
                 await asyncio.sleep(1)
                 changed.set()

@@ -15,7 +15,16 @@ from app.catalog import models
 from app.catalog.database import CACHE_SECONDS, wait_for_caches
 from app.catalog.tables import ModelVersion
 from app.specs.base import NAME_PATTERN
-from nearword.models.manifest import DocumentsInfo, IndexInfo, ItemsInfo, Manifest, Origin, RecommenderInfo
+from nearword.models.manifest import (
+    DocumentsInfo,
+    IndexInfo,
+    ItemsInfo,
+    Manifest,
+    Origin,
+    PrecisionStep,
+    RecommenderInfo,
+    Validation,
+)
 
 router = new_router("/v1/models", "models")
 
@@ -48,6 +57,10 @@ class ModelInfo(OpenAiModel, ModelAnswer):
     tokenizer: str
     subwords: bool
     labels: list[str] | None
+    validation: Validation | None
+    """A classifier's figures on held-out texts."""
+    precisions: list[PrecisionStep] | None
+    """The precisions that held-out texts reached, for `/predict`. Left out of lists."""
     documents: DocumentsInfo | None
     """What a search model holds."""
     items: ItemsInfo | None
@@ -108,7 +121,9 @@ def get_model(service: ServiceDependency, model: OpenModel) -> ModelInfo:
     """Describe one version."""
     with service.database.read() as session:
         info = describe(session, models.resolve(session, model.ref))
-    return info.model_copy(update={"basis": model.head_config.basis, "bytes": info.bytes or model.bytes})
+    config = model.head_config
+    not_in_lists = {"basis": config.basis, "precisions": config.precisions, "validation": model.manifest.validation}
+    return info.model_copy(update=not_in_lists | {"bytes": info.bytes or model.bytes})
 
 
 @router.post("/{ref}/promote")

@@ -4,11 +4,7 @@ from app.api.encoding import OR_NPZ, Accept, Encoded, as_json, as_json_or_npz
 from app.api.routing import Answer, ModelAnswer, new_router
 from app.api.service import OpenModel
 from nearword.models.queries import texts
-from nearword.models.queries.requests import (
-    EmbedRequest,
-    PredictRequest,
-    TextsRequest,
-)
+from nearword.models.queries.requests import EmbedRequest, TextsRequest
 
 router = new_router("/v1/models/{ref}", "texts")
 
@@ -36,29 +32,6 @@ class Embeddings(ModelAnswer):
 def embed_texts(model: OpenModel, request: EmbedRequest, accept: Accept = "") -> Encoded[Embeddings]:
     """Give a vector for each text."""
     return as_json_or_npz(model, texts.embed(model, request), len(request.texts), accept)
-
-
-class Label(Answer):
-    label: str
-    probability: float
-
-
-class Prediction(Answer):
-    labels: list[Label]
-    """Empty if the text has no known word, or no label reaches the threshold."""
-    coverage: float
-    unknown: list[str]
-    """The text's words that the model lacks."""
-
-
-class Predictions(ModelAnswer):
-    results: list[Prediction]
-
-
-@router.post("/predict")
-def predict_labels(model: OpenModel, request: PredictRequest) -> Encoded[Predictions]:
-    """Label texts with a classifier. A text with no known word gets no labels, and a coverage of 0."""
-    return as_json(model, texts.predict(model, request))
 
 
 class Plausibility(Answer):

@@ -6,7 +6,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.catalog import garbage, jobs, models, queue
-from app.catalog.outcome import Outcome
+from app.catalog.outcome import Outcome, without_quoted_rows
 from app.catalog.tables import Dataset, JobRecord, now
 
 
@@ -61,7 +61,8 @@ def succeed(session: Session, job: JobRecord, outcome: Outcome) -> None:
     elif job.type == "evaluate":
         version = models.resolve(session, job.spec["model"])
     if version and outcome.evaluation:
-        version.evaluations = [*version.evaluations, {"job": job.parent or job.id, **outcome.evaluation}]
+        evaluation = {"job": job.parent or job.id, **without_quoted_rows(outcome.evaluation)}
+        version.evaluations = [*version.evaluations, evaluation]
     job.spec = outcome.spec
     job.history = outcome.history
     jobs.finish(session, job, "succeeded", result)

@@ -4,6 +4,12 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 DATASET_FILE_NAME = "data"  # under a dataset's key
+# Fields of a result that quote a dataset's rows. They stay with the job, so that no archive carries them.
+_QUOTED_ROWS = ("suspects", "conflicts")
+
+
+def without_quoted_rows(result: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in result.items() if name not in _QUOTED_ROWS}
 
 
 class Outcome(NamedTuple):

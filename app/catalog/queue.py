@@ -10,7 +10,7 @@ from typing import Any
 from sqlalchemy import URL, Engine, func, select
 from sqlalchemy.orm import Session
 
-from app.catalog.tables import Dataset, JobInput
+from app.catalog.tables import Dataset, JobInput, JobRecord
 from app.specs import spec_classes
 
 APPLICATION = "nearword"
@@ -55,7 +55,8 @@ def enqueue(session: Session, job_id: str, job_type: str) -> None:
 def _queue_for(session: Session, job_id: str, job_type: str) -> str:
     if job_type == "tune":
         return SUPERVISORS
-    if not spec_classes()[job_type].is_short:
+    job = session.get_one(JobRecord, job_id)
+    if not spec_classes()[job_type].is_short or job.spec.get("task") == "label_errors":  # which trains
         return JOBS
     inputs = select(JobInput.ref).filter_by(job_id=job_id, kind="dataset")
     size = session.scalar(select(func.sum(Dataset.bytes)).where(Dataset.id.in_(inputs))) or 0

@@ -1,12 +1,17 @@
 """Commands for datasets and jobs."""
 
+import shutil
 import sys
-from collections.abc import Iterator
+import tempfile
+from codecs import BOM_UTF8
 from typing import Any
 
 from app.cli.output import as_json, client_command, shown, table
-from nearword import Client, InvalidRequest, Job, JobResult
+from app.cli.standard_input import STANDARD_STREAM, path_or_piped
+from app.cli.summaries import summary
+from nearword import Client, InvalidRequest, Job
 from nearword.client.datasets import is_dataset_id
+from nearword.client.export_files import table_target
 from nearword.client.settings import READING_FIELDS
 from nearword.options import JobState
 
@@ -38,54 +43,7 @@ def _follow(client: Client, job_id: str) -> Printed:
     except KeyboardInterrupt:
         print(f"The job goes on. To stop it: nearword cancel {job_id}", file=sys.stderr)
         raise
-    return job, _summary(job)
-
-
-def _summary(job: Job) -> str:
-    result = job.result
-    if not result or "live" not in result:
-        return as_json(result)
-    ref = result["model"]
-    read = result.get("read")
-    lines = [f"{ref} is live." if result["live"] else f"{ref} is ready. To make it live: nearword promote {ref}"]
-    if read:
-        columns = " and ".join(map(repr, read.get("text_columns", [])))
-        tokens = "" if "order_matters" in result else f" and {read['tokens']:,} tokens"
-        lines.append(f"Read {read['rows']:,} rows{tokens}{columns and f' from {columns}'}.")
-        lines += [f"Left out {count:,} {reason}." for reason, count in read["dropped"].items()]
-    if "documents" in result:
-        ids = f"those of {result['id_column']!r}" if result["id_column"] else "the rows' numbers, or their files' names"
-        lines.append(f"The documents' ids are {ids}. Their language is taken as {result['language']}.")
-        if held_out := result.get("validation"):
-            scores = ", ".join(f"{held_out[mode]['ndcg']:.3f} by {mode}" for mode in ("vectors", "words"))
-            lines.append(f"nDCG@10 on {held_out['queries']:,} held-out queries: {held_out['score']:.3f} ({scores}).")
-    if items := result.get("read_items"):
-        titles = f"titles in {title!r}" if (title := result["title_column"]) else "no titles"
-        lines.append(f"Read {items['rows']:,} rows of items, with ids in {result['id_column']!r} and {titles}.")
-        lines += [f"Left out {count:,} {reason}." for reason, count in items["dropped"].items()]
-    if "order_matters" in result:
-        lines += _recommender_summary(result)
-    if "origin" in result:
-        lines.append(f"It is the {result['type']} model {result['origin']['model']}, from an archive.")
-    if "drift" in result:
-        lines.append(f"It takes {result['bytes']:,} bytes, and {result['source']} takes {result['source_bytes']:,}.")
-        lines.append(table([name.replace("_", " "), value] for name, value in result["drift"].items()))
-    if "score" in result:
-        lines.append(f"Score: {result['score']:.4f}")
-    return "\n".join(lines + list(map(shown, result.get("notes", []))))
-
-
-def _recommender_summary(result: JobResult) -> Iterator[str]:
-    untouched = f", {result['items_without_events']:,} of them with no event" if result["items_without_events"] else ""
-    features = f" Features come from {', '.join(map(repr, names))}." if (names := result["feature_columns"]) else ""
-    yield f"It has {result['items']:,} items{untouched}.{features}"
-    yield "A history's latest items count most." if result["order_matters"] else "The order of a history plays no part."
-    if held_out := result.get("validation"):
-        knn, popular = (held_out[name]["hit_rate"] for name in ("item_knn", "most_popular"))
-        yield (
-            f"Hit rate@10 on {held_out['predictions']:,} held-out events: {held_out['score']:.3f} "
-            f"(item-kNN {knn:.3f}, most popular {popular:.3f})."
-        )
+    return job, summary(job.result)
 
 
 @client_command
@@ -115,14 +73,24 @@ def evaluate(client: Client, data: str, **options: Any) -> Printed:
 
 @client_command
 def apply(client: Client, model: str, data: str, path: str = ".", **options: Any) -> Printed:
+    if "no_wait" in options and path != ".":
+        raise InvalidRequest("With --no-wait, leave out the path. Later, give the job's output to nearword download.")
+    target = table_target(path, model)
+    with path_or_piped(data) as table_path:
+        job, text = _run(client, type="apply", model=model, dataset=table_path, **options)
     if "no_wait" in options:
-        if path != ".":
-            raise InvalidRequest(
-                "With --no-wait, leave out the path. Later, give the job's output to nearword download."
-            )
-        return _run(client, type="apply", model=model, dataset=data, **options)
-    saved = client.model(model).apply(data, path, **options)
-    return {"path": str(saved)}, f"Saved {saved}."
+        return job, text
+    output = job.result["output"]
+    if path == STANDARD_STREAM:
+        with tempfile.TemporaryDirectory() as folder, client.download(output, folder).open("rb") as file:
+            file.seek(len(BOM_UTF8))  # it is for spreadsheets, and other programs would take it for part of a name
+            shutil.copyfileobj(file, sys.stdout.buffer)
+        print(text, file=sys.stderr)
+        text = ""
+    else:
+        text = f"Saved {client.download(output, target)}.\n{text}"
+    client.delete_dataset(output)
+    return {"path": str(target), **job.result}, text
 
 
 @client_command
@@ -186,7 +154,10 @@ def _subject(job: Job) -> str:
 
 @client_command
 def wait(client: Client, id: str) -> Printed:
-    return _follow(client, id)
+    job, text = _follow(client, id)
+    if "output" in job.result:
+        text += f"\nTo save the table: nearword download {job.result['output']} PATH"
+    return job, text
 
 
 @client_command

@@ -17,6 +17,13 @@ def shown(value: Any) -> str:
     return "".join(ascii(c)[1:-1] if c < " " or "\x7f" <= c <= "\x9f" else c for c in text)
 
 
+def shortened(value: Any, characters: int = 50) -> str:
+    """Spell a field on one line. A terminal gets only the start of a long one."""
+    items = value if isinstance(value, list) else [] if value is None else [value]
+    text = " ".join(", ".join(map(str, items)).split())
+    return text[: characters - 1] + "…" if len(text) > characters and sys.stdout.isatty() else text
+
+
 def _as_json(value: Any) -> Any:
     return dataclasses.asdict(value) if dataclasses.is_dataclass(value) else value.tolist()  # type: ignore[arg-type]
 

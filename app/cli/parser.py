@@ -126,10 +126,15 @@ def _query_commands(add: Any) -> None:
     similarity = add("similarity", "queries:similarity", "the cosine of two words", "model", "first", "second")
     contexts = add("contexts", "queries:contexts", "the likeliest words near a word", "model", "word")
     vectors = add("vectors", "queries:vectors", "print words' vectors", "model", "words+")
-    embed = add("embed", "queries:embed", "print the vectors of texts, or of standard input's lines", "model", "texts*")
+    embed = add("embed", "queries:embed", "print the vectors of texts, or of standard input", "model", "texts*")
     score = add("score", "queries:score", "how plausible a Collobert & Weston model finds texts", "model", "texts*")
-    predict = add("predict", "queries:predict", "classify texts, or standard input's lines", "model", "texts*")
-    predict.add_argument("--threshold", type=float)
+    predict = add("predict", "queries:predict", "classify texts, or standard input", "model", "texts*")
+    predict.add_argument("--threshold", type=float, help="only labels whose probability reaches this")
+    predict.add_argument("--precision", type=float, help="only labels sure enough to be right this often, such as 0.95")
+    predict.add_argument("--explain", action="store_true", help="show the words that weigh most for and against")
+    features = add(
+        "features", "queries:features", "the words that speak most for each label, or one", "model", "label?"
+    )
     for command in (embed, score, predict):
         command.add_argument("--file", help="take the texts from this file: plain text, or a table")
         command.add_argument("--text-column", action="append", help="for a table; default: the obvious one")
@@ -149,9 +154,9 @@ def _query_commands(add: Any) -> None:
         command.add_argument("--where", type=_conditions, help=_WHERE_EXAMPLE)
         command.add_argument("--field", action="append", dest="fields", help="a field to show; default: all")
         command.add_argument("--exact", action="store_true")
-    for command in (search, recommend, items, neighbors, contexts, predict, export):
+    for command in (search, recommend, items, neighbors, contexts, predict, features, export):
         command.add_argument("-k", "--k", type=int)
-    for command in (neighbors, similarity, vectors, embed, predict, export):
+    for command in (neighbors, similarity, vectors, embed, predict, features, export):
         command.add_argument("--language", help="for a two-language model")
 
 

@@ -2,53 +2,61 @@
 
 import os
 import re
-import sys
 import warnings
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from app.cli.jobs import Printed
-from app.cli.output import as_json, client_command, table
+from app.cli.output import as_json, client_command, shortened, shown, table
+from app.cli.standard_input import STANDARD_STREAM, path_or_piped
 from nearword import Client, InvalidRequest, UnknownWord
 from nearword.client.datasets import is_dataset_id
 from nearword.client.notices import warn_of_unknown, warn_of_vocabulary
+from nearword.client.records import Label
 from nearword.client.settings import READING_FIELDS
 
-_SHOWN_CHARACTERS = 50
+_SHOWN_EVIDENCE = 5
+_SHOWN_NUMBERS = 10
 _DATA_FILE = re.compile(r"\S+\.(csv|tsv|txt|jsonl?|parquet|xlsx)")
 
 
 def _texts(options: dict[str, Any]) -> list[str]:
-    """Take out of the options those that give the texts: arguments, a file, or else standard input's lines."""
-    texts: list[str] | None = options.pop("texts", None)
+    """Take out of the options those that give the texts: arguments, a file, or else standard input."""
+    texts: list[str] = options.pop("texts", None) or []
     file = options.pop("file", None)
     reading = {name: options.pop(name) for name in ("text_column", *READING_FIELDS) if name in options}
-    if (texts and file) or (reading and not file):
-        raise InvalidRequest("Give either texts, or --file and the options that say how to read it.")
-    if file:
-        from app.readers.documents import documents  # slow to import
-        from app.readers.headers import GUESSED_HEADER
-        from app.readers.source import Report, Source
-        from app.specs.uploads import UploadOptions
-
-        columns = reading.pop("text_column", [])
-        source = Source(Path(file), **UploadOptions(name=Path(file).name, **reading).model_dump())
-        texts = list(documents(source, columns, report := Report()))
-        if GUESSED_HEADER in report.dropped:  # each answer would stand beside the wrong row
-            raise InvalidRequest(
-                f"The first row of {file} may be a header or a text. Give --text-column the header's name, "
-                "or 1 if there is none."
-            )
-        return texts
+    if texts in ([], [STANDARD_STREAM]):
+        with path_or_piped(file or STANDARD_STREAM) as path:
+            return _texts_in(Path(path), reading) if file or os.path.getsize(path) else []
+    if file or reading:
+        raise InvalidRequest("Give either texts, or a file and the options that say how to read it.")
     # It is not opened: a text that happens to name a file must never send that file.
-    if path := next((text for text in texts or [] if os.path.isfile(text) or _DATA_FILE.fullmatch(text)), None):
+    if name := next((text for text in texts if os.path.isfile(text) or _DATA_FILE.fullmatch(text)), None):
         raise InvalidRequest(
-            f"{path!r} names a file, but arguments are texts. To read it, write --file before it. "
+            f"{name!r} names a file, but arguments are texts. To read it, write --file before it. "
             "To ask about the name itself, send it on standard input."
         )
-    return texts if texts and texts != ["-"] else [line.rstrip("\r\n") for line in sys.stdin]
+    return texts
+
+
+def _texts_in(path: Path, reading: dict[str, Any]) -> list[str]:
+    from app.readers.documents import documents  # slow to import
+    from app.readers.headers import GUESSED_HEADER
+    from app.readers.source import Report, Source
+    from app.specs.uploads import UploadOptions
+
+    columns = reading.pop("text_column", [])
+    source = Source(path, **UploadOptions(name=path.name, **reading).model_dump())
+    texts = list(documents(source, columns, report := Report()))
+    if GUESSED_HEADER in report.dropped:  # each answer would stand beside the wrong row
+        raise InvalidRequest(
+            f"The first row of {path.name} may be a header or a text. Give --text-column the header's name, "
+            "or 1 if there is none. For lines of plain text, give --format text."
+        )
+    return texts
 
 
 def _nulls(values: Any) -> list[Any]:
@@ -95,7 +103,7 @@ def neighbors(
     found = client.model(model).neighbors(**query, **options)
     warn_of_vocabulary(found.unknown, found.parts)
     data = [neighbor._asdict() | ({"fields": neighbor.fields} if neighbor.fields else {}) for neighbor in found]
-    return data, table([*neighbor, *map(_shortened, neighbor.fields.values())] for neighbor in found)
+    return data, table([*neighbor, *map(shortened, neighbor.fields.values())] for neighbor in found)
 
 
 @client_command
@@ -111,14 +119,14 @@ def recommend(client: Client, model: str, items: list[str] | None = None, **opti
     rows = []
     for hit in found:
         reasons = [f"after {', '.join(hit.evidence)}"] if hit.evidence else []
-        rows.append([hit.id, hit.score, *map(_shortened, hit.fields.values()), *reasons])
+        rows.append([hit.id, hit.score, *map(shortened, hit.fields.values()), *reasons])
     return data, table(rows)
 
 
 @client_command
 def items(client: Client, model: str, words: list[str], **options: Any) -> Printed:
     found = client.model(model).find_items(" ".join(words), **options)
-    rows = ([item.id, item.events, *map(_shortened, item.fields.values())] for item in found)
+    rows = ([item.id, item.events, *map(shortened, item.fields.values())] for item in found)
     return [item._asdict() for item in found], table(rows)
 
 
@@ -129,15 +137,8 @@ def search(client: Client, model: str, words: list[str] | None = None, **options
     found = client.model(model).search(" ".join(words) if words else None, **options)
     if found.note:
         warnings.warn(found.note, stacklevel=1)
-    rows = ([hit.id, hit.score, *map(_shortened, hit.fields.values())] for hit in found)
+    rows = ([hit.id, hit.score, *map(shortened, hit.fields.values())] for hit in found)
     return [hit._asdict() for hit in found], table(rows)
-
-
-def _shortened(value: Any) -> str:
-    """Spell a field on one line. A terminal gets only the start of a long one."""
-    items = value if isinstance(value, list) else [] if value is None else [value]
-    text = " ".join(", ".join(map(str, items)).split())
-    return text[: _SHOWN_CHARACTERS - 1] + "…" if len(text) > _SHOWN_CHARACTERS and sys.stdout.isatty() else text
 
 
 @client_command
@@ -176,10 +177,36 @@ def predict(client: Client, model: str, **options: Any) -> Printed:
     texts = _texts(options)
     found = client.model(model).predict(texts, **options)
     warn_of_unknown(p.unknown for p in found)
+    if unfamiliar := [str(number) for number, p in enumerate(found, 1) if p.unfamiliar]:
+        more = f" and {len(unfamiliar) - _SHOWN_NUMBERS:,} more" if len(unfamiliar) > _SHOWN_NUMBERS else ""
+        warnings.warn(f"Unlike the training texts: text {', '.join(unfamiliar[:_SHOWN_NUMBERS])}{more}.", stacklevel=1)
     data = [
-        {"labels": [label._asdict() for label in p.labels], "coverage": p.coverage, "unknown": p.unknown} for p in found
+        {"labels": [label._asdict() | vars(label) for label in p.labels], "coverage": p.coverage, **vars(p)}
+        for p in found
     ]
+    if "explain" in options:
+        return data, "\n\n".join("\n".join(map(_explained, p.labels)) or "No label." for p in found)
     return data, table([cell for label in p.labels for cell in label] for p in found)
+
+
+def _explained(label: Label) -> str:
+    lines = [f"{shown(label.label)}  {label.probability:.4f}"]
+    for side, sign in (("for", 1), ("against", -1)):
+        if weighty := [(text, weight) for text, weight in label.evidence.items() if sign * weight > 0]:
+            lines.append(f"  {side}: {_weighed(weighty[:_SHOWN_EVIDENCE])}")
+    return "\n".join(lines)
+
+
+def _weighed(phrases: Iterable[tuple[str, float]]) -> str:
+    return shown(", ".join(f"{text} ({weight:+.2f})" for text, weight in phrases))
+
+
+@client_command
+def features(client: Client, model: str, label: str | None = None, **options: Any) -> Printed:
+    found = client.model(model).features(label, **options)
+    if label is not None:
+        return found, table(found[label].items())
+    return found, table([name, ", ".join(own)] for name, own in found.items())
 
 
 @client_command

@@ -16,7 +16,7 @@ JOB_COMMANDS: dict[str, tuple[str, list[str], str]] = {
     "compress": ("make a smaller version of a model", ["source"], "compress"),
     "evaluate": ("score a model on a file or dataset", ["model", "data"], "evaluate"),
     "apply": (
-        "recommend items for every session of a table, and save them as CSV",
+        "add labels or vectors to a table of texts, or recommend for one of events, and save it as CSV; - is a pipe",
         ["model", "data", "path?"],
         "apply",
     ),

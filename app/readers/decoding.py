@@ -4,6 +4,7 @@ import codecs
 import io
 import re
 from collections.abc import Iterator
+from itertools import chain
 
 import webencodings
 
@@ -80,8 +81,7 @@ def text_blocks(file: File) -> Iterator[str]:
 
 def lines(file: File) -> Iterator[str]:
     """Yield the file's lines without their endings. Only \\n, \\r and \\r\\n end a line."""
-    for block in whole_lines(text_blocks(file), file.source, file.name):
-        yield from block.split("\n")
+    return chain.from_iterable(block.split("\n") for block in whole_lines(text_blocks(file), file.source, file.name))
 
 
 def whole_lines(blocks: Iterator[str], source: Source, name: str) -> Iterator[str]:

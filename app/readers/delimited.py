@@ -4,8 +4,9 @@ import csv
 import re
 from collections import deque
 from collections.abc import Collection, Iterator
-from itertools import chain
-from typing import NamedTuple
+from itertools import chain, repeat
+from operator import add
+from typing import Any, NamedTuple
 
 from app import limits
 from app.readers.containers import File
@@ -37,22 +38,46 @@ def delimited_rows(
 
 def split_rows(lines: Iterator[str], delimiter: str, name: str) -> Iterator[NumberedRow]:
     """Yield each row with the number of its first line."""
+    if len(delimiter) > 1:  # the csv module takes only one character
+        rows = split_rows((line.replace(delimiter, _STAND_IN) for line in lines), _STAND_IN, name)
+        return ((number, [cell.replace(_STAND_IN, delimiter) for cell in cells]) for number, cells in rows)
+    if delimiter == " ":
+        lines = (line.strip(" ") for line in lines)
+    return _quoted_rows(lines, delimiter, name) if delimiter in ",; " else _maybe_quoted_rows(lines, delimiter)
+
+
+def _reader(lines: Iterator[str], delimiter: str) -> Any:
+    return csv.reader(
+        map(add, lines, repeat("\n"), strict=False), delimiter=delimiter, skipinitialspace=True, strict=True
+    )
+
+
+def _quoted_rows(lines: Iterator[str], delimiter: str, name: str) -> Iterator[NumberedRow]:
+    reader = _reader(lines, delimiter)
+    number = 1
+    try:
+        for row in reader:
+            yield number, row
+            number = reader.line_num + 1
+    except csv.Error as error:
+        raise BadInput(
+            f"{quoted(name)}, line {number:,}: a quoted cell is not closed properly "
+            f'({error}). Write a quote inside a cell as "".',
+            "bad_table",
+        ) from None
+
+
+def _maybe_quoted_rows(lines: Iterator[str], delimiter: str) -> Iterator[NumberedRow]:
+    """Take a quote that does not fit as text. Most programs that separate by tabs or rarer marks never quote."""
     pending: deque[str] = deque()
     taken: list[str] = []
-    if len(delimiter) > 1:  # the csv module takes only one character
-        for number, cells in split_rows((line.replace(delimiter, _STAND_IN) for line in lines), _STAND_IN, name):
-            yield number, [cell.replace(_STAND_IN, delimiter) for cell in cells]
-        return
 
     def feed() -> Iterator[str]:
         while (line := pending.popleft() if pending else next(lines, None)) is not None:
             taken.append(line)
-            yield (line.strip(" ") if delimiter == " " else line) + "\n"
+            yield line
 
-    def start() -> Iterator[Row]:
-        return csv.reader(feed(), delimiter=delimiter, skipinitialspace=True, strict=True)
-
-    reader = start()
+    reader = _reader(feed(), delimiter)
     number = 1
     while True:
         taken.clear()
@@ -60,21 +85,14 @@ def split_rows(lines: Iterator[str], delimiter: str, name: str) -> Iterator[Numb
             row = next(reader, None)
             if row is None:
                 return
-            whole_rows = len(taken) > 1 and all(t.count(delimiter) == len(row) - 1 > 0 for t in taken[:2])
-            stray_quote = delimiter not in ",; " and whole_rows
-        except csv.Error as error:
-            if delimiter in ",; ":
-                raise BadInput(
-                    f"{quoted(name)}, line {number:,}: a quoted cell is not closed properly "
-                    f'({error}). Write a quote inside a cell as "".',
-                    "bad_table",
-                ) from None
+            stray_quote = len(taken) > 1 and all(t.count(delimiter) == len(row) - 1 > 0 for t in taken[:2])
+        except csv.Error:
             stray_quote = True
-        if stray_quote:  # most programs that separate by tabs or rarer marks leave quotes as they are
+        if stray_quote:
             row = taken[0].split(delimiter)
             pending.extendleft(reversed(taken[1:]))
             del taken[1:]
-            reader = start()
+            reader = _reader(feed(), delimiter)
         assert row is not None
         yield number, row
         number += len(taken)

@@ -108,12 +108,13 @@ def _without_repeats(rows: Iterator[NumberedRow], header: Row, report: Report) -
     keys = row_keys(header)
     longest = len(header[-1]) + 4
     letters = set(keys[-1])
-    for number, row in rows:
+    for numbered in rows:
+        row = numbered[1]
         may_be_header = len(row) == len(keys) and len(row[-1]) <= longest and letters.issubset(row[-1].casefold())
         if may_be_header and row_keys(row) == keys:
             report.drop("repeated headers")
         else:
-            yield number, row
+            yield numbered
 
 
 def without_total(rows: Iterator[NumberedRow], report: Report) -> Iterator[NumberedRow]:

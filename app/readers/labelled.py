@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from itertools import chain
+from typing import NamedTuple
 
 from app.readers import fasttext_lines
 from app.readers.containers import File
@@ -23,19 +24,29 @@ _LABEL_NAMES = (
 _FORMS = "Start each line with __label__NAME, or upload CSV, Excel or JSON with a text column and a label column."
 
 Example = tuple[str, list[str]]
+_Row = tuple[str, Labels] | None  # None for a blank line in a table
+
+
+class LabelledRow(NamedTuple):
+    number: int  # among the rows of data, from 1. Those that lack a text or a label count too
+    text: str
+    labels: tuple[str, ...]  # as they were written, which `name_labels` then settles
 
 
 def labelled_texts(source: Source, options: LabelOptions, report: Report, known: Collection[str] = ()) -> list[Example]:
     """Read a whole file. `known` are the labels of a model."""
-    texts, written = zip(*labelled_rows(source, options, report), strict=True)
+    _, texts, written = zip(*labelled_rows(source, options, report), strict=True)
     return list(zip(texts, name_labels(written, options, source.name, known).labels, strict=True))
 
 
-def labelled_rows(source: Source, options: LabelOptions, report: Report) -> Iterator[tuple[str, tuple[str, ...]]]:
-    """Yield each text with its labels as they were written, which `name_labels` then settles."""
+def labelled_rows(source: Source, options: LabelOptions, report: Report) -> Iterator[LabelledRow]:
+    """Yield each row that has a text and its labels."""
     has_labels = False
+    number = 0
     for file, format in readable_files(source, report):
-        for text, labels in _file_rows(file, format, options):
+        for row in _file_rows(file, format, options):
+            number += row is not None
+            text, labels = row or ("", None)
             if labels is None:
                 report.drop("rows with no label" if text.strip() else "empty rows")
             elif not text.strip():
@@ -43,14 +54,14 @@ def labelled_rows(source: Source, options: LabelOptions, report: Report) -> Iter
             else:
                 report.rows += 1
                 has_labels = has_labels or bool(labels)
-                yield text, labels
+                yield LabelledRow(number, text, labels)
     if "rows with no text" in report.dropped and not report.rows:
         raise BadInput(f"{quoted(source.name)} has labels but no texts. {_FORMS} Or check `text_column`.", "no_text")
     if not has_labels:
         raise BadInput(f"{quoted(source.name)} has no labels. {_FORMS}", "no_labels")
 
 
-def _file_rows(file: File, format: Format, options: LabelOptions) -> Iterator[tuple[str, Labels]]:
+def _file_rows(file: File, format: Format, options: LabelOptions) -> Iterator[_Row]:
     label_names = [part for name in options.label_columns for part in {name, *name.split(",")}]
     names = ["text", *(options.text_columns or TEXT_NAMES), *(label_names or _LABEL_NAMES)]
     if format in RECORD_FORMATS:
@@ -78,7 +89,7 @@ def _are_fasttext_lines(sample: list[str], format: Format) -> bool:
     return 2 * sum(map(fasttext_lines.starts_with_labels, filled)) > len(filled)
 
 
-def _from_lines(rows: Iterator[str], options: LabelOptions) -> Iterator[tuple[str, Labels]]:
+def _from_lines(rows: Iterator[str], options: LabelOptions) -> Iterator[_Row]:
     sample = first_few(rows, len)
     glue = None if options.separator == "" else fasttext_lines.find_glue(sample, options.separator)
     for line in chain(sample, rows):
@@ -86,7 +97,7 @@ def _from_lines(rows: Iterator[str], options: LabelOptions) -> Iterator[tuple[st
         yield text, labels or None
 
 
-def _from_table(table: Table, options: LabelOptions, report: Report) -> Iterator[tuple[str, Labels]]:
+def _from_table(table: Table, options: LabelOptions, report: Report) -> Iterator[_Row]:
     if len(table.columns) + len(table.objects) < 2:
         yield from _from_lines(table.lines(), options)
         return
@@ -97,9 +108,11 @@ def _from_table(table: Table, options: LabelOptions, report: Report) -> Iterator
         raise table.unclear(f"has its labels in {quoted(table.columns[min(both)])}, which is also text", "text_column")
     report.text_columns = [table.columns[at] for at in texts]
     read_labels = cell_reader(table, labels)
-    for line, cells in table.select([*labels, *texts]):
+    # The first column, often an id, tells a row that has neither text nor label from a blank line.
+    for line, cells in table.select([*labels, *texts, 0]):
         try:
-            yield " ".join(cells[len(labels) :]), read_labels(cells[: len(labels)])
+            found = read_labels(cells[: len(labels)])
+            yield (" ".join(cells[len(labels) : -1]), found) if any(map(str.strip, cells)) else None
         except UnclearLabels as error:
             raise BadInput(
                 f"{quoted(table.name)}, row {line:,}, has {error}. Correct it, or check `label_column`.",

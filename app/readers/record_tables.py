@@ -99,12 +99,12 @@ class _Rows:
     def add_file(self, file: File, format: Format, named: list[str]) -> None:
         if format != "text" or named:
             for table in read_table_parts(file, format, [*ID_NAMES, *TEXT_NAMES, *named]):
-                self._add(file.name, _distinct_names(table.columns), table.select(range(len(table.columns))))
+                self._add(file.name, distinct_names(table.columns), table.select(range(len(table.columns))))
             return
         if not file.source.format:
             refuse_vectors(file)
         self.text_files += 1
-        self._add(file.name, ["text"], _plain_rows(file), counts_empty_rows=file.source.document == "line")
+        self._add(file.name, ["text"], plain_rows(file), counts_empty_rows=file.source.document == "line")
         if file.source.document == "file" and self.places and self.places[-1][0] == file.name:
             self.default_ids[-1] = file.name.removeprefix("./")
 
@@ -210,7 +210,7 @@ def _read_rows(
     return rows, Table(source.name, list(rows.cells), [], lambda _: iter(()))
 
 
-def _plain_rows(file: File) -> Iterator[NumberedRow]:
+def plain_rows(file: File) -> Iterator[NumberedRow]:
     """Yield a file's lines, its paragraphs, or the whole of it."""
     held: list[str] = []
     for number, line in enumerate(lines(file), 1):
@@ -225,7 +225,7 @@ def _plain_rows(file: File) -> Iterator[NumberedRow]:
         yield number + 1 - len(held), ["\n".join(held)]
 
 
-def _distinct_names(columns: list[str]) -> list[str]:
+def distinct_names(columns: list[str]) -> list[str]:
     """Name a column by its place if it has no name, or that of an earlier one."""
     return [
         name if name and name not in columns[:at] else f"{name} ({at + 1})".lstrip() for at, name in enumerate(columns)

@@ -51,6 +51,7 @@ def delimited_table(
     width = len(columns)
 
     def select(positions: Sequence[int]) -> Iterator[NumberedRow]:
+        is_whole = list(positions) == list(range(width))
         for number, row in chain(head, rows):
             if len(row) != width:
                 if any(cell.strip() for cell in row[width:]) and not file.is_sheet:  # there, they are side notes
@@ -61,6 +62,6 @@ def delimited_table(
                         "bad_table",
                     )
                 row = row + [""] * (width - len(row))
-            yield number, [row[at] for at in positions]
+            yield number, row if is_whole and len(row) == width else [row[at] for at in positions]
 
     return Table(file.name, columns, [row for _, row in head], select)

@@ -8,12 +8,12 @@ from app.specs.base import Column, ColumnOrNone, Columns, DatasetId, JobSpec, Mo
 from app.specs.model_types import TrainingSpec
 from app.specs.search_spaces import Range, SearchSpace
 from app.specs.task_models import LabelFields
-from nearword.models.queries.requests import DEFAULT_K, K, Where
+from nearword.models.queries.requests import K, LabelChoiceOptions, Where
 from nearword.validation import Language
 
 
 class Evaluation(LabelFields):
-    task: Literal["similarity", "analogy", "classification", "translation", "next_item", "retrieval"]
+    task: Literal["similarity", "analogy", "classification", "translation", "next_item", "retrieval", "label_errors"]
     dataset: DatasetId
     text_column: Columns = Field([])
     """For a table of labelled texts or of translations. Default: the obvious columns."""
@@ -31,6 +31,8 @@ class Evaluation(LabelFields):
     """For next_item and retrieval: how many items are recommended, or documents found."""
     history: int | None = Field(None, ge=1, le=10_000)
     """For next_item: how many of a session's last known items make the query. Default: as in `/recommend`."""
+    limit: int = Field(100, ge=1, le=10_000)
+    """For label_errors: the most suspects, and the most conflicts, to list."""
 
 
 class EvaluateSpec(Evaluation, JobSpec):
@@ -42,8 +44,11 @@ class EvaluateSpec(Evaluation, JobSpec):
     model: ModelRef
 
 
-class ApplySpec(JobSpec):
-    """Recommend items for every session of a table. The result names a new dataset, which holds them as CSV."""
+Addition = Literal["labels", "vectors", "recommendations"]
+
+
+class ApplySpec(LabelChoiceOptions, JobSpec):
+    """Add labels or vectors to a table of texts, or recommend for a table of events. The result names the new CSV."""
 
     is_short = True
     reads_cells = True
@@ -51,19 +56,26 @@ class ApplySpec(JobSpec):
     type: Literal["apply"]
     model: ModelRef
     dataset: DatasetId
-    """A table of events."""
+    """A table of texts, or of events."""
+    add: Addition | None = None
+    """Default: labels from a classifier, recommendations from a model of items, and otherwise vectors."""
+    text_column: Columns = Field([])
+    """The column of the texts, or the columns to join. Default: as in training, or the obvious one."""
+    language: Language | None = None
+    """The language of the texts, for a two-language model."""
+    k: K | None = None
+    """At most this many labels, as in `/predict`. Or this many recommendations, by default 10."""
     session_column: Column | None = None
-    """Default: as in training, and so for the other two columns."""
+    """For events. Default: as in training, and so for the other two columns."""
     item_column: Column | None = None
     time_column: ColumnOrNone | None = None
     """An empty string says that the rows are in order."""
-    k: K = DEFAULT_K
     where: Where | None = None
     """Conditions on the items' fields, as in `/recommend`."""
     fields: Columns = Field([])
     """The items' fields to add as columns."""
     verbatim: bool = False
-    """Do not put a ' before ids and fields that a spreadsheet would run."""
+    """Do not put a ' before cells that a spreadsheet would run."""
 
 
 _NOT_TUNABLE = frozenset(
@@ -107,6 +119,8 @@ class TuneSpec(JobSpec):
                 self._checked(name, values.high)
             else:
                 self.space[name] = [self._checked(name, value) for value in values]
+        if self.objective.task == "label_errors":
+            raise ValueError("`label_errors` judges a file, not a model: tune for `classification`")
         if self.objective.task == "retrieval" and self.spec.type != "search":
             raise ValueError("tuning for `retrieval` needs a `spec` of type search")
         if self.objective.dataset == getattr(self.spec, "pairs_dataset", None):

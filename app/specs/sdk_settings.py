@@ -124,6 +124,7 @@ def _definitions() -> Iterator[str]:
     yield _typed_dict("SimilarityOptions", [requests.SimilarityRequest], ["pairs"])
     yield _typed_dict("AxisOptions", [requests.AxisRequest], ["positive", "negative", "words"])
     yield _typed_dict("EmbedOptions", [requests.EmbedRequest], ["texts"])
+    yield _typed_dict("PredictOptions", [requests.PredictRequest], ["texts", "k", "threshold"])
     yield _typed_dict("ExportOptions", [requests.ExportRequest], ["format"])
 
 

@@ -27,6 +27,7 @@ from nearword.client.settings import (
     ExportOptions,
     LanguageOption,
     NeighborOptions,
+    PredictOptions,
     RecommendOptions,
     SearchOptions,
     SimilarityOptions,
@@ -301,12 +302,19 @@ class AsyncModel:
         answer = await self._ask("GET items", title=title, k=k)
         return [Item(item["id"], item["events"], item["fields"]) for item in answer["items"]]
 
+    # Tables
+
     async def apply(self, /, data: Data, path: str | os.PathLike[str] = ".", **settings: Unpack[ApplySettings]) -> Path:
-        """Recommend items for every session of a table, in a job. Save them as CSV, and return the file's path."""
-        target = Path(path).expanduser()
-        (target if target.is_dir() else target.parent).stat()  # a wrong path need not wait for the job
+        """Add labels or vectors to a table of texts, or recommend for each session of a table of events.
+
+        A job does the work. Its result is saved as CSV, and the file's path is returned.
+        """
+        target = export_files.table_target(path, self.ref)
         async with self._backend.apply({"dataset": data, **settings}) as download:
-            return await export_files.save(download, target)
+            saved = await export_files.save(download, target)
+        if download.note:
+            warnings.warn_explicit(download.note, UserWarning, "nearword", 0)
+        return saved
 
     # Texts
 
@@ -346,11 +354,24 @@ class AsyncModel:
         texts: Iterable[str],
         k: int | None = None,
         threshold: float | None = None,
-        **options: Unpack[LanguageOption],
+        **options: Unpack[PredictOptions],
     ) -> list[Prediction]:
-        """Give a classifier's likeliest label for each text, its k likeliest, or all that reach `threshold`."""
+        """Give each text a classifier's likeliest label or, if texts have several, those that apply.
+
+        It can give the k likeliest instead, or all that reach `threshold`, or only those sure enough for a `precision`.
+        """
         answer = await self._ask_of_texts("POST predict", texts, {"k": k, "threshold": threshold, **options})
+        if answer.get("threshold", 0) is None:
+            note = f"{self.ref} never reached that precision on held-out texts, so it gives no labels."
+            warnings.warn_explicit(note, UserWarning, "nearword", 0)
         return [Prediction.parse(result) for result in answer["results"]]
+
+    async def features(
+        self, /, label: Word | None = None, k: int = 10, **options: Unpack[LanguageOption]
+    ) -> dict[str, dict[str, float]]:
+        """List, for one of a classifier's labels or for each, the words and pairs that speak most for it."""
+        answer = await self._ask("GET features", label=None if label is None else as_text(label), k=k, **options)
+        return {own["label"]: {item["text"]: item["weight"] for item in own["features"]} for own in answer["labels"]}
 
     async def score(self, texts: Iterable[str]) -> Matrix:
         """Say how plausible a Collobert & Weston model finds each text. NaN if it knows no word."""

@@ -1,10 +1,12 @@
 """Saving an export under a name that says what it is."""
 
+import os
 import uuid
 from importlib import import_module
 from pathlib import Path
 
 from nearword.client.backend import Download
+from nearword.errors import InvalidRequest
 from nearword.options import ExportFormat
 
 _FORMATS: dict[str, ExportFormat] = {
@@ -15,14 +17,29 @@ _FORMATS: dict[str, ExportFormat] = {
     ".csv": "neighbors",
 }
 _COMPRESSORS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
+_OTHER_TABLES = (".tsv", ".json", ".jsonl", ".parquet", ".xlsx", ".npy", ".npz")
 
 
 def format_for(path: Path) -> ExportFormat:
     """Choose a format by a file's ending. A folder gets an archive."""
     if path.is_dir():
         return "archive"
-    plain = Path(path.stem) if path.suffix.lower() in _COMPRESSORS else path
-    return _FORMATS.get(plain.suffix.lower(), "word2vec-text")
+    return _FORMATS.get(_plain_suffix(path), "word2vec-text")
+
+
+def _plain_suffix(path: Path) -> str:
+    return (Path(path.stem) if path.suffix.lower() in _COMPRESSORS else path).suffix.lower()
+
+
+def table_target(path: str | os.PathLike[str], ref: str) -> Path:
+    """Check where a model's table is to go, so that a wrong path need not wait for the job."""
+    target = Path(path).expanduser()
+    if target.is_dir():
+        return target / f"{ref.replace('@', '-')}.csv"
+    target.parent.stat()
+    if _plain_suffix(target) in _OTHER_TABLES:
+        raise InvalidRequest(f"The table is saved as CSV, so {target.name!r} would mislead. End its name with .csv.")
+    return target
 
 
 async def save(download: Download, path: Path) -> Path:

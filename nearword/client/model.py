@@ -83,6 +83,7 @@ class Model:
     embed = blocking(AsyncModel.embed)
     embed_with_coverage = blocking(AsyncModel.embed_with_coverage)
     predict = blocking(AsyncModel.predict)
+    features = blocking(AsyncModel.features)
     score = blocking(AsyncModel.score)
 
 

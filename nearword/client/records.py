@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
+from itertools import islice
 from types import MappingProxyType
 from typing import Any, NamedTuple, Self
 
@@ -9,12 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearword.client.notices import vocabulary_note
-from nearword.client.results import Epoch, Evaluation, JobResult, Origin
+from nearword.client.results import Epoch, Evaluation, JobResult, Origin, PrecisionStep, Validation
 from nearword.options import JobState
 
 _new_tuple = tuple.__new__  # a named tuple's own constructor takes three times as long
-
-
+_SHOWN_EVIDENCE = 6
 _NOTHING: Mapping[str, Any] = MappingProxyType({})
 
 
@@ -110,13 +110,29 @@ class Item(NamedTuple):
     fields: dict[str, Any]
 
 
-class Label(NamedTuple):
+class _LabelAndProbability(NamedTuple):
     label: str
     probability: float
 
 
+class Label(_LabelAndProbability):
+    """Unpacks as (label, probability)."""
+
+    # With `explain`. The bias and the weights of the text's words and phrases, weightiest first, add up to the score.
+    evidence: Mapping[str, float] = _NOTHING
+    bias: float | None = None
+    score: float | None = None
+
+    def __repr__(self) -> str:
+        if not self.evidence:
+            return super().__repr__()
+        shown = [f"{text!r}: {weight:.2f}" for text, weight in islice(self.evidence.items(), _SHOWN_EVIDENCE)]
+        more = ", ..." * (len(self.evidence) > _SHOWN_EVIDENCE)
+        return f"{super().__repr__()[:-1]}, evidence={{{', '.join(shown)}{more}}})"
+
+
 class _LabelsAndCoverage(NamedTuple):
-    labels: list[Label]  # empty for a text with no known word
+    labels: list[Label]  # empty for a text with no known word, or if none is sure enough
     coverage: float
 
 
@@ -124,16 +140,25 @@ class Prediction(_LabelsAndCoverage):
     """Unpacks as (labels, coverage)."""
 
     unknown: Sequence[str] = ()  # the text's words that the model lacks
+    unfamiliar: bool | None = None  # whether it is unlike the training texts; None if the model cannot tell
+    familiarity: float | None = None  # about the share of those that are less typical
 
     @classmethod
     def parse(cls, answer: dict[str, Any]) -> Self:
         labels = [_new_tuple(Label, (item["label"], item["probability"])) for item in answer["labels"]]
+        if labels and "evidence" in answer["labels"][0]:
+            for label, item in zip(labels, answer["labels"], strict=True):
+                label.evidence = {own["text"]: own["weight"] for own in item["evidence"]}
+                label.bias = item["bias"]
+                label.score = item["score"]
         prediction = _new_tuple(cls, (labels, answer["coverage"]))
         prediction.unknown = answer["unknown"]
+        prediction.unfamiliar = answer.get("unfamiliar")
+        prediction.familiarity = answer.get("familiarity")
         return prediction
 
     def __repr__(self) -> str:
-        return f"{super().__repr__()[:-1]}, unknown={self.unknown!r})"
+        return f"{super().__repr__()[:-1]}, unknown={self.unknown!r}, unfamiliar={self.unfamiliar})"
 
 
 class _VectorsAndCoverage(NamedTuple):
@@ -208,4 +233,6 @@ class ModelInfo(_Record):
     documents: dict[str, Any] | None = None  # what a search model holds
     items: dict[str, Any] | None = None  # the fields of its items
     recommender: dict[str, Any] | None = None
+    validation: Validation | None = None  # a classifier's figures on held-out texts
+    precisions: list[PrecisionStep] | None = None
     origin: Origin | None = None  # of a model that came in an archive

@@ -64,9 +64,10 @@ class RemoteBackend:
 
     @asynccontextmanager
     async def apply(self, fields: Fields) -> AsyncIterator[Download]:
-        output = (await self._client.run(type="apply", model=self.ref, **fields))["output"]
-        async with dataset_content(self._transport, output, f"{self.ref.replace('@', '-')}.csv") as content:
-            yield content
+        result = await self._client.run(type="apply", model=self.ref, **fields)
+        output = result["output"]
+        async with dataset_content(self._transport, output, output) as content:
+            yield content._replace(note=" ".join(result.get("notes", [])))
         await self._client.delete_dataset(output)  # only once the file is saved
 
     async def evaluate(self, fields: Fields) -> Any:

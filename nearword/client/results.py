@@ -29,6 +29,31 @@ class LabelFigures(TypedDict):
     support: int
 
 
+class Validation(TypedDict):
+    score: float
+    score_interval: list[float]
+    majority_baseline: float
+    macro_f1: float
+    texts: int
+    labels: list[LabelFigures] | None
+
+
+class PrecisionStep(TypedDict):
+    precision: float
+    threshold: float
+    coverage: float
+
+
+class Suspect(TypedDict):
+    row: int
+    text: str
+    label: str | None
+    """None if the row only lacks the suggested one."""
+    suggested: str
+    probability: float | None
+    suggested_probability: float
+
+
 _Analogies = TypedDict("_Analogies", {"3cosadd": float, "3cosmul": float}, total=False)
 
 
@@ -44,7 +69,10 @@ class _Figures(_Analogies, total=False):
     # analogy
     questions: int
     sections: list[dict[str, Any]]
+    notes: list[str]
     # classification
+    score_interval: list[float] | None
+    score_on_all_texts: float
     accuracy: float
     precision_at_1: float
     macro_f1: float
@@ -56,6 +84,12 @@ class _Figures(_Analogies, total=False):
     labels: list[LabelFigures]
     confusion: dict[str, Any]
     thresholds: list[dict[str, Any]]
+    # label_errors
+    suspects: list[Suspect]
+    suspect_count: int
+    conflicts: list[dict[str, Any]]
+    conflict_count: int
+    confusions: list[dict[str, Any]]
     # translation
     unit: Literal["words", "sentences"]
     queries: int
@@ -89,6 +123,7 @@ class Evaluation(_Figures):
     dataset_name: str
     part: Literal["all", "tuning", "held_out"]
     score: float
+    """None for a classifier that was trained on every one of the texts."""
     coverage: float
     read: Read
 
@@ -118,7 +153,6 @@ class JobResult(Evaluation, total=False):
 
     model: str
     live: bool
-    notes: list[str]
     checkpoint_seconds: float
     resumed_at_epoch: int
     # search
@@ -139,10 +173,18 @@ class JobResult(Evaluation, total=False):
     title_column: str | None
     # apply
     output: str
+    added: Literal["labels", "vectors", "recommendations"]
     rows: int
+    columns: list[str]
+    rows_left_empty: int
+    unfamiliar_rows: int
+    threshold: float | None
     # search, recommender and classifier
     validation: dict[str, Any]
+    # classifier
     calibration: dict[str, Any]
+    precisions: list[PrecisionStep]
+    pretrained_weight: float
     # align
     mean_cosine: float
     # import

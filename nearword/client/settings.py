@@ -17,7 +17,9 @@ DATASET_FIELDS = (
 )
 TYPES_THAT_READ_CELLS = ("classifier", "search", "recommender", "align", "compress", "apply")
 TrainingType = Literal["skipgram", "cbow", "count", "cw", "classifier", "search", "recommender", "bilingual"]
-EvaluationTask = Literal["similarity", "analogy", "classification", "translation", "next_item", "retrieval"]
+EvaluationTask = Literal[
+    "similarity", "analogy", "classification", "translation", "next_item", "retrieval", "label_errors"
+]
 
 
 class ReadingOptions(TypedDict, total=False):
@@ -216,21 +218,34 @@ class EvaluationSettings(ReadingOptions, total=False):
     """For next_item and retrieval: how many items are recommended, or documents found."""
     history: int | None
     """For next_item: how many of a session's last known items make the query. Default: as in `/recommend`."""
+    limit: int
+    """For label_errors: the most suspects, and the most conflicts, to list."""
 
 
 class ApplySettings(ReadingOptions, total=False):
+    threshold: float | None
+    """Only labels whose probability reaches this."""
+    precision: float | None
+    """Only labels that are sure enough to have been right this often on held-out texts, such as 0.95."""
+    add: Literal["labels", "vectors", "recommendations"] | None
+    """Default: labels from a classifier, recommendations from a model of items, and otherwise vectors."""
+    text_column: str | Sequence[str]
+    """The column of the texts, or the columns to join. Default: as in training, or the obvious one."""
+    language: str | None
+    """The language of the texts, for a two-language model."""
+    k: int | None
+    """At most this many labels, as in `/predict`. Or this many recommendations, by default 10."""
     session_column: str | None
-    """Default: as in training, and so for the other two columns."""
+    """For events. Default: as in training, and so for the other two columns."""
     item_column: str | None
     time_column: str | None
     """An empty string says that the rows are in order."""
-    k: int
     where: Mapping[str, Any] | None
     """Conditions on the items' fields, as in `/recommend`."""
     fields: str | Sequence[str]
     """The items' fields to add as columns."""
     verbatim: bool
-    """Do not put a ' before ids and fields that a spreadsheet would run."""
+    """Do not put a ' before cells that a spreadsheet would run."""
 
 
 class TuneSettings(ReadingOptions, total=False):
@@ -252,7 +267,7 @@ class TrainingFields(TrainingSettings, total=False):
 
 
 class EvaluationFields(EvaluationSettings, total=False):
-    task: Literal["similarity", "analogy", "classification", "translation", "next_item", "retrieval"]
+    task: Literal["similarity", "analogy", "classification", "translation", "next_item", "retrieval", "label_errors"]
     dataset: Data
 
 
@@ -374,7 +389,7 @@ class JobFields(ReadingOptions, total=False):
     """The version to compress."""
     max_bytes: str | int | None
     """The most that its archive may take, as 2000000 or "2MB". Default: stop while little is lost."""
-    task: Literal["similarity", "analogy", "classification", "translation", "next_item", "retrieval"]
+    task: Literal["similarity", "analogy", "classification", "translation", "next_item", "retrieval", "label_errors"]
     target_dataset: Data | None
     """For translation: the sentences that `dataset`'s lines translate to."""
     restrict_vocabulary: int
@@ -383,16 +398,22 @@ class JobFields(ReadingOptions, total=False):
     """For similarity and analogies on cased vectors."""
     score_column: str | None
     """For similarity, where a table has several columns of numbers."""
-    k: int
+    k: int | None
     """For next_item and retrieval: how many items are recommended, or documents found."""
     history: int | None
     """For next_item: how many of a session's last known items make the query. Default: as in `/recommend`."""
+    threshold: float | None
+    """Only labels whose probability reaches this."""
+    precision: float | None
+    """Only labels that are sure enough to have been right this often on held-out texts, such as 0.95."""
+    add: Literal["labels", "vectors", "recommendations"] | None
+    """Default: labels from a classifier, recommendations from a model of items, and otherwise vectors."""
     where: Mapping[str, Any] | None
     """Conditions on the items' fields, as in `/recommend`."""
     fields: str | Sequence[str]
     """The items' fields to add as columns."""
     verbatim: bool
-    """Do not put a ' before ids and fields that a spreadsheet would run."""
+    """Do not put a ' before cells that a spreadsheet would run."""
     spec: TrainingFields
     objective: EvaluationFields
     budget_seconds: float
@@ -472,6 +493,15 @@ class EmbedOptions(TypedDict, total=False):
     """For a two-language model."""
     pooling: Literal["sif", "mean"] | None
     """Default: `sif`, a mean in which common words count for less, or a bilingual, search or static model's own."""
+
+
+class PredictOptions(TypedDict, total=False):
+    language: str | None
+    """For a two-language model."""
+    precision: float | None
+    """Only labels that are sure enough to have been right this often on held-out texts, such as 0.95."""
+    explain: bool
+    """Give each label the words and phrases of the text that weigh for and against it."""
 
 
 class ExportOptions(TypedDict, total=False):

@@ -25,7 +25,7 @@ def blocks(table: Batch) -> Iterator[Batch]:
         yield Batch(table.words[part], table.vectors[part], None if table.counts is None else table.counts[part])
 
 
-def _number_lines(vectors: Floats, separator: bytes) -> list[bytes]:
+def number_lines(vectors: Floats, separator: bytes) -> list[bytes]:
     """Spell each row in the fewest digits that give back the same float32."""
     text = orjson.dumps(np.ascontiguousarray(vectors), option=orjson.OPT_SERIALIZE_NUMPY)
     return text[2:-2].replace(b",", separator).split(b"]" + separator + b"[")
@@ -43,7 +43,7 @@ def word2vec_text(table: Batch, header: bool = True) -> Iterator[bytes]:
     if header:
         yield b"%d %d\n" % (len(table.words), table.vectors.shape[1])
     for words, vectors, _ in blocks(table):
-        lines = zip(words, _number_lines(vectors, b" "), strict=True)
+        lines = zip(words, number_lines(vectors, b" "), strict=True)
         yield b"".join([b"%b %b\n" % (word.encode(), numbers) for word, numbers in lines])
 
 
@@ -75,7 +75,7 @@ def _npy_pieces(dtype: str, shape: tuple[int, ...], parts: Iterable[object]) -> 
 
 def projector(table: Batch) -> Iterator[bytes]:
     """Write the two files that TensorFlow's Embedding Projector loads, in one zip file."""
-    vectors = (b"\n".join(_number_lines(part.vectors, b"\t")) + b"\n" for part in blocks(table))
+    vectors = (b"\n".join(number_lines(part.vectors, b"\t")) + b"\n" for part in blocks(table))
     return zipped([("vectors.tsv", vectors), ("metadata.tsv", _metadata(table))])
 
 

@@ -4,22 +4,48 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearword.arrays import Array, Floats, Ints, batches, top_columns
+from nearword.arrays import Array, Flags, Floats, Ints, batches, has_direction, top_columns, unit_rows
 from nearword.bags import Bags
 from nearword.errors import BadInput
-from nearword.models.inference.classifier import label_scores, ngram_hashes, pooling_weights, text_features
+from nearword.models.inference.classifier import label_scores, ngram_hashes, pooling_lengths
+from nearword.models.inference.familiarity import UNFAMILIAR_BELOW, FitTable, with_doubt
 from nearword.models.model import MappedModel
 from nearword.models.space import Space
-from nearword.models.text_vectors import token_bags, words_left_out
+from nearword.models.text_vectors import token_bags
+from nearword.text.hashing import find_hashes
+from nearword.vector_store import VectorStore
 
 _SCORES_AT_ONCE = 1 << 18
+
+
+class ReadTexts(NamedTuple):
+    """Texts as a classifier sees them."""
+
+    space: Space
+    words: list[str]
+    tokens: Bags  # as positions in `words`
+    word_rows: Ints  # of each of `words`, or -1
+    ngrams: Bags  # as places among the model's, or -1
+    pretrained: Floats | None  # each word's vector in the model's static table
+
+    @property
+    def has_vector(self) -> Flags:
+        """Whether each of `words` counts."""
+        is_trained = self.word_rows >= 0
+        return is_trained if self.pretrained is None else is_trained | has_direction(self.pretrained)
 
 
 class Predicted(NamedTuple):
     labels: Ints  # each text's k likeliest
     probabilities: Floats
-    coverage: Array
-    unknown: list[list[str]]
+    is_answered: Flags  # the text has a word that counts
+    familiarities: Array | None
+
+    @property
+    def is_unfamiliar(self) -> Flags:
+        if self.familiarities is None:
+            return np.zeros(len(self.labels), bool)
+        return self.familiarities < UNFAMILIAR_BELOW
 
 
 def labels_of(model: MappedModel) -> list[str]:
@@ -36,41 +62,77 @@ def space_of(model: MappedModel, language: str | None) -> Space:
     return model.space(language or model.manifest.spec.get("language"))
 
 
-class PooledTexts(NamedTuple):
-    pooled: Floats  # each text's weighted sum of its features' vectors
-    coverage: Array
-    unknown: list[list[str]]
+class Predictor:
+    """A classifier in one of its languages. For whole tables, a worker compiles the first four methods."""
 
+    def __init__(self, model: MappedModel, language: str | None = None) -> None:
+        self.model = model
+        self.labels = labels_of(model)
+        self.space = space_of(model, language)
 
-def pool_texts(model: MappedModel, texts: list[str], language: str | None) -> PooledTexts:
-    space = space_of(model, language)
-    size = len(space.vocabulary)
-    words, tokens = token_bags(space, texts)
-    word_rows = space.vocabulary.rows(words)
-    ngrams = ngram_hashes(words, tokens, model.head_config.word_ngrams)
-    features = text_features(Bags(word_rows[tokens.rows], tokens.offsets), ngrams, model.heads["ngram_hashes"], size)
-    weights = pooling_weights(features, space.extras["importance"])
-    is_word = features.rows < size
-    pooled = features.where(is_word).sum(space.vectors, weights[is_word])
-    of_ngrams = Bags(features.rows - size, features.offsets).where(~is_word)
-    pooled += of_ngrams.sum(model.heads["ngram_vectors"], weights[~is_word])
-    return PooledTexts(pooled, *words_left_out(words, tokens, word_rows >= 0))
+    def token_bags(self, texts: list[str]) -> tuple[list[str], Bags]:
+        return token_bags(self.space, texts)
 
+    def find(self, ascending: Array, wanted: Array) -> Ints:
+        return find_hashes(ascending, wanted)
 
-def _rank_labels(model: MappedModel, pooled: Floats, k: int) -> tuple[Ints, Floats]:
-    """Find each pooled text's k likeliest labels, and their probabilities."""
-    label_count = len(labels_of(model))
-    k = min(k, label_count)
-    config = model.head_config
-    labels = np.empty((len(pooled), k), np.int64)
-    probabilities = np.empty((len(pooled), k), np.float32)
-    for part in batches(len(pooled), _SCORES_AT_ONCE // label_count):
-        scores = label_scores(pooled[part], model.heads["label_weights"], model.heads["label_bias"])
-        labels[part] = best = top_columns(scores, k)
-        probabilities[part] = config.calibration.probabilities_of(scores, best, config.multi_label)
-    return labels, probabilities
+    def distinct(self, bags: Bags) -> Bags:
+        return bags.distinct()
 
+    def sum(self, bags: Bags, matrix: VectorStore, weights: Array | None = None) -> Floats:
+        return bags.sum(matrix, weights)
 
-def predict(model: MappedModel, texts: list[str], k: int, language: str | None = None) -> Predicted:
-    pooled, coverage, unknown = pool_texts(model, texts, language)
-    return Predicted(*_rank_labels(model, pooled, k), coverage, unknown)
+    def read(self, texts: list[str]) -> ReadTexts:
+        model = self.model
+        words, tokens = self.token_bags(texts)
+        hashes = ngram_hashes(words, tokens, model.head_config.word_ngrams)
+        ngrams = Bags(self.find(model.heads["ngram_hashes"], hashes.rows), hashes.offsets)
+        pretrained = model.pretrained.word_vectors(words) if model.pretrained else None
+        return ReadTexts(self.space, words, tokens, self.space.vocabulary.rows(words), ngrams, pretrained)
+
+    def pool(self, texts: ReadTexts) -> Floats:
+        """Give each text's weighted sum of its features' vectors and, after it, any pretrained vector of the text."""
+        importance = self.space.extras["importance"]
+        words = self.distinct(Bags(texts.word_rows[texts.tokens.rows], texts.tokens.offsets))
+        ngrams = self.distinct(texts.ngrams)
+        of_words = importance[words.rows]
+        of_ngrams = importance[len(self.space.vocabulary) :][ngrams.rows]
+        pooled = self.sum(words, self.space.vectors, of_words)
+        pooled += self.sum(ngrams, self.model.heads["ngram_vectors"], of_ngrams)
+        pooled /= pooling_lengths((words, of_words), (ngrams, of_ngrams))[:, None]
+        if texts.pretrained is None:
+            return pooled
+        return np.hstack([pooled, unit_rows(self.sum(texts.tokens, texts.pretrained))])
+
+    def scores(self, pooled: Floats) -> Floats:
+        return label_scores(pooled, self.model.heads["label_weights"], self.model.heads["label_bias"])
+
+    def rank(self, texts: ReadTexts, k: int) -> Predicted:
+        """Find each text's k likeliest labels, and their probabilities."""
+        k = min(k, len(self.labels))
+        config = self.model.head_config
+        pooled = self.pool(texts)
+        labels = np.empty((len(pooled), k), np.int64)
+        probabilities = np.empty((len(pooled), k), np.float32)
+        for part in batches(len(pooled), _SCORES_AT_ONCE // len(self.labels)):
+            scores = self.scores(pooled[part])
+            labels[part] = best = top_columns(scores, k)
+            probabilities[part] = config.calibration.probabilities_of(scores, best, config.multi_label)
+        is_answered = texts.tokens.where(texts.has_vector[texts.tokens.rows]).lengths > 0
+        familiarities = self._familiarities(texts)
+        if familiarities is not None:
+            familiarities *= is_answered
+            probabilities = with_doubt(probabilities, familiarities, 0 if config.multi_label else 1 / len(self.labels))
+        return Predicted(labels, probabilities, is_answered, familiarities)
+
+    def _familiarities(self, texts: ReadTexts) -> Array | None:
+        """Give None where the model cannot tell, as in its second language."""
+        model = self.model
+        scale = model.head_config.familiarity
+        if not scale or self.space is not space_of(model, None):
+            return None
+        table = FitTable(model.heads["fit_hashes"], model.heads["fit_weights"])
+        return scale.familiarities(table.fits(texts.words, texts.tokens, self.find))
+
+    def predict(self, texts: list[str], k: int) -> Predicted:
+        return self.rank(self.read(texts), k)

@@ -11,6 +11,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from nearword.models.inference.calibration import Calibration
+from nearword.models.inference.familiarity import FamiliarityScale
 from nearword.models.upgrades import upgraded_manifest
 from nearword.text.pieces import PiecePooling
 from nearword.text.subwords import Ngrams
@@ -117,6 +118,37 @@ class RecommenderInfo(Stored):
     repeats: bool = False
 
 
+class PrecisionStep(Stored):
+    """Held-out labels whose probability reached `threshold` were right at least as often as `precision` says."""
+
+    precision: float = Field(ge=0, le=1)
+    threshold: float = Field(ge=0, le=1)
+    coverage: float = Field(ge=0, le=1)
+    """The share of the texts that had such a label."""
+
+
+class LabelFigures(Stored):
+    label: str
+    precision: float
+    recall: float
+    f1: float
+    support: int
+
+
+class Validation(Stored):
+    """How a classifier did on texts that it was not trained on."""
+
+    score: float
+    """How often the first label was right."""
+    score_interval: tuple[float, float]
+    majority_baseline: float
+    """The score of always giving the commonest answer."""
+    macro_f1: float
+    texts: int
+    labels: list[LabelFigures] | None = None
+    """Left out of lists."""
+
+
 class HeadConfig(Stored):
     """What queries need to know about a model's heads."""
 
@@ -127,6 +159,9 @@ class HeadConfig(Stored):
     multi_label: bool = False
     word_ngrams: int = Field(1, ge=1, le=5)
     calibration: Calibration = Calibration()
+    may_have_no_label: bool = False  # some training texts had none
+    precisions: list[PrecisionStep] | None = Field(None, max_length=1000)  # ascending; null if never measured
+    familiarity: FamiliarityScale | None = None
     unseen_length: float = Field(1.0, gt=0, le=1e6)  # of a search model's vector for a word that it never saw
     recommender: RecommenderInfo | None = None
 
@@ -149,6 +184,7 @@ class Manifest(Stored):
     spaces: list[SpaceInfo] = Field(min_length=1, max_length=2)
     documents: DocumentsInfo | None = None
     head_config: HeadConfig = Field(default_factory=HeadConfig)
+    validation: Validation | None = None
     icu_version: str | None = None  # whose dictionaries split its unspaced scripts
     compressed: bool = False
     origin: Origin | None = None  # of one that came in an archive
@@ -177,6 +213,8 @@ class Manifest(Stored):
             "items": (items := self.spaces[0].items) and items.model_dump(),
             "recommender": (recommender := self.head_config.recommender) and recommender.model_dump(),
             "labels": self.head_config.labels,
+            "validation": self.validation and self.validation.model_dump(mode="json"),
+            "precisions": self.head_config.model_dump(include={"precisions"})["precisions"],
             "basis": self.head_config.basis,
             "parent": self.parent,
             "dataset_hashes": self.dataset_hashes,

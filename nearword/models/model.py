@@ -11,6 +11,7 @@ from nearword.models.items.recommender import Pairs, Recommender
 from nearword.models.manifest import FORMAT_VERSION, MANIFEST_NAME, Manifest, RecommenderInfo
 from nearword.models.nearest.indexed_rows import IndexedRows
 from nearword.models.nearest.upgrades import upgraded_space_files
+from nearword.models.piece_table import PieceTable
 from nearword.models.space import Space
 from nearword.models.text_encoder import TextEncoder
 
@@ -36,9 +37,14 @@ class MappedModel:
         self._recommender: Recommender | None = None
 
     @cached_property
+    def pretrained(self) -> PieceTable | None:
+        """The static model that a search model or a classifier started from."""
+        return PieceTable.among(self.heads)
+
+    @cached_property
     def encoder(self) -> TextEncoder:
         """A search model's text encoder."""
-        return TextEncoder(self.spaces[0], self.heads, self.head_config.unseen_length)
+        return TextEncoder(self.spaces[0], self.pretrained, self.head_config.unseen_length)
 
     @property
     def recommender(self) -> Recommender:

@@ -4,9 +4,9 @@ import numpy as np
 
 from nearword.arrays import Array, Floats, Ints, batches_by_cost, unit_rows
 from nearword.bags import Bags, offsets_of
+from nearword.models.piece_table import PieceTable
 from nearword.models.space import Space
 from nearword.text.hashing import combine_hashes, hash_words
-from nearword.text.pieces import PieceTokenizer
 from nearword.text.subwords import Ngrams
 from nearword.text.terms import Terms
 from nearword.text.word_reader import WordReader
@@ -65,21 +65,20 @@ class _Reading:
 class TextEncoder:
     """A term's weight is the length of its vector."""
 
-    def __init__(self, space: Space, heads: dict[str, VectorStore], unseen_length: float) -> None:
+    def __init__(self, space: Space, pretrained: PieceTable | None, unseen_length: float) -> None:
         assert space.info.terms
         self.terms = space.info.terms
         self.dim = space.vectors.shape[1]
         self._space = space
         self._unseen_length = np.float32(unseen_length)
-        self._piece_vectors = heads.get("piece_vectors")
-        self._pieces = None if self._piece_vectors is None else PieceTokenizer(heads["piece_tokenizer"][:])
+        self._pretrained = pretrained
         self._reading = _Reading(space, self.terms)
 
     def knows(self, word: str) -> bool:
         """Tell whether a word has a trained vector, or a pretrained one of its own."""
         if self._space.vocabulary.knows(self.terms.of_words([word]))[0]:
             return True
-        return bool(self._pieces and len(self._pieces.split([word]).rows) == 1)
+        return bool(self._pretrained and len(self._pretrained.tokenizer.split([word]).rows) == 1)
 
     def read(self, texts: list[str]) -> tuple[Bags, list[str]]:
         """Give the texts' terms as rows, and the words that have none. Such a word's row is ~its place in that list."""
@@ -113,8 +112,8 @@ class TextEncoder:
     def guess(self, words: list[str]) -> Floats:
         """Make vectors for words that training never saw: from their spelling, and any pretrained table."""
         vectors = spelling_vectors(self.terms.of_words(words), self.dim)
-        if self._pieces and self._piece_vectors is not None:
-            pretrained = unit_rows(self._pieces.split(words).sum(self._piece_vectors))
+        if self._pretrained:
+            pretrained = unit_rows(self._pretrained.word_vectors(words))
             vectors = unit_rows(pretrained + SPELLING_SHARE * vectors)
         return vectors * self._unseen_length
 

@@ -27,8 +27,7 @@ class Pipeline:
 
     def tokenize_all(self, texts: list[str]) -> list[str]:
         """Tokenise all the texts into one list, with a line break after each: faster than a call per text."""
-        joined = "".join([text.replace("\n", " ") + "\n" for text in texts])
-        tokens = self.split(self.tokenizer.without_markup(joined))
+        tokens = self.split(self.tokenizer.plain_lines(texts))
         return join_phrases(tokens, self.phrases) if self.phrases else tokens
 
     def split(self, text: str) -> list[str]:

@@ -6,7 +6,7 @@ without regard to its surroundings. The corpus encoder relies on both to tokenis
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import filterfalse, groupby
@@ -86,6 +86,13 @@ class Tokenizer:
 
     def without_markup(self, text: str) -> str:
         return strip_markup(text) if self.strips_markup else text
+
+    def plain_lines(self, texts: Sequence[str]) -> str:
+        """Give a line for each text, without its markup."""
+        joined = "\n".join([*texts, ""])
+        if joined.count("\n") > len(texts):
+            joined = "".join([text.replace("\n", " ") + "\n" for text in texts])
+        return self.without_markup(joined)
 
     def normalize(self, text: str) -> str:
         """Give the text the spelling that its words have in a vocabulary."""

@@ -36,8 +36,7 @@ class WordReader:
         return self._bytes > _MOST_BYTES
 
     def read(self, texts: list[str]) -> Bags:
-        joined = "".join([text.replace("\n", " ") + "\n" for text in texts])
-        plain = self._tokenizer.without_markup(joined).replace(_END_PIECE, " ")
+        plain = self._tokenizer.plain_lines(texts).replace(_END_PIECE, " ")
         pieces = plain.replace("\n", f" {_END_PIECE} ").split()
         try:
             packed = b"".join(map(self._of_piece.__getitem__, pieces))

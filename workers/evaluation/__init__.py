@@ -5,7 +5,7 @@ from typing import Any
 
 from app.specs.assessment import Evaluation
 from nearword.models.model import MappedModel
-from workers.evaluation import classification, next_item, retrieval, translation, word_tasks
+from workers.evaluation import classification, label_errors, next_item, retrieval, translation, word_tasks
 from workers.evaluation.task import Part, Task
 from workers.training.callbacks import Callbacks
 from workers.training.inputs import Inputs
@@ -14,6 +14,7 @@ _TASKS: dict[str, Callable[[Task], dict[str, Any]]] = {
     "similarity": word_tasks.similarity,
     "analogy": word_tasks.analogy,
     "classification": classification.score,
+    "label_errors": label_errors.find,
     "translation": translation.score,
     "next_item": next_item.score,
     "retrieval": retrieval.score,

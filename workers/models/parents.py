@@ -5,6 +5,7 @@ from app.specs.task_models import ClassifierSpec
 from app.specs.word_models import WindowSpec
 from nearword.errors import BadInput
 from nearword.models.model import MappedModel
+from nearword.models.piece_table import PieceTable
 from nearword.models.space import Space
 from workers.training.callbacks import Callbacks
 from workers.training.drafts import SpaceDraft
@@ -19,6 +20,12 @@ def resolve_dim(spec: SgdFields, parent: MappedModel | None, default: int = DEFA
             "parent_mismatch",
         )
     return parent.manifest.dim
+
+
+def pretrained_table(parent: MappedModel) -> PieceTable | None:
+    """Give the static model that a parent is, or that it carries."""
+    space = parent.spaces[0]
+    return PieceTable(space.extras["piece_tokenizer"], space.vectors) if space.pieces else parent.pretrained
 
 
 def how_to_shrink(spec: WindowSpec | ClassifierSpec) -> str:

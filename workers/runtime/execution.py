@@ -88,8 +88,9 @@ class _Execution:
                 return self._outcome(scores)
             size = sum(path.stat().st_size for path in files_in(folder).values())
             self._storage.put_sealed(folder, self._assignment.output_key)
-        # A basis can be long, and the catalog's copy is read often.
-        for_catalog = manifest.model_dump(mode="json", exclude={"head_config": {"basis"}}) | {"bytes": size}
+        # These can be long, and the catalog's copy is read often.
+        left_out = {"head_config": {"basis", "precisions"}, "validation": {"labels"}}
+        for_catalog = manifest.model_dump(mode="json", exclude=left_out) | {"bytes": size}
         return self._outcome(scores)._replace(manifest=for_catalog, earlier_evaluations=earlier_evaluations)
 
     def _provenance(self) -> Provenance:

@@ -13,7 +13,16 @@ from nearword.arrays import Array, Floats, Ints, batches
 from nearword.errors import BadInput
 from nearword.models.documents.ranking import MOST_SCANNED
 from nearword.models.files import Files, by_file_name
-from nearword.models.manifest import MANIFEST_NAME, DocumentsInfo, HeadConfig, IndexInfo, ItemsInfo, Manifest, SpaceInfo
+from nearword.models.manifest import (
+    MANIFEST_NAME,
+    DocumentsInfo,
+    HeadConfig,
+    IndexInfo,
+    ItemsInfo,
+    Manifest,
+    SpaceInfo,
+    Validation,
+)
 from nearword.models.model import MappedModel
 from nearword.models.nearest.indexing import build_index
 from nearword.models.space import Space
@@ -89,6 +98,7 @@ class Draft:
     heads: dict[str, VectorStore] = field(default_factory=dict)
     head_config: HeadConfig = field(default_factory=HeadConfig)
     documents: DocumentsDraft | None = None
+    validation: Validation | None = None
 
     def write(self, folder: Path, provenance: Provenance, indexed: bool = True) -> Manifest:
         """Fill an empty folder with the model's files."""
@@ -103,6 +113,7 @@ class Draft:
             spaces=spaces,
             documents=self.documents and _write_documents(self.documents, folder / "documents", indexed),
             head_config=self.head_config,
+            validation=self.validation,
             icu_version=icu4py.icu_version,
         )
         (folder / MANIFEST_NAME).write_bytes(manifest.as_json())

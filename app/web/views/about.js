@@ -1,5 +1,5 @@
 import { post, upload } from "../api.js";
-import { address, go, h, percent, when } from "../dom.js";
+import { address, count, go, h, percent, when } from "../dom.js";
 import { action, card, field, select, table } from "../parts.js";
 
 const TASKS = [
@@ -19,6 +19,8 @@ export function settingsTable(spec) {
 
 export const evaluationName = ({ task, dataset_name, part }) => `${task} on ${dataset_name}${part === "all" ? "" : " (held-out half)"}`;
 export const evaluationScore = ({ score, coverage }) => [score?.toFixed(3) ?? "–", h("span.quiet", ` · ${percent(coverage)} covered`)];
+export const heldOutScore = ({ score, texts, majority_baseline }) =>
+  h("p", `Its first label was right for ${percent(score)} of ${count(texts)} held-out texts. Always giving the commonest answer scores ${percent(majority_baseline)}.`);
 
 export function aboutTab({ info, here }) {
   const [file, task, outlet] = [h("input", { type: "file" }), select("task", TASKS), h(".stack")];
@@ -35,6 +37,7 @@ export function aboutTab({ info, here }) {
     ".columns",
     card(
       "Evaluations",
+      info.validation && heldOutScore(info.validation),
       scores.length ? table(["Test", "Score"], scores) : h("p.quiet", "None yet. Score this version on a file of your own."),
       field("Task", task),
       field("File", file),

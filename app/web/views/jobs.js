@@ -2,7 +2,7 @@ import { get, pathOf, post } from "../api.js";
 import { address, count, duration, fill, h, percent, when } from "../dom.js";
 import { action, badge, card, empty, problem, table } from "../parts.js";
 import { drawLoss } from "../plots.js";
-import { evaluationName, evaluationScore, settingsTable } from "./about.js";
+import { evaluationName, evaluationScore, heldOutScore, settingsTable } from "./about.js";
 
 const isUnfinished = (job) => job.state === "queued" || job.state === "running";
 const subject = (job) => job.result?.model ?? (job.spec.spec ?? job.spec).model;
@@ -99,6 +99,7 @@ function outcome(job) {
     dropped.length > 0 && h("p.quiet", `Left out: ${dropped.join(", ")}.`),
     result.drift && h("p", `It takes ${count(result.bytes)} bytes, and ${result.source} takes ${count(result.source_bytes)}.`),
     result.drift && table(["How far its answers moved", ""], Object.entries(result.drift).map(([name, value]) => [name.replaceAll("_", " "), String(value)])),
+    result.calibration && result.validation?.texts && heldOutScore(result.validation),
     (result.notes ?? []).map((note) => h("p.quiet", note)),
     result.task && h("p", `${evaluationName(result)}: `, evaluationScore(result)),
     ref && h(".row", h("a.button.primary", { href: address("model", { ref }) }, `Explore ${ref}`), compare),

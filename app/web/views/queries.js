@@ -68,10 +68,11 @@ export function translateTab(context) {
 
 export function classifyTab({ here, info, path, fields: { text } }) {
   const results = async () => {
-    const [{ labels, coverage, unknown }] = (await post(path("predict"), { texts: [text], k: 8, language: here.language })).results;
+    const [{ labels, coverage, unknown, unfamiliar }] = (await post(path("predict"), { texts: [text], k: 8, language: here.language })).results;
     if (!coverage) return empty("No known word", "The model has seen none of these words, so it does not guess.");
     const note = h("p.quiet", `The model knows ${percent(coverage)} of the words.`);
-    return card("Likeliest labels", ranking(labels.map(({ label, probability }) => [label, probability])), note, vocabularyNotes({ unknown }));
+    const warning = unfamiliar && h("p", "This text is unlike the training texts, so these labels are guesses.");
+    return card("Likeliest labels", warning, ranking(labels.map(({ label, probability }) => [label, probability])), note, vocabularyNotes({ unknown }));
   };
   const box = h("textarea", { name: "text", rows: 3, required: true, autofocus: true }, text);
   return [

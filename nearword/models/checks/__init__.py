@@ -25,9 +25,10 @@ from nearword.models.checks.arrays import (
     require,
     within,
 )
+from nearword.models.checks.classifier import check_classifier
 from nearword.models.checks.documents import DOCUMENT_FILES, check_documents, check_encoder
 from nearword.models.checks.items import ITEM_FILES, RECOMMENDER_HEADS, check_items, check_recommender
-from nearword.models.checks.pieces import check_piece_tokenizer
+from nearword.models.checks.pieces import check_piece_table, check_piece_tokenizer
 from nearword.models.files import Files
 from nearword.models.manifest import MANIFEST_NAME, Stored
 from nearword.models.model import MappedModel
@@ -89,11 +90,12 @@ def checked_model(files: Files, ref: str) -> MappedModel:
         check_index(space, model.manifest.dim)
         check_items(space)
     check_recommender(model)
+    check_piece_table(model.heads, model.manifest.dim if model.documents else None)
     check_encoder(model)
     if model.documents:
         check_documents(model.documents, model.manifest.dim)
     _check_output_layer(model, settings)
-    _check_classifier(model)
+    check_classifier(model)
     _check_window_scorer(model, settings.window)
     return model
 
@@ -108,14 +110,17 @@ def _check_names(model: MappedModel) -> None:
     if "hidden_weights" in model.heads:
         heads |= {"hidden_weights", "hidden_bias", "output_weights"}
     if config.labels:
-        heads |= {"ngram_hashes", "ngram_vectors", "label_weights", "label_bias", "trained_texts"}
+        heads |= {"ngram_hashes", "ngram_vectors", "label_weights", "label_bias", "trained_texts", "common_pairs"}
+        heads |= {"fit_hashes", "fit_weights"} if config.familiarity else set()
         extras.add("importance")
     if config.recommender:
         heads |= set(RECOMMENDER_HEADS)
     if len(model.spaces) > 1:
         extras.add("hubness")
     if model.documents:
-        heads |= {"trained_queries", "piece_tokenizer", "piece_vectors"}
+        heads.add("trained_queries")
+    if model.documents or config.labels:
+        heads |= {"piece_tokenizer", "piece_vectors"}
     stray = model.heads.keys() - heads
     for space in model.spaces:
         own = {"subword_buckets", "subword_vectors"} if space.info.subwords else set()
@@ -169,21 +174,6 @@ def _check_output_layer(model: MappedModel, settings: _SettingsInUse) -> None:
         # A node's parent comes before it, so that every path ends at the root.
         nodes_before = np.concatenate([np.full(size, size - 1), np.arange(size - 1)])
         require(((links >= -1) & (links >> 1 < nodes_before)).all(), "its tree has a loop")
-
-
-def _check_classifier(model: MappedModel) -> None:
-    if not (labels := model.head_config.labels):
-        return
-    heads = model.heads
-    for name in ("ngram_hashes", "trained_texts"):
-        check_array(name, heads[name], HASHES, ANY)
-    ngrams = len(heads["ngram_hashes"])
-    check_matrix(heads, "ngram_vectors", ngrams, model.manifest.dim)
-    check_array("label_weights", heads["label_weights"], FLOATS, len(labels), model.manifest.dim)
-    check_array("label_bias", heads["label_bias"], FLOATS, len(labels))
-    for space in model.spaces:
-        check_array("importance", space.extras["importance"], FLOATS, space.info.vocabulary_size + ngrams)
-    require(max(map(abs, astuple(model.head_config.calibration))) < 100, "its calibration is out of bounds")
 
 
 def _check_window_scorer(model: MappedModel, window: int) -> None:

@@ -19,7 +19,7 @@ from nearword.vector_store import QuantizedMatrix
 _LARGEST_NUMBER = 2e19  # its square still fits a float32
 ANY = -1  # in a shape
 FLOATS = ("<f4",)
-_SHORT_FLOATS = ("<f2", "<f4")
+SHORT_FLOATS = ("<f2", "<f4")
 INTEGERS = ("<i4", "<i8")
 HASHES = ("<u4", "<u8")
 LONG_HASHES = ("<u8",)
@@ -53,12 +53,12 @@ def check_matrix(arrays: Mapping[str, Any], name: str, rows: int, dim: int) -> N
         check_array(name, matrix, FLOATS, rows, dim)
         return
     require(dim <= limits.DIM, f"{name} has too many dimensions to be quantised")
-    check_array(name, matrix.codebooks, _SHORT_FLOATS, ANY, QUANTIZED_CODES, ANY)
+    check_array(name, matrix.codebooks, SHORT_FLOATS, ANY, QUANTIZED_CODES, ANY)
     parts, _, width = matrix.codebooks.shape
     require(0 < parts * width <= 2 * dim, f"{name} has the wrong shape")
     check_array(name, matrix.codes, ("|u1",), rows, parts)
     check_array(name, matrix.basis, FLOATS, parts * width, dim)
-    check_array(name, matrix.scales, _SHORT_FLOATS, rows)
+    check_array(name, matrix.scales, SHORT_FLOATS, rows)
 
 
 def within(numbers: Array, stop: int) -> bool:

@@ -19,7 +19,6 @@ from nearword.models.checks.arrays import (
     require,
     within,
 )
-from nearword.models.checks.pieces import check_piece_tokenizer
 from nearword.models.documents.collection import Documents
 from nearword.models.files import Files
 from nearword.models.manifest import RecordsInfo
@@ -40,9 +39,6 @@ def check_encoder(model: MappedModel) -> None:
     require(len(model.spaces) == 1 and model.spaces[0].info.terms, "its documents have no encoder")
     require(model.manifest.dim <= limits.DIM, "it has too many dimensions")
     check_array("trained_queries", model.heads["trained_queries"], LONG_HASHES, ANY)
-    if model.heads.keys() & {"piece_vectors", "piece_tokenizer"}:
-        size = check_piece_tokenizer(model.heads["piece_tokenizer"])
-        check_matrix(model.heads, "piece_vectors", size, model.manifest.dim)
 
 
 def check_documents(documents: Documents, dim: int) -> None:

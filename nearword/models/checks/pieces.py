@@ -1,10 +1,11 @@
 """Checking someone else's tokenizer.json, so that no text can make it crash or fill the memory."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
+from nearword import limits
 from nearword.arrays import Array
-from nearword.models.checks.arrays import ANY, check_array, parse_json, require
+from nearword.models.checks.arrays import ANY, check_array, check_matrix, parse_json, require
 from nearword.text.pieces import PieceTokenizer
 
 _MOST_TOKENS = 5_000_000
@@ -12,6 +13,15 @@ _MOST_STEPS = 100
 _MOST_GROWTH = 1000  # of a text, by all the steps that lengthen it
 _GROWTH = {"ByteLevel": 2, "NFKC": 3, "NFKD": 3, "BertNormalizer": 3, "Precompiled": 3, "Metaspace": 2}
 _PROBE = "A tokenizer's first text: 12.5 naïve\t東京 Привет 😀 \x00 [UNK]"
+
+
+def check_piece_table(heads: Mapping[str, Any], dim: int | None) -> None:
+    """Check the static model among a model's heads, if there is one. Without `dim`, it may have any."""
+    if heads.keys() & {"piece_vectors", "piece_tokenizer"}:
+        size = check_piece_tokenizer(heads["piece_tokenizer"])
+        dim = dim or heads["piece_vectors"].shape[-1]
+        require(0 < dim <= limits.DIM, "piece_vectors has the wrong shape")
+        check_matrix(heads, "piece_vectors", size, dim)
 
 
 def check_piece_tokenizer(definition: Array) -> int:

@@ -33,12 +33,16 @@ class Calibration:
         logits = self.scale * scores + self.positive_weight * np.logaddexp(0, scores)
         return sigmoid(logits + (self.shift + self.best_score_weight * scores.max(axis=1, keepdims=True)))
 
+    def probabilities(self, scores: Array, multi_label: bool) -> Array:
+        """Give the probabilities of all labels."""
+        return self.independent(scores) if multi_label else self.exclusive(scores, spread_of(scores))
+
     def probabilities_of(self, scores: Array, best: Ints, multi_label: bool) -> Array:
         """Give the probabilities of each text's `best` labels."""
         texts = np.arange(len(scores))[:, None]
         if multi_label:
-            return self.independent(scores[texts, best])
-        return self.exclusive(scores, spread_of(scores))[texts, best]
+            return self.probabilities(scores[texts, best], multi_label)
+        return self.probabilities(scores, multi_label)[texts, best]
 
 
 def spread_of(scores: Array) -> Array:

@@ -223,10 +223,30 @@ class EmbedRequest(TextsRequest):
     """Default: `sif`, a mean in which common words count for less, or a bilingual, search or static model's own."""
 
 
-class PredictRequest(TextsRequest):
-    k: K | None = None
-    """At most this many labels. Default: 1, or with `threshold` all that reach it."""
+class LabelChoiceOptions(Strict):
     threshold: float | None = Field(None, ge=0, le=1)
+    """Only labels whose probability reaches this."""
+    precision: float | None = Field(None, gt=0, le=1)
+    """Only labels that are sure enough to have been right this often on held-out texts, such as 0.95."""
+
+    @model_validator(mode="after")
+    def _one_bar(self) -> Self:
+        if self.threshold is not None and self.precision is not None:
+            raise ValueError("`precision` chooses the `threshold`: give only one of them")
+        return self
+
+
+class PredictRequest(LabelChoiceOptions, TextsRequest):
+    k: K | None = None
+    """At most this many labels. Default: the first, or those that apply, or all that reach `threshold`."""
+    explain: bool = False
+    """Give each label the words and phrases of the text that weigh for and against it."""
+
+
+class FeaturesRequest(InLanguage):
+    label: Text | None = None
+    """Default: every label."""
+    k: K = DEFAULT_K
 
 
 class ExportRequest(InLanguage):

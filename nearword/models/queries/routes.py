@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from nearword.answers import Fields
 from nearword.models.model import MappedModel
-from nearword.models.queries import items, neighbors, projection, requests, search, texts, words
+from nearword.models.queries import items, labels, neighbors, projection, requests, search, texts, words
 from nearword.validation import Strict
 
 
@@ -30,6 +30,7 @@ QUERIES = {
     "GET map": Query(requests.MapRequest, projection.word_map),
     "POST tokenize": Query(requests.TextsRequest, texts.tokenize),
     "POST embed": Query(requests.EmbedRequest, texts.embed),
-    "POST predict": Query(requests.PredictRequest, texts.predict),
+    "POST predict": Query(requests.PredictRequest, labels.predict),
+    "GET features": Query(requests.FeaturesRequest, labels.strongest_features),
     "POST score": Query(requests.TextsRequest, texts.score),
 }

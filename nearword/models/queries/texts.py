@@ -5,16 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from nearword import limits
 from nearword.answers import Fields
-from nearword.arrays import by_row, has_direction, rounded
-from nearword.errors import TooLarge
-from nearword.models import classification, text_vectors
+from nearword.arrays import has_direction
+from nearword.models import text_vectors
 from nearword.models.model import MappedModel
-from nearword.models.queries.requests import EmbedRequest, PredictRequest, TextsRequest
+from nearword.models.queries.requests import EmbedRequest, TextsRequest
 from nearword.models.slicing import check_answer_size, slices_of
-
-_MOST_LABELS = 10 * limits.ANSWER_ITEMS
 
 
 def tokenize(model: MappedModel, request: TextsRequest) -> Iterator[Fields]:
@@ -36,31 +32,6 @@ def embed(model: MappedModel, request: EmbedRequest) -> Iterator[Fields]:
         found = has_direction(vectors)
         vectors[~found] = np.nan
         yield {"vectors": vectors, "coverage": coverage * found, "unknown": unknown}
-
-
-def predict(model: MappedModel, request: PredictRequest) -> Iterator[Fields]:
-    k = _labels_per_text(model, request)
-    if k * len(request.texts) > _MOST_LABELS:
-        raise TooLarge(f"texts x k may not exceed {_MOST_LABELS:,}. Send smaller batches, or lower `k`.")
-    names = classification.labels_of(model)
-    for part in slices_of(request.texts, model.manifest.dim + 16 * k):
-        predicted = classification.predict(model, request.texts[part], k, request.language)
-        yield {"results": _listed_labels(predicted, names, request.threshold or 0)}
-
-
-def _labels_per_text(model: MappedModel, request: PredictRequest) -> int:
-    k = request.k or (1 if request.threshold is None else limits.K)
-    if request.k is None and request.threshold and not model.head_config.multi_label:
-        k = int(1 / max(request.threshold, 1 / limits.K))  # no more can reach the threshold
-    return min(k, len(classification.labels_of(model)))
-
-
-def _listed_labels(predicted: classification.Predicted, names: list[str], threshold: float) -> list[dict[str, Any]]:
-    keep = (predicted.probabilities >= threshold) & (predicted.coverage > 0)[:, None]
-    pairs = zip(predicted.labels[keep].tolist(), rounded(predicted.probabilities[keep], 6).tolist(), strict=True)
-    labels = by_row([{"label": names[label], "probability": probability} for label, probability in pairs], keep)
-    results = zip(labels, rounded(predicted.coverage, 4).tolist(), predicted.unknown, strict=True)
-    return [{"labels": own, "coverage": share, "unknown": words} for own, share, words in results]
 
 
 def score(model: MappedModel, request: TextsRequest) -> Iterator[Fields]:

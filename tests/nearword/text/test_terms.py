@@ -7,7 +7,7 @@ from nearword.text.pipeline import Pipeline
 from nearword.text.rules import search_tokenizer
 from nearword.text.terms import Terms
 from nearword.text.word_reader import WordReader
-from workers.models.search.languages import guess_language, terms_for
+from workers.training.corpus.languages import guess_language, terms_for
 
 TOKENIZER = search_tokenizer()
 

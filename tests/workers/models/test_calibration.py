@@ -5,11 +5,11 @@ import pytest
 from sklearn.calibration import calibration_curve
 
 from nearword.bags import Bags
-from nearword.models.classification import predict
+from nearword.models.classification import Predictor
 from nearword.models.inference.calibration import Calibration
 from tests.samples import as_file
 from workers.evaluation.classification import calibration_error
-from workers.models.classifier.calibration import fold_numbers
+from workers.models.classifier.held_out import fold_numbers
 
 
 def noisy_examples(count, seed, labels=3, reliability=0.7):
@@ -26,7 +26,7 @@ def labelled(texts, truth):
 
 
 def first_labels(model, texts):
-    found = predict(model, texts, 1)
+    found = Predictor(model).predict(texts, 1)
     return np.array(model.head_config.labels)[found.labels[:, 0]], found.probabilities[:, 0]
 
 
@@ -76,11 +76,11 @@ def test_each_of_several_labels_is_calibrated_and_rows_with_none_count(trainer, 
         type="classifier", dataset=as_table(*flags(2500, 0)), label_column=["a", "b"], dim=16, threads=1
     )
     texts, marks = flags(5000, 1)
-    found = predict(model, texts, 2)
+    found = Predictor(model).predict(texts, 2)
     assert model.head_config.labels == ["b", "a"]
     came_true = np.take_along_axis(marks[:, ::-1], found.labels, axis=1)
     model.head_config.calibration = Calibration()
-    uncalibrated = calibration_error(predict(model, texts, 2).probabilities.ravel(), came_true.ravel())
+    uncalibrated = calibration_error(Predictor(model).predict(texts, 2).probabilities.ravel(), came_true.ravel())
     assert calibration_error(found.probabilities.ravel(), came_true.ravel()) < min(0.06, uncalibrated / 2)
     report = trainer.run(type="evaluate", model=model, task="classification", dataset=as_table(texts, marks))
     assert report["texts"] == 5000 and report["score"] > report["majority_baseline"]
@@ -97,5 +97,5 @@ def test_the_calibration_error_agrees_with_scikit_learns_curve():
 
 def test_folds_share_out_each_label_and_keep_copies_together():
     labels = np.tile(np.arange(20) % 2, 2)
-    folds = fold_numbers(np.tile(np.arange(20), 2), Bags(labels, np.arange(41)), seed=1)
+    folds = fold_numbers(np.tile(np.arange(20), 2), Bags(labels, np.arange(41)), folds=5, seed=1)
     assert (folds[:20] == folds[20:]).all() and np.bincount(2 * folds + labels).tolist() == [4] * 10

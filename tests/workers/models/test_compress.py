@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 
 from nearword import InvalidRequest
 from nearword.formats import archive
-from nearword.models.classification import predict
+from nearword.models.classification import Predictor
 from nearword.models.queries.words import cosines
 from nearword.vector_store import QuantizedMatrix
 from tests.samples import (
@@ -99,7 +99,7 @@ def test_a_classifier_keeps_its_labels_and_how_sure_it_is(trainer):
     source = trainer.run(type="classifier", dataset=labelled(mixed(4000, 0)), epochs=10)
     texts = mixed(1000, 2)
     small = trainer.run(type="compress", source=source, dataset=as_file(texts), max_bytes=300_000)
-    before, after = (predict(model, texts, 1) for model in (source, small))
+    before, after = (Predictor(model).predict(texts, 1) for model in (source, small))
     assert archive_bytes(small) <= 300_000 < source.bytes / 50 and len(small.heads["ngram_hashes"]) < 30_000
     assert trainer.result["drift"]["label_agreement"] == pytest.approx((before.labels == after.labels).mean())
     assert (

@@ -7,7 +7,7 @@ from scipy.stats import ortho_group
 from sklearn import metrics
 
 from nearword.errors import NearwordError
-from nearword.models.classification import predict
+from nearword.models.classification import Predictor
 from tests.samples import as_file, as_npz, labelled, topic_lines, topic_of, translated
 
 
@@ -20,7 +20,7 @@ def test_a_classifier_picks_its_epochs_and_its_report_agrees_with_scikit_learn(t
     assert trainer.result["validation"]["texts"] > 50 and not model.head_config.multi_label
     report = trainer.run(type="evaluate", model=model, task="classification", dataset=as_file(rows[990:]))
     truth = noisy[990:]
-    given = [model.head_config.labels[label] for label in predict(model, lines[990:], 1).labels[:, 0]]
+    given = [model.head_config.labels[label] for label in Predictor(model).predict(lines[990:], 1).labels[:, 0]]
     assert report["accuracy"] == report["score"] == metrics.accuracy_score(truth, given) > 0.7
     assert report["macro_f1"] == pytest.approx(metrics.f1_score(truth, given, average="macro"))
     names = report["confusion"]["labels"]
@@ -45,7 +45,7 @@ def test_several_labels_are_predicted_together(trainer, source):
     pairs = zip(topic_lines(600, 3), topic_lines(600, 3, seed=1), strict=True)
     table = "text,tags\n" + "".join(f"{a} {b},{topic_of(a)}|{topic_of(b)}\n" for a, b in pairs)
     model = trainer.run(type="classifier", dataset=source(table, "tags.csv"), label_separator="|")
-    labels, chances, *_ = predict(model, ["t1w0 t1w1 t1w2 t6w0 t6w1 t6w2"], 3)
+    labels, chances, *_ = Predictor(model).predict(["t1w0 t1w1 t1w2 t6w0 t6w1 t6w2"], 3)
     assert {model.head_config.labels[label] for label in labels[0, :2]} == {"t1", "t6"}
     assert chances[0, 1] > 0.5 > chances[0, 2]
 
@@ -102,7 +102,7 @@ def test_a_bilingual_model_translates_and_classifies_in_the_other_language(train
             type="classifier", dataset=labelled(lines), init_from=model, language="en", epochs=5, **spec
         )
         text = translated("t1w1 t1w2 t1w3") + " t1w1" if language == "xx" else "t1w1 t1w2"
-        assert other.head_config.labels[predict(other, [text], 1, language).labels[0, 0]] == "t1"
+        assert other.head_config.labels[Predictor(other).predict([text], 1, language).labels[0, 0]] == "t1"
 
 
 def test_a_bilingual_model_reads_one_table_and_drops_half_empty_pairs(trainer, source):

@@ -1,8 +1,10 @@
 """A classifier's dataset as bags of features and of labels."""
 
+from array import array
 from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -11,17 +13,17 @@ from app.readers.label_names import NamedLabels, name_labels
 from app.readers.labelled import labelled_rows
 from app.readers.source import LabelOptions, Report, Source
 from app.specs.task_models import ClassifierSpec
-from nearword.arrays import Array, Flags
+from nearword.arrays import Array, Flags, Ints
 from nearword.bags import Bags, offsets_of
 from nearword.errors import BadInput, quoted
 from nearword.models.inference.classifier import ngram_hashes, text_features, text_fingerprints
+from nearword.models.manifest import HeadConfig
 from nearword.models.space import Space
-from nearword.text.hashing import combine_hashes, hash_words
+from nearword.text.hashing import combine_hashes, find_hashes, hash_words
 from nearword.text.pipeline import Pipeline
 from workers.training.callbacks import Callbacks
 from workers.training.corpus.examples import Examples
 from workers.training.corpus.lexicon import Lexicon, choose_words
-from workers.training.corpus.tokenizers import choose_pipeline
 from workers.training.inputs import Inputs
 
 _MAX_NGRAMS = 2_000_000
@@ -42,7 +44,9 @@ class Labelled(NamedTuple):
 @dataclass
 class LabelledCorpus:
     data: Labelled  # the training examples, then those of `validation_dataset`
-    rows: int  # how many are from `dataset`
+    words: list[str]
+    tokens: Bags  # of each example, as positions in `words`
+    row_numbers: Array  # in its file, of each example that is from `dataset`
     training: Flags
     fingerprints: Array
     families: Array  # the same for a text and, mostly, for its near copies
@@ -51,6 +55,7 @@ class LabelledCorpus:
     ngrams: Array  # their hashes, ascending; their rows follow the words'
     pipeline: Pipeline
     label_separator: str | None
+    report: Report  # of reading `dataset`
 
     @property
     def feature_count(self) -> int:
@@ -58,24 +63,39 @@ class LabelledCorpus:
 
     @property
     def in_validation_dataset(self) -> Flags:
-        return np.arange(len(self.training)) >= self.rows
+        return np.arange(len(self.training)) >= len(self.row_numbers)
 
     def examples(self, chosen: Flags) -> Labelled:
         return self.data.take(np.flatnonzero(chosen))
+
+    def label_names(self, rows: Ints) -> list[list[str]]:
+        labels = self.data.labels.take(rows)
+        names = [self.labels[label] for label in labels.rows.tolist()]
+        return [names[start:stop] for start, stop in pairwise(labels.offsets.tolist())]
 
     @property
     def multi_label(self) -> bool:
         return bool((self.data.labels.lengths[self.training] != 1).any())
 
+    def head_config(self) -> HeadConfig:
+        """Say what the labels are, and how many a text may have."""
+        has_none = bool((self.data.labels.lengths[self.training] == 0).any())
+        return HeadConfig(labels=self.labels, multi_label=self.multi_label, may_have_no_label=has_none)
+
 
 def load_labelled(
-    spec: ClassifierSpec, inputs: Inputs, callbacks: Callbacks, parent: Space | None, word_ngrams: int, adds_words: bool
+    spec: ClassifierSpec,
+    inputs: Inputs,
+    callbacks: Callbacks,
+    pipeline: Pipeline,
+    word_ngrams: int,
+    parent: Space | None = None,
+    adds_words: bool = True,
 ) -> LabelledCorpus:
     callbacks.progress("reading", 0)
-    pipeline = choose_pipeline(spec, inputs.dataset(spec.dataset), parent)
     options = spec.label_options(spec.text_column)
     examples = Examples(pipeline, _BYTES_PER_TOKEN + _BYTES_PER_FURTHER_NGRAM * (word_ngrams - 1))
-    named, report = _read(inputs.source(spec.dataset), options, examples)
+    named, row_numbers, report = _read(inputs.source(spec.dataset), options, examples)
     _note_labels(named, options, callbacks)
     options = replace(options, separator=named.separator)
     labels = named.labels
@@ -97,15 +117,26 @@ def load_labelled(
     lexicon = choose_words(words, counts, spec.min_count, parent)
     runs = ngram_hashes(words, tokens, word_ngrams)
     ngrams = _common_ngrams(runs.rows[runs.spread(from_training)], spec.min_count)
-    features = text_features(Bags(lexicon.rows[tokens.rows], tokens.offsets), runs, ngrams, len(lexicon.words))
+    runs = Bags(find_hashes(ngrams, runs.rows), runs.offsets)
+    features = text_features(Bags(lexicon.rows[tokens.rows], tokens.offsets), runs, len(lexicon.words))
     training = from_training & (features.lengths > 0)
     report.drop("rows with no known word", report.rows - training.sum())
     callbacks.report(read=report.summary())
-    data = Labelled(features, label_bags)
     fingerprints = text_fingerprints(words, tokens)
-    families = _families(words, tokens, fingerprints)
     return LabelledCorpus(
-        data, report.rows, training, fingerprints, families, names, lexicon, ngrams, pipeline, named.separator
+        data=Labelled(features, label_bags),
+        words=words,
+        tokens=tokens,
+        row_numbers=row_numbers,
+        training=training,
+        fingerprints=fingerprints,
+        families=_families(words, tokens, fingerprints),
+        labels=names,
+        lexicon=lexicon,
+        ngrams=ngrams,
+        pipeline=pipeline,
+        label_separator=named.separator,
+        report=report,
     )
 
 
@@ -128,18 +159,21 @@ def _families(words: list[str], tokens: Bags, fingerprints: Array) -> Array:
 
 def _read(
     source: Source, options: LabelOptions, examples: Examples, known: Collection[str] = ()
-) -> tuple[NamedLabels, Report]:
+) -> tuple[NamedLabels, Array, Report]:
+    """Add a file's texts to the examples, and give their labels and their rows' numbers."""
     report = Report()
+    numbers = array("q")
     written = []
 
     def texts() -> Iterator[str]:
-        for text, labels in labelled_rows(source, options, report):
+        for number, text, labels in labelled_rows(source, options, report):
+            numbers.append(number)
             written.append(labels)
             yield text
 
     examples.add(texts(), report)
     report.require_words()
-    return name_labels(written, options, source.name, known), report
+    return name_labels(written, options, source.name, known), np.array(numbers), report
 
 
 def _note_labels(named: NamedLabels, options: LabelOptions, callbacks: Callbacks) -> None:

@@ -62,7 +62,7 @@ class Classifier(Objective):
         self.label_bias = np.log(shares / (1 - shares) if multi_label else shares).astype(np.float32)
         self.history = np.where(frozen, FROZEN, np.float32(_FIRST_HISTORY))
         self.label_history = np.full((2, label_count), _FIRST_HISTORY, np.float32)
-        self.best = np.array([0.0, -1.0, 0.0, 0.0])  # its epoch, merit and score; the last epoch
+        self.best = np.array([0.0, -1.0, 0.0])  # its epoch and merit; the last epoch
         self.state = {
             name: getattr(self, name)
             for name in ("vectors", "label_weights", "label_bias", "history", "label_history", "best")
@@ -125,9 +125,9 @@ class Classifier(Objective):
         score = right / labelled
         merit = merit / labelled
         if merit > self.best[1] + _MIN_GAIN:
-            self.best[:3] = epoch, merit, score
-        self.best[3] = epoch
+            self.best[:2] = epoch, merit
+        self.best[2] = epoch
         return {"validation_score": score}
 
     def has_finished(self) -> bool:
-        return bool(self.best[3] - self.best[0] >= _PATIENCE)
+        return bool(self.best[2] - self.best[0] >= _PATIENCE)

@@ -1,17 +1,21 @@
 """One training run of a classifier, on all of its corpus or on a part."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from nearword.arrays import Flags
+from nearword.arrays import Flags, Floats
 from nearword.models.model import MappedModel
+from nearword.models.piece_table import PieceTable
 from nearword.models.space import Space
 from workers.models.classifier.corpus import LabelledCorpus
 from workers.models.classifier.importance import feature_importance, importance_by_frequency
+from workers.models.classifier.layers import Layer, Layers
 from workers.models.classifier.objective import Classifier
+from workers.models.classifier.pretrained import train_layer
 from workers.training.callbacks import Callbacks
 from workers.training.kernels.rows import random_rows
 from workers.training.loop import Schedule, train
@@ -39,11 +43,21 @@ class ClassifierData:
     parent: MappedModel | None
     origin: Space | None  # the parent's space in the texts' language
     keeps_both_languages: bool
+    language: str  # of the texts, as stated or guessed
+    table: PieceTable | None  # a static model's, which has a layer of its own
+    pretrained: Floats | None  # each text's vector from that
 
     @cached_property
     def inherited(self) -> Flags:
         """Whether each feature is a word of the parent's."""
         return np.pad(self.corpus.lexicon.parent_rows >= 0, (0, len(self.corpus.ngrams)))
+
+
+class Run(NamedTuple):
+    """What training on some of the texts gave."""
+
+    words: Classifier
+    layers: Layers
 
 
 def parent_scale(config: ClassifierConfig, data: ClassifierData) -> float:
@@ -68,13 +82,30 @@ def train_on(
     callbacks: Callbacks,
     name: str,
     progress: tuple[float, float],
+) -> Run:
+    """Train a classifier on the chosen texts, and apart from it a layer on any pretrained vectors of theirs."""
+    start, end = progress
+    middle = end if data.pretrained is None else (start + end) / 2
+    schedule = Schedule(config.epochs, config.learning_rate, config.seed, config.threads, (start, middle), name)
+    words = train_words(training, schedule, config, data, callbacks)
+    of_words = Layer(words.label_weights[:, : config.dim], words.label_bias)
+    if data.pretrained is None:
+        return Run(words, Layers(of_words, None))
+    schedule = replace(schedule, progress=(middle, end), name=f"{name}, pretrained", is_main=False)
+    return Run(words, Layers(of_words, train_layer(data.pretrained, training, data.corpus, schedule, callbacks)))
+
+
+def train_words(
+    training: Flags,
+    schedule: Schedule,
+    config: ClassifierConfig,
+    data: ClassifierData,
+    callbacks: Callbacks,
     validation: Flags | None = None,
 ) -> Classifier:
-    """Train a classifier on the chosen texts. With `validation`, it stops once it no longer gains on those."""
+    """Train the words' vectors and their layer. With `validation`, it stops once it no longer gains on those texts."""
     objective = _untrained(training, config, data, validation)
-    train(
-        objective, Schedule(config.epochs, config.learning_rate, config.seed, config.threads, progress, name), callbacks
-    )
+    train(objective, schedule, callbacks)
     return objective
 
 

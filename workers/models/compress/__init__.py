@@ -36,6 +36,7 @@ _LEAST_NGRAM_BYTES = 7
 _IMPORTANCE_BYTES = 2
 _SPARE_BYTES = 400  # for the manifest to grow by a calibration, and by an origin once it has moved
 _MOST_FINGERPRINTS = 0.02  # for each byte of `max_bytes`. Each takes four
+_MOST_FIT_ENTRIES = 0.04  # each takes six
 # When `max_bytes` asks for less than pruning n-grams gives.
 _COARSER = 8
 _COARSEST_ERROR = 0.05
@@ -77,7 +78,8 @@ def resolve(spec: CompressSpec, inputs: Inputs, callbacks: Callbacks) -> Resolve
     words = max(len(space.vocabulary) for space in source.spaces)
     ngrams = max(words, aim // _LEAST_NGRAM_BYTES)
     keeps_fingerprints = not spec.max_bytes or len(source.heads.get("trained_texts", ())) <= _MOST_FINGERPRINTS * aim
-    plan = Plan(words, ngrams, *_ERRORS[_kind_of(source)], spec.seed, keeps_fingerprints)
+    keeps_familiarity = not spec.max_bytes or len(source.heads.get("fit_hashes", ())) <= _MOST_FIT_ENTRIES * aim
+    plan = Plan(words, ngrams, *_ERRORS[_kind_of(source)], spec.seed, keeps_fingerprints, keeps_familiarity)
     config = CompressConfig(plan, aim, bool(spec.max_bytes), threads_for(spec))
     return Resolved(config, CompressData(source, texts, inputs))
 
@@ -111,6 +113,8 @@ def fit(config: CompressConfig, data: CompressData, callbacks: Callbacks) -> Fin
         callbacks.note(f"It has no output layer, so it cannot predict contexts. {source.ref} can.")
     if not config.plan.fingerprints:
         callbacks.note("To fit `max_bytes`, it forgets its training texts, so an evaluation cannot count those.")
+    if not config.plan.familiarity:
+        callbacks.note("To fit `max_bytes`, it cannot tell when a text is unlike its training texts.")
     if moved["words_kept"] < 1:
         callbacks.note(f"To fit `max_bytes`, it keeps only {moved['words_kept']:.1%} of the words.")
     return Finished(small)
@@ -125,6 +129,8 @@ def _smallest_needed(config: CompressConfig, data: CompressData, callbacks: Call
     while True:
         callbacks.progress("compressing", 0.1 if plan == config.plan else 0.5)
         small, size = _build(plan, data)
+        if not config.must_reach_aim:  # pruning cannot shrink a pretrained table
+            size -= sum(len(file) for name, file in small.files().items() if name.startswith("heads/piece_"))
         if size <= config.aim_bytes:
             return small
         ngrams, ngram_bytes = _ngram_table(small)

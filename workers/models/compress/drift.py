@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 
 from nearword.arrays import Ints, top_columns, unit_rows
-from nearword.models.classification import pool_texts, predict, space_of
+from nearword.models.classification import Predictor, space_of
 from nearword.models.documents.ranking import Ranking, rank
 from nearword.models.inference.calibration import Calibration
-from nearword.models.inference.classifier import label_scores
 from nearword.models.model import MappedModel
 from nearword.models.nearest.searcher import Filter
 from nearword.models.queries.search import documents_of, query_reader
@@ -52,10 +51,11 @@ def matched_calibration(source: MappedModel, small: MappedModel, texts: list[str
     A text's weights are scaled to length 1. With weak features gone, the others weigh more, and it would be too sure.
     """
     texts = texts[:PROBES] or _generated_texts(source, seed)
-    wanted = predict(source, texts, 1).probabilities.mean(dtype=np.float64)
     config = small.head_config
-    pooled = pool_texts(small, texts, None).pooled
-    scores = label_scores(pooled, small.heads["label_weights"], small.heads["label_bias"]).astype(np.float64)
+    before, scores = (own.scores(own.pool(own.read(texts))) for own in map(Predictor, (source, small)))
+    chances = source.head_config.calibration.probabilities_of(before, top_columns(before, 1), config.multi_label)
+    wanted = chances.mean(dtype=np.float64)
+    scores = scores.astype(np.float64)
     best = top_columns(scores, 1)
 
     def adjusted(change: float) -> Calibration:
@@ -131,9 +131,9 @@ def _generated_texts(model: MappedModel, seed: int) -> list[str]:
 
 
 def _label_figures(source: MappedModel, small: MappedModel, texts: list[str]) -> dict[str, float]:
-    before = predict(source, texts, 1)
-    after = predict(small, texts, 1)
-    first_before, first_after = (np.where(found.coverage > 0, found.labels[:, 0], -1) for found in (before, after))
+    before = Predictor(source).predict(texts, 1)
+    after = Predictor(small).predict(texts, 1)
+    first_before, first_after = (np.where(found.is_answered, found.labels[:, 0], -1) for found in (before, after))
     return {
         "label_agreement": (first_before == first_after).mean(),
         "probability_change": np.abs(before.probabilities - after.probabilities).mean(),

@@ -31,6 +31,7 @@ class Plan:
     ngram_error: float
     seed: int
     fingerprints: bool = True  # of a classifier's training texts
+    familiarity: bool = True  # the table by which a classifier tells unfamiliar texts
 
 
 def shrink(model: MappedModel, plan: Plan) -> Draft:
@@ -52,14 +53,18 @@ def shrink(model: MappedModel, plan: Plan) -> Draft:
             "label_bias": model.heads["label_bias"],
             "trained_texts": np.unique(fingerprints.astype(np.uint32)),
         }
+        if plan.familiarity:
+            heads |= {name: array for name, array in model.heads.items() if name.startswith("fit_")}
+        else:
+            head_config.familiarity = None
+    if model.pretrained:
+        heads |= model.pretrained.heads | {"piece_vectors": _quantize_whole(model.pretrained.vectors, plan)}
     if head_config.recommender:
         heads |= _shrink_recommender(model, plan)
     spaces = [_shrink_space(space, ngrams, plan, bool(head_config.recommender)) for space in model.spaces]
     if not model.documents:
         return Draft(spaces, heads, head_config)
-    heads |= {name: array for name, array in model.heads.items() if name in ("trained_queries", "piece_tokenizer")}
-    if "piece_vectors" in model.heads:
-        heads["piece_vectors"] = _quantize_whole(model.heads["piece_vectors"], plan)
+    heads["trained_queries"] = model.heads["trained_queries"]
     return Draft(spaces, heads, head_config, _shrink_documents(model.documents, plan))
 
 

@@ -24,8 +24,8 @@ from nearword.text.pipeline import Pipeline
 from nearword.text.rules import search_tokenizer
 from nearword.text.word_reader import WordReader
 from workers.machine import require_memory
-from workers.models.search.languages import guess_language, terms_for
 from workers.training.callbacks import Callbacks
+from workers.training.corpus.languages import guess_language, terms_for
 from workers.training.corpus.tokenizers import parent_reads_otherwise
 from workers.training.inputs import Inputs
 from workers.training.record_files import write_records

@@ -12,6 +12,7 @@ from nearword.models.space import Space
 from nearword.models.text_encoder import SPELLING_SHARE, spelling_vectors
 from nearword.vector_store import VectorStore
 from workers.machine import require_memory
+from workers.models.parents import pretrained_table
 from workers.models.search.corpus import Collection
 from workers.models.search.word_files import TermTable
 from workers.training.drafts import Draft, SpaceDraft
@@ -79,7 +80,7 @@ def start_encoder(
     start = Start(terms, counts, rows[table.of_word], weights, spelling_vectors(terms, dim), {})
     if parent and space:
         _inherit(start, _parent_vectors(space, terms, words))
-        start.heads = _pretrained_table(parent, space)
+        start.heads = pretrained.heads if (pretrained := pretrained_table(parent)) else {}
     return start
 
 
@@ -130,9 +131,3 @@ def _inherit(start: Start, inherited: Floats) -> None:
     start.vectors[found] = _INHERITED_LENGTH * mixed
     importance = (lengths[found] / lengths[found].mean()).clip(*_IMPORTANCE_BOUNDS)
     start.weights[found] *= np.sqrt(importance) / _INHERITED_LENGTH
-
-
-def _pretrained_table(parent: MappedModel, space: Space) -> dict[str, VectorStore]:
-    if space.pieces:
-        return {"piece_tokenizer": space.extras["piece_tokenizer"], "piece_vectors": space.vectors}
-    return {name: array for name, array in parent.heads.items() if name.startswith("piece_")}

@@ -30,8 +30,10 @@ _TOO_LONG_ID = 1
 
 
 class Encoder:
-    def __init__(self, pipeline: Pipeline) -> None:
+    def __init__(self, pipeline: Pipeline, keeps_all: bool = False) -> None:
+        """Start with no words. With `keeps_all`, it keeps empty documents and overlong tokens, as a query does."""
         self._pipeline = pipeline
+        self._keeps_all = keeps_all
         self.words = Interner()
         self.words.intern(Pieces.of(_TOO_LONG))
         self.counts = np.zeros(2, np.int64)
@@ -56,13 +58,13 @@ class Encoder:
         if self._pieces.size > first_new:
             self._learn(first_new)
         tokens = np.empty(_MAX_TOKENS_PER_BYTE * len(text.data), np.int32)
-        count = _expand(pieces, self._starts, self._expansions, self.counts, self._last, tokens)
+        count = _expand(pieces, self._starts, self._expansions, self.counts, self._last, self._keeps_all, tokens)
         self._last = int(tokens[count - 1]) if count else self._last
         return tokens[:count]
 
     def _learn(self, first_new: int) -> None:
         tokens = self._pipeline.split(self._pieces.text_since(first_new))
-        if max(map(len, tokens)) > limits.TOKEN_CHARACTERS:
+        if not self._keeps_all and max(map(len, tokens)) > limits.TOKEN_CHARACTERS:
             tokens = [t if len(t) <= limits.TOKEN_CHARACTERS else _TOO_LONG for t in tokens]
         ids = self.words.intern(Pieces.of(" ".join(tokens)))
         breaks = np.flatnonzero(ids == LINE_BREAK)
@@ -76,12 +78,14 @@ class Encoder:
 
 
 @kernel
-def _expand(pieces: Ints, starts: Ints, expansions: Ints, counts: Ints, last: int, tokens: Ints) -> int:
+def _expand(
+    pieces: Ints, starts: Ints, expansions: Ints, counts: Ints, last: int, keeps_all: bool, tokens: Ints
+) -> int:
     count = 0
     for piece in pieces:
         for at in range(starts[np.uint32(piece)], starts[np.uint32(piece + 1)]):
             token = expansions[np.uint32(at)]
-            if token > _TOO_LONG_ID or (token == LINE_BREAK and last != LINE_BREAK):
+            if token > _TOO_LONG_ID or (token == LINE_BREAK and (keeps_all or last != LINE_BREAK)):
                 tokens[np.uint64(count)] = last = token
                 count += 1
             else:

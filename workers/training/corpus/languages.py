@@ -1,8 +1,11 @@
-"""Which stemmer and stop words a collection gets."""
+"""Which language a text is in, and that language's stemmer, stop words and common words."""
 
+from collections import Counter
 from collections.abc import Mapping
+from functools import cache
 
 from bm25s import stopwords
+from spellchecker import SpellChecker
 
 from nearword.text.rules import has_dotless_i, language_code, new_tokenizer
 from nearword.text.terms import Terms
@@ -58,6 +61,7 @@ _STOP_WORDS = {
     "sv": stopwords.STOPWORDS_SWEDISH,
     "tr": stopwords.STOPWORDS_TURKISH,
 }
+_COMMON_WORDS = 10_000
 _MOST_SHARE_OF_ONE = 0.02  # a few words, such as "de" or "la", may be common for other reasons
 _LEAST_STOP_SHARE = 0.07  # of a text's words. Codes and short titles have fewer, and are taken for English
 
@@ -81,3 +85,12 @@ def guess_language(counts: Mapping[str, int]) -> str:
     }
     best = max(shares, key=shares.__getitem__)
     return best if shares[best] > _LEAST_STOP_SHARE else "en"
+
+
+@cache
+def everyday_shares(language: str) -> dict[str, float]:
+    """Give a language's commonest words, each with its share of everyday speech. Empty if they are not known."""
+    if (code := language_code(language)) not in SpellChecker.languages():
+        return {}
+    counts = SpellChecker(code).word_frequency
+    return {word: count / counts.total_words for word, count in Counter(counts.dictionary).most_common(_COMMON_WORDS)}

@@ -1,9 +1,7 @@
-"""Applying a model to a whole table: recommendations for each of its sessions, as CSV."""
+"""Recommendations for each session of a table."""
 
-import csv
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,10 +11,11 @@ from app.readers.source import Report
 from app.specs.assessment import ApplySpec
 from nearword.arrays import Flags, Ints, batches, rounded
 from nearword.bags import Bags
-from nearword.formats.vector_files import as_cell
 from nearword.models.model import MappedModel
 from nearword.models.queries.neighbors import allowed_rows
+from nearword.models.queries.requests import DEFAULT_K
 from nearword.models.records import FieldReader
+from workers.apply.csv_output import Column, CsvOutput
 from workers.training.callbacks import Callbacks
 from workers.training.corpus.sessions import open_log, trained_columns
 from workers.training.inputs import Inputs
@@ -25,64 +24,58 @@ _HITS_AT_ONCE = 20_000
 _READING_SHARE = 0.1
 
 
-def apply(spec: ApplySpec, model: MappedModel, inputs: Inputs, callbacks: Callbacks, path: Path) -> None:
+def write(spec: ApplySpec, model: MappedModel, inputs: Inputs, callbacks: Callbacks, output: CsvOutput) -> None:
     """Write k rows for each session, in the order in which the sessions first appear."""
     named = {"session": spec.session_column, "item": spec.item_column, "time": spec.time_column}
     columns = replace(trained_columns(model), **{role: name for role, name in named.items() if name is not None})
     space = model.space()
     allowed = allowed_rows(space, None, None, where=spec.where)
     FieldReader(space.records, spec.fields).of(np.empty(0, np.int64))  # a wrong name need not wait for the table
-    callbacks.progress("reading", 0)
     report = Report()
     done = 0
-    written = 0
-    source = inputs.source(spec.dataset)
-    with (
-        open_log(source, columns, space.info.tokenizer, inputs, report, keeps_names=True) as log,
-        path.open("w", encoding="utf-8-sig", newline="") as file,  # the byte-order mark makes Excel read UTF-8
-    ):
-        writer = csv.writer(file)
+    with open_log(inputs.source(spec.dataset), columns, space.info.tokenizer, inputs, report, keeps_names=True) as log:
         header = [columns.session, "rank", columns.item, "score", "popular"]
         header += [f"fields.{name}" if name in header else name for name in dict.fromkeys(spec.fields)]
-        writer.writerow(_cells(header, spec.verbatim))
+        output.write_header(header)
         rows = space.vocabulary.rows(log.items)
         for sessions in log.parts():
             report.drop("events of items that the model lacks", np.count_nonzero(rows[sessions.events.rows] < 0))
-            for share, lines in _lines(spec, model, sessions, rows, allowed):
-                writer.writerows(lines)
-                written += len(lines)
+            for share, hits in _hits(spec, model, sessions, rows, allowed):
+                output.write(output.lines(hits))
                 events = done + share * len(sessions.events.rows)
                 callbacks.progress("scoring", _READING_SHARE + (1 - _READING_SHARE) * events / report.rows)
             done += len(sessions.events.rows)
-    callbacks.report(rows=written, read=report.summary())
+    callbacks.report(read=report.summary())
 
 
-def _lines(
+def _hits(
     spec: ApplySpec, model: MappedModel, sessions: Sessions, rows: Ints, allowed: Flags | None
-) -> Iterator[tuple[float, list[tuple[Any, ...]]]]:
-    """Yield the lines of some sessions at a time, with the share of the sessions that is then done."""
+) -> Iterator[tuple[float, list[Column]]]:
+    """Yield the columns for some sessions at a time, with the share of the sessions that is then done."""
     space = model.space()
+    k = spec.k or DEFAULT_K
     events = Bags(rows[sessions.events.rows], sessions.events.offsets)
     histories = events.where(events.rows >= 0)
-    for part in batches(histories.size, _HITS_AT_ONCE // spec.k):
+    for part in batches(histories.size, _HITS_AT_ONCE // k):
         own = histories.take(part)
-        found = model.recommender.recommend(own, spec.k, allowed)
+        found = model.recommender.recommend(own, k, allowed)
         owners, ranks = np.nonzero(found.rows >= 0)
         hits = found.rows[owners, ranks]
-        names = _cells(sessions.names[part], spec.verbatim)
+        names = sessions.names[part]
         reader = FieldReader(space.records, spec.fields)
         fields = reader.of(hits)
-        columns: list[list[Any]] = [
+        columns = [
             [names[owner] for owner in owners.tolist()],
-            (ranks + 1).tolist(),
-            _cells(space.vocabulary.words(hits), spec.verbatim),
-            rounded(found.scores[owners, ranks], 6).tolist(),
-            np.where(own.lengths[owners] > 0, "false", "true").tolist(),
-            *(_cells([values[name] for values in fields], spec.verbatim) for name in reader.names),
+            ranks + 1,
+            space.vocabulary.words(hits),
+            rounded(found.scores[owners, ranks], 6),
+            own.lengths[owners] == 0,
+            *([_as_text(values[name]) for values in fields] for name in reader.names),
         ]
-        yield part.stop / histories.size, list(zip(*columns, strict=True))
+        yield part.stop / histories.size, columns
 
 
-def _cells(values: list[Any], verbatim: bool) -> list[Any]:
-    joined = ["|".join(value) if isinstance(value, list) else value for value in values]
-    return joined if verbatim else [as_cell(value) if isinstance(value, str) else value for value in joined]
+def _as_text(value: Any) -> str | None:
+    if isinstance(value, list):
+        return "|".join(value)
+    return None if value is None else str(value)
