@@ -2,6 +2,10 @@
 
 import csv
 import lzma
+import random
+from collections import Counter
+
+import numpy as np
 
 
 def _label_first(path, encoding="utf-8"):
@@ -37,3 +41,24 @@ def labelled_sets(data):
 
 def fasttext_lines(rows):
     return (" ".join([*(f"__label__{label}" for label in labels), text]) + "\n" for text, labels in rows)
+
+
+def ten_of_each(rows, seed):
+    seen = Counter()
+    shuffled = random.Random(seed).sample(rows, len(rows))
+    return [(text, labels) for text, labels in shuffled if seen.update(labels) or seen[labels[0]] <= 10]
+
+
+def share_with_a_common_tag(vectors, rows):
+    """Of each title's 10 nearest titles. One with no vector has none in common."""
+    units = np.nan_to_num(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
+    tags = [set(labels) for _, labels in rows]
+    shared = 0
+    for part in np.array_split(np.flatnonzero(units.any(axis=1)), 20):
+        cosines = units[part] @ units.T
+        cosines[np.arange(len(part)), part] = -2
+        nearest = np.argpartition(cosines, -10, axis=1)[:, -10:]
+        shared += sum(
+            bool(tags[own] & tags[other]) for own, others in zip(part, nearest, strict=True) for other in others
+        )
+    return shared / (10 * len(rows))

@@ -1,7 +1,5 @@
 """Whether probabilities come true, and whether subwords cost a small corpus anything. Means are over 5 seeds."""
 
-import random
-from collections import Counter
 
 import numpy as np
 from sklearn.calibration import CalibratedClassifierCV
@@ -9,7 +7,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
-from benchmarks.labelled import cooking, fasttext_lines, labelled_sets
+from benchmarks.labelled import cooking, fasttext_lines, labelled_sets, share_with_a_common_tag, ten_of_each
 
 SEEDS = range(1, 6)
 
@@ -41,12 +39,6 @@ def _peer(training, test):
     return _figures(model.classes_[chances.argmax(axis=1)], chances.max(axis=1), test)
 
 
-def _ten_of_each(rows, seed):
-    seen = Counter()
-    shuffled = random.Random(seed).sample(rows, len(rows))
-    return [(text, labels) for text, labels in shuffled if seen.update(labels) or seen[labels[0]] <= 10]
-
-
 def _calibration(bench, client, name, samples, test):
     accuracy, error, floor = np.mean([_ours(bench, client, rows, test, seed) for seed, rows in samples.items()], axis=0)
     ours = f"error {error:.3f} (chance alone: {floor:.3f}), accuracy {accuracy:.3f}"
@@ -57,22 +49,6 @@ def _calibration(bench, client, name, samples, test):
     return name, ours, f"error {error:.3f}, accuracy {accuracy:.3f}"
 
 
-def _share_with_a_common_tag(model, rows):
-    """Of each title's 10 nearest titles. One with no vector has none in common."""
-    vectors = model.embed_with_coverage([text for text, _ in rows]).vectors
-    units = np.nan_to_num(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
-    tags = [set(labels) for _, labels in rows]
-    shared = 0
-    for part in np.array_split(np.flatnonzero(units.any(axis=1)), 20):
-        cosines = units[part] @ units.T
-        cosines[np.arange(len(part)), part] = -2
-        nearest = np.argpartition(cosines, -10, axis=1)[:, -10:]
-        shared += sum(
-            bool(tags[own] & tags[other]) for own, others in zip(part, nearest, strict=True) for other in others
-        )
-    return shared / (10 * len(rows))
-
-
 def run(bench):
     with bench.server() as server:
         client = server.client
@@ -81,13 +57,17 @@ def run(bench):
             yield _calibration(bench, client, name, dict.fromkeys(SEEDS, training), test)
         for name in ("TREC", "SST-2", "Banking77"):
             training, test = sets[name]
-            samples = {seed: _ten_of_each(training, seed) for seed in SEEDS}
+            samples = {seed: ten_of_each(training, seed) for seed in SEEDS}
             yield _calibration(bench, client, f"{name}, ten examples a class", samples, test)
         rows = cooking(bench.data)
-        titles = client.upload([text for text, _ in rows])
+        texts = [text for text, _ in rows]
+        titles = client.upload(texts)
         for kind in ("skipgram", "cbow"):
             models = [
                 [client.train(titles, "titles", kind, subwords=on, seed=s) for s in SEEDS] for on in (True, False)
             ]
-            shares = [np.mean([_share_with_a_common_tag(model, rows) for model in seeds]) for seeds in models]
+            shares = [
+                np.mean([share_with_a_common_tag(model.embed_with_coverage(texts).vectors, rows) for model in seeds])
+                for seeds in models
+            ]
             yield f"Cooking titles that share a tag, {kind}", f"subwords {shares[0]:.3f}, plain {shares[1]:.3f}"

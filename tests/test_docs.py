@@ -4,12 +4,14 @@ import os
 import re
 import subprocess
 import sys
+from itertools import islice
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
 from app.settings import Settings
+from tests.pretrained import save_small_table
 from tests.samples import as_file, shop_rows, topic_lines, topic_of, translated
 from tests.servers import environment
 
@@ -47,6 +49,10 @@ def test_every_example_on_every_page(run, server, tmp_path):
     for name in ("ratings.csv", "today.csv"):
         ratings = (f"{name[0]}{user},{1 + (user + step) % 4},{step}" for user in range(8) for step in range(3))
         (tmp_path / name).write_bytes(as_file(["userId,movieId,timestamp", *ratings]))
+    tickets = ([number, f"my card {line}", topic_of(line)] for number, line in enumerate(topic_lines(200, 3, 2)))
+    for name in ("tickets.csv", "new.csv"):
+        pd.DataFrame(islice(tickets, 150), columns=["id", "text", "label"]).to_csv(tmp_path / name, index=False)
+    save_small_table(tmp_path / "static-model")
     examples = [
         found for page in PAGES for found in re.findall(r"```(python|sh)\n(.*?)```", page.read_text(), re.DOTALL)
     ]

@@ -10,6 +10,7 @@ from app.settings import Settings
 from app.specs import parse_spec
 from app.storage import Storage
 from nearword.models.model import MappedModel
+from workers.apply import apply
 from workers.evaluation import evaluate
 from workers.models import model_type
 from workers.runtime.assignments import Assignment, StoredDataset
@@ -59,6 +60,9 @@ class Trainer(_WithIds, Callbacks):
         spec = parse_spec(self.stored({"model": "m", **fields}))
         if spec.type == "evaluate":
             return evaluate(spec, self._models[spec.model], self._inputs, self)
+        if spec.type == "apply":
+            apply(spec, self._models[spec.model], self._inputs, self, path := self._folder / "output.csv")
+            return path
         resolved = model_type(spec.type).resolve(spec, self._inputs, self)
         self.config = resolved.config
         self.spec = resolved.completed(spec).model_dump(mode="json")

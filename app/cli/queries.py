@@ -177,7 +177,7 @@ def predict(client: Client, model: str, **options: Any) -> Printed:
     texts = _texts(options)
     found = client.model(model).predict(texts, **options)
     warn_of_unknown(p.unknown for p in found)
-    if unfamiliar := [str(number) for number, p in enumerate(found, 1) if p.unfamiliar]:
+    if unfamiliar := [str(number) for number, p in enumerate(found, 1) if p.unfamiliar and p.coverage]:
         more = f" and {len(unfamiliar) - _SHOWN_NUMBERS:,} more" if len(unfamiliar) > _SHOWN_NUMBERS else ""
         warnings.warn(f"Unlike the training texts: text {', '.join(unfamiliar[:_SHOWN_NUMBERS])}{more}.", stacklevel=1)
     data = [

@@ -69,7 +69,8 @@ def add_spec_options(command: ArgumentParser, name: str) -> None:
             option["type"] = lambda text: _value(text) if text.isdigit() or text[:1] == "[" else text.split(",")
         else:
             option["type"] = _value
-        command.add_argument(f"--{key.replace('_', '-')}", **option)
+        short = ["-k"] if key == "k" else []
+        command.add_argument(*short, f"--{key.replace('_', '-')}", **option)
     if name == "tune":
         command.add_argument("--task", required=True, help="what to score trials by")
         command.add_argument("--on", required=True, metavar="DATA", help="the evaluation's file or dataset")

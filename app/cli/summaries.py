@@ -9,6 +9,7 @@ from nearword import JobResult
 _WEAKEST_LABELS = 12
 _SHOWN_GROUPS = 10
 _USUAL_PRECISION = 0.95
+_USEFUL_COVERAGE = 0.1
 
 
 def summary(result: JobResult | None) -> str:
@@ -87,7 +88,7 @@ def _classifier(result: JobResult) -> Iterator[str]:
         f"First label right on {held_out['texts']:,} held-out texts: {held_out['score']:.3f} "
         f"({low:.3f} to {high:.3f}). Always the commonest answer: {held_out['majority_baseline']:.3f}."
     )
-    if steps := result["precisions"]:
+    if steps := [step for step in result["precisions"] if step["coverage"] >= _USEFUL_COVERAGE]:
         step = next((step for step in steps if step["precision"] >= _USUAL_PRECISION), steps[-1])
         yield f"With --precision {step['precision']}, it answers {step['coverage']:.0%} of them."
     labels = held_out["labels"]
@@ -106,9 +107,9 @@ def _table(result: JobResult) -> Iterator[str]:
     columns = f", in {', '.join(map(repr, result['columns']))}" if "columns" in result else ""
     yield f"Wrote {result['rows']:,} rows with {result['added']}{columns}."
     if result.get("rows_left_empty"):
-        yield f"{result['rows_left_empty']:,} rows got none."
+        yield f"Rows that got none: {result['rows_left_empty']:,}."
     if result.get("unfamiliar_rows"):
-        yield f"{result['unfamiliar_rows']:,} texts are unlike the training texts."
+        yield f"Rows that are unlike the training texts: {result['unfamiliar_rows']:,}."
 
 
 def _label_errors(result: JobResult) -> Iterator[str]:

@@ -120,7 +120,7 @@ class TuneSpec(JobSpec):
             else:
                 self.space[name] = [self._checked(name, value) for value in values]
         if self.objective.task == "label_errors":
-            raise ValueError("`label_errors` judges a file, not a model: tune for `classification`")
+            raise ValueError("label_errors judges a file, not a model: set `task` to classification")
         if self.objective.task == "retrieval" and self.spec.type != "search":
             raise ValueError("tuning for `retrieval` needs a `spec` of type search")
         if self.objective.dataset == getattr(self.spec, "pairs_dataset", None):

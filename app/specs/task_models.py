@@ -47,7 +47,7 @@ class ClassifierSpec(ParentFields, SgdFields, LabelFields, TextFields, ModelSpec
     type: Literal["classifier"]
     dataset: DatasetId
     validation_dataset: DatasetId | None = None
-    """Picks the stopping point, and calibrates the probabilities. Default: parts of `dataset` are held out."""
+    """Picks the stopping point, gives the score, and calibrates. Default: parts of `dataset` are held out."""
     word_ngrams: int | None = Field(None, ge=1, le=5)
     """The longest run of words with its own vector. Default: 2, or 1 with `freeze`."""
     min_count: MinCount = 1

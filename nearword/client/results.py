@@ -123,7 +123,7 @@ class Evaluation(_Figures):
     dataset_name: str
     part: Literal["all", "tuning", "held_out"]
     score: float
-    """None for a classifier that was trained on every one of the texts."""
+    """None for a classifier that was trained on every one of the texts, and has no held-out score."""
     coverage: float
     read: Read
 

@@ -131,7 +131,7 @@ class TrainingSettings(ReadingOptions, total=False):
     exact_labels: bool
     """Keep apart labels that differ only in case, in spacing, or as 1 and 1.0 do."""
     validation_dataset: Data | None
-    """Picks the stopping point, and calibrates the probabilities. Default: parts of `dataset` are held out."""
+    """Picks the stopping point, gives the score, and calibrates. Default: parts of `dataset` are held out."""
     word_ngrams: int | None
     """The longest run of words with its own vector. Default: 2, or 1 with `freeze`."""
     pairs_dataset: Data | None
@@ -360,7 +360,7 @@ class JobFields(ReadingOptions, total=False):
     exact_labels: bool
     """Keep apart labels that differ only in case, in spacing, or as 1 and 1.0 do."""
     validation_dataset: Data | None
-    """Picks the stopping point, and calibrates the probabilities. Default: parts of `dataset` are held out."""
+    """Picks the stopping point, gives the score, and calibrates. Default: parts of `dataset` are held out."""
     word_ngrams: int | None
     """The longest run of words with its own vector. Default: 2, or 1 with `freeze`."""
     pairs_dataset: Data | None

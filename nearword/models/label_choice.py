@@ -47,6 +47,7 @@ class LabelChoice:
         """Mark the labels that each text gets."""
         given: Flags = predicted.probabilities >= (np.inf if self.threshold is None else self.threshold)
         given[:, 0] |= self.keeps_first
+        given[:, self.k :] = False
         speaks = predicted.is_answered & ~predicted.is_unfamiliar if self.only_familiar else predicted.is_answered
         return given & speaks[:, None]
 

@@ -8,7 +8,13 @@ import pytest
 from app.specs import SubmittedSpec, spec_classes
 from app.specs.uploads import UploadOptions
 from nearword import InvalidRequest, NearwordError, UnknownWord
-from nearword.models.queries.requests import DocumentSearch, NeighborQuery, NeighborSearch
+from nearword.models.queries.requests import (
+    DocumentSearch,
+    FeaturesRequest,
+    NeighborQuery,
+    NeighborSearch,
+    PredictRequest,
+)
 from tests.app.readers.test_corpora import workbook, zipped
 from tests.samples import as_file, as_npz, topic_lines
 
@@ -130,10 +136,11 @@ def test_tuning_leaves_out_what_the_loss_does_not_use(client, topics):
 
 def test_every_name_that_a_message_gives_exists(root):
     models = [*spec_classes(SubmittedSpec).values(), UploadOptions, NeighborSearch, NeighborQuery, DocumentSearch]
+    models += [PredictRequest, FeaturesRequest]
     names = {name for model in models for name in model.model_fields}
     names |= {"import", "classifier", "bilingual", "align", "next_item", "low", "high", "log"}  # values, and `space`'s
     names |= {"dimensions", "input", "spaces", "counts", "save", "import_vectors", "wiki", "next"}
-    names |= {"search", "embed", "retrieval", "score_on_new_queries", "query", "id", "doc_id", "relevance"}
+    names |= {"search", "embed", "retrieval", "score_on_new_queries", "query", "id", "doc_id", "relevance", "score"}
     for path in [*root.glob("app/**/*.py"), *root.glob("nearword/models/**/*.py"), *root.glob("workers/**/*.py")]:
         code = re.sub(r'(?s)""".*?"""|  # .*?\n|\n *# .*?\n', "", path.read_text())
         assert set(re.findall(r"`([a-z_]+)`", code)) <= names, path

@@ -53,6 +53,10 @@ QUESTIONS = [
     ("shop", "tokenize", {"texts": ["Generously getUserNames, the café's universities"]}),
     ("shop@2", "search?q=money+bank&k=2", None),
     ("small@3", "search?q=running+rivr&k=2", None),
+    ("tagger", "predict", {"texts": ["t1w1 t1w2 rivers", "the money"], "k": 2, "explain": True}),
+    ("tagger", "predict", {"texts": ["t1w1 t1w2"], "precision": 0.9}),
+    ("tagger", "features?k=2", None),
+    ("small@5", "predict", {"texts": ["t1w1 t1w2 rivers"]}),
     ("basket", "recommend", {"histories": [["Shelf 1/001", "Shelf 1/0013"], []], "k": 3, "explain": True}),
     ("basket", "neighbors?word=cafe+lamp+d4&k=2", None),
     ("small@4", "recommend", {"histories": [["Shelf 1/001"]], "k": 2, "where": {"price": {"gt": 11}}}),
@@ -100,6 +104,8 @@ def fill(client):
         shop_rows(80), "basket", "recommender", items_dataset=shop_items(), pair_weight=0.3, **SHOP_COLUMNS, **small
     )
     client.compress("basket", "small")
+    client.train([(line, topic_of(line)) for line in lines], "tagger", "classifier", init_from="table", **small)
+    client.compress("tagger", "small")
     return corpus
 
 

@@ -15,6 +15,7 @@ from nearword.errors import BadInput, quoted
 from nearword.models.classification import Predictor, labels_of
 from nearword.models.inference.classifier import text_fingerprints
 from nearword.models.label_choice import LabelChoice
+from nearword.models.manifest import Validation
 from nearword.models.slicing import slices_of
 from nearword.text.hashing import find_hashes
 from workers.evaluation.task import Task
@@ -70,7 +71,7 @@ def _answers(task: Task, examples: list[Example]) -> tuple[Answers, Flags]:
 
 
 def score(task: Task) -> dict[str, Any]:
-    """Score a classifier on the texts that it was not trained on. With none, `score` is null, and the rest is of all.
+    """Score a classifier on the texts that it was not trained on.
 
     `score` is how often the first label is right: accuracy, or P@1. No answer counts as wrong.
     """
@@ -85,32 +86,38 @@ def score(task: Task) -> dict[str, Any]:
     answers = every_answer if is_trained.all() else every_answer.where(~is_trained)
     figures = answers.figures(names[0])  # labels are commonest first
     answered = answers.is_answered()
+    lead = _lead(figures, is_trained, model.manifest.validation)
     return {
-        **figures.model_dump(mode="json"),
-        **({"score": None, "score_interval": None} if is_trained.all() else {}),
+        **lead,
         "score_on_all_texts": float(every_answer.is_right().mean()),
         "coverage": float(answered.mean()),
-        "precision_at_1" if model.head_config.multi_label else "accuracy": figures.score,
+        "precision_at_1" if model.head_config.multi_label else "accuracy": lead["score"],
         "calibration_error": calibration_error(answers.confidences[answered], answers.first_is_right()[answered]),
         "texts": len(examples),
         "also_in_training": int(is_trained.sum()) if len(model.heads["trained_texts"]) else None,
-        **({"notes": [_note_on_training_texts(is_trained)]} if is_trained.any() else {}),
+        **figures.model_dump(include={"majority_baseline", "macro_f1", "labels"}),
         "unknown_labels": sorted({label for _, labels in examples for label in labels} - set(names))[:100],
         "confusion": answers.confusion_matrix(figures),
         "thresholds": _thresholds(answers),
     }
 
 
-def _note_on_training_texts(is_trained: Flags) -> str:
-    if is_trained.all():
-        return (
-            "The model was trained on every one of these texts, so there is no score, and the other figures "
-            "flatter it. Evaluate it on new texts."
+def _lead(figures: Validation, is_trained: Flags, held_out: Validation | None) -> dict[str, Any]:
+    """Give the score, which training texts must not flatter, and say what it is of."""
+    if not is_trained.any():
+        return {"score": figures.score, "score_interval": list(figures.score_interval)}
+    if not is_trained.all():
+        note = (
+            f"The model was trained on {is_trained.sum():,} of these {len(is_trained):,} texts. "
+            f"The figures are those of the other {(~is_trained).sum():,}."
         )
-    return (
-        f"The model was trained on {is_trained.sum():,} of these {len(is_trained):,} texts. "
-        f"The figures are those of the other {(~is_trained).sum():,}."
-    )
+        return {"score": figures.score, "score_interval": list(figures.score_interval), "notes": [note]}
+    problem = "The model was trained on every one of these texts, which flatter it. Evaluate it on new ones."
+    if not held_out:
+        return {"score": None, "score_interval": None, "notes": [problem]}
+    lower = min(held_out, figures, key=lambda own: own.score)
+    note = f"{problem} Only `score` is not flattered: it is at most that of texts which its training held out."
+    return {"score": lower.score, "score_interval": list(lower.score_interval), "notes": [note]}
 
 
 def _thresholds(answers: Answers) -> list[dict[str, Any]]:

@@ -3,6 +3,8 @@ import re
 import httpx
 import pytest
 
+from nearword import Client
+from tests.samples import topic_lines, topic_of
 from tests.servers import Server, command, wait_until
 
 PUBLIC = {"/healthz", "/readyz"}
@@ -90,3 +92,18 @@ def test_no_key_means_no_listening_beyond_loopback(tmp_path):
 )
 def test_without_keys_a_web_page_cannot_drive_it(server, headers, allowed):
     assert httpx.get(f"{server.url}/v1/jobs", headers=headers).status_code == (200 if allowed else 403)
+
+
+def test_only_a_key_that_may_download_a_dataset_sees_its_suspects(locked):
+    rows = [*((line, topic_of(line)) for line in topic_lines(60, 4, topics=2, words=4)), ("t0w0 t0w1 private", "t1")]
+    keys = (
+        command("keys", "create", "judge", *own, data_dir=locked.data_dir).stdout.strip()
+        for own in ([], ["--read-only"])
+    )
+    with Client(locked.url, next(keys)) as writer, Client(locked.url, next(keys)) as reader:
+        with locked.worker("judge"):
+            model = writer.train(rows, "judged", "classifier", epochs=1, dim=8)
+            job = writer.wait(writer.submit(type="evaluate", model=model, task="label_errors", dataset=rows))
+        assert job.result["suspects"][0]["text"] == "t0w0 t0w1 private"
+        assert reader.job(job).result["suspect_count"] == model.info().evaluations[0]["suspect_count"] == 1
+        assert "private" not in repr([reader.job(job), reader.wait(job), reader.jobs(), reader.models(), model.info()])

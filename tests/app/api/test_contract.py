@@ -106,7 +106,9 @@ QUESTIONS = {
     "post /recommend": {"histories": [["t0w2", "§"], []], "explain": True},
     "get /items": {"title": "mug"},
     "get /compare": {"other": "m@2"},
-    **{f"post /{route}": TEXTS for route in ("tokenize", "embed", "predict", "score")},
+    **{f"post /{route}": TEXTS for route in ("tokenize", "embed", "score")},
+    "post /predict": TEXTS | {"explain": True, "precision": 0.5},
+    "get /features": {"k": 2},
 }
 
 

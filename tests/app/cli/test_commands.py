@@ -1,5 +1,7 @@
 """The command line, on a real server."""
 
+import csv
+import io
 import json
 import subprocess
 import sys
@@ -75,3 +77,25 @@ def test_a_model_is_compressed_exported_and_imported(server, client, tmp_path, m
     assert run("export", "shipped@2") == "Saved shipped-2.nearword.\n"
     assert "the classifier model shipped@2" in run("import", "shipped-2.nearword", "--model", "landed")
     assert run("predict", "landed", "t1w1 t1w2") == run("predict", "shipped@2", "t1w1 t1w2")
+
+
+def test_a_classifier_is_scored_explained_checked_and_applied_to_a_pipe(server, client, tmp_path):
+    def run(*arguments, **options):
+        done = command(*arguments, url=server.url, **options)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    lines = topic_lines(200, 4, topics=2, words=8)
+    (path := tmp_path / "a.csv").write_bytes(
+        as_file(["text,label", *(f"{own},{topic_of(own)}" for own in lines), "t0w0 t0w1,t1"])
+    )
+    printed = run("train", path, "--model", "routed", "--type", "classifier", "--dim", 8)
+    validation = client.model("routed").info().validation
+    assert f"held-out texts: {validation['score']:.3f}" in printed and len(validation["labels"]) == 2
+    assert f"\nt1\t{next(own['precision'] for own in validation['labels'] if own['label'] == 't1'):.3f}\t" in printed
+    assert "\n201\tt1\tt0\tt0w0 t0w1\n" in run("evaluate", "routed", path, "--task", "label_errors")
+    assert "for: t1w1 (+" in run("predict", "routed", "t1w1", "--explain")
+    piped = 'id,title\n7,"t1w1, t1w2\nt1w3"\n8,t0w1 t0w2 t0w3\n'
+    assert [line.split()[0] for line in run("predict", "routed", input=piped).splitlines()] == ["t1", "t0"]
+    rows = csv.DictReader(io.StringIO(run("apply", "routed", "-", "-", input=piped)))
+    assert [(row["id"], row["predicted_label"]) for row in rows] == [("7", "t1"), ("8", "t0")]

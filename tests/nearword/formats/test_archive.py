@@ -17,7 +17,7 @@ from tests.samples import as_file, topic_lines, topic_of, translated
 from tests.stored.make import fill
 
 REFS = ["words@1", "words@2", "counts", "scorer", "sorter", "pair", "aligned", "items", "indexed", "small@1", "small@2"]
-REFS += ["both", "reduced", "table", "shop@1", "shop@2", "small@3", "basket", "small@4"]
+REFS += ["both", "reduced", "table", "shop@1", "shop@2", "small@3", "basket", "small@4", "tagger", "small@5"]
 
 
 @pytest.fixture(scope="module")

@@ -47,7 +47,7 @@ def members(tmp_path_factory):
     table = trainer.run(type="import", dataset=as_tar(save_small_table(tmp_path_factory.mktemp("table"))))
     models = [
         trainer.run(type="cbow", dataset=as_file(lines), subwords=True, loss="hierarchical", **small),
-        trainer.run(type="classifier", dataset=labelled(lines), **small),
+        trainer.run(type="classifier", dataset=labelled(lines), init_from=table, **small),
         trainer.run(type="cw", dataset=as_file(lines), hidden=3, **small),
         trainer.run(type="bilingual", datasets={"a": as_file(lines), "b": as_file(map(translated, lines))}, **small),
         indexed,

@@ -19,8 +19,12 @@ def test_a_classifier_picks_its_epochs_and_its_report_agrees_with_scikit_learn(t
     model = trainer.run(type="classifier", dataset=as_file(rows[:1000]))
     assert trainer.result["validation"]["texts"] > 50 and not model.head_config.multi_label
     report = trainer.run(type="evaluate", model=model, task="classification", dataset=as_file(rows[990:]))
-    truth = noisy[990:]
-    given = [model.head_config.labels[label] for label in Predictor(model).predict(lines[990:], 1).labels[:, 0]]
+    new = [row for row in range(990, 1500) if lines[row] not in lines[:1000]]
+    truth = [noisy[row] for row in new]
+    firsts = np.array(model.head_config.labels)[Predictor(model).predict(lines, 1).labels[:, 0]]
+    given = firsts[new]
+    assert report["score_on_all_texts"] == metrics.accuracy_score(noisy[990:], firsts[990:]) != report["score"]
+    assert report["texts"] == 510 and f"other {len(new)}" in report["notes"][0]
     assert report["accuracy"] == report["score"] == metrics.accuracy_score(truth, given) > 0.7
     assert report["macro_f1"] == pytest.approx(metrics.f1_score(truth, given, average="macro"))
     names = report["confusion"]["labels"]
@@ -102,7 +106,7 @@ def test_a_bilingual_model_translates_and_classifies_in_the_other_language(train
             type="classifier", dataset=labelled(lines), init_from=model, language="en", epochs=5, **spec
         )
         text = translated("t1w1 t1w2 t1w3") + " t1w1" if language == "xx" else "t1w1 t1w2"
-        assert other.head_config.labels[Predictor(other).predict([text], 1, language).labels[0, 0]] == "t1"
+        assert other.head_config.labels[Predictor(other, language).predict([text], 1).labels[0, 0]] == "t1"
 
 
 def test_a_bilingual_model_reads_one_table_and_drops_half_empty_pairs(trainer, source):
@@ -137,7 +141,8 @@ def test_a_validation_dataset_picks_the_epochs_and_is_never_trained_on(trainer):
     held_out = [*topic_lines(90, 4, seed=1), *["zebra"] * 10]
     model = trainer.run(type="classifier", dataset=labelled(lines), validation_dataset=labelled(held_out), dim=8)
     validation = trainer.result["validation"]
-    assert validation["texts"] == 100 and validation["score"] > 0.95 and len(validation["history"]) < 100
+    assert validation["texts"] == 100 and validation["score"] == 0.9  # no model could know the zebras' label
+    assert len(validation["history"]) < 100
     assert trainer.result["read"]["rows"] == 600 and len(model.heads["trained_texts"]) == len(set(lines))
     assert model.space().row("zebra") < 0 and "zebra" not in model.head_config.labels
     wrong = as_file(f"__label__t{(int(line[1]) + 1) % 8} {line}" for line in held_out[:90])

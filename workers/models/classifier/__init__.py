@@ -11,11 +11,12 @@ from nearword.models.piece_table import PieceTable
 from nearword.text.pipeline import Pipeline
 from workers.machine import require_memory
 from workers.models.classifier import held_out
+from workers.models.classifier.calibration import HeldOut
 from workers.models.classifier.corpus import LabelledCorpus, load_labelled
 from workers.models.classifier.packaging import as_draft
 from workers.models.classifier.pretrained import text_vectors
 from workers.models.classifier.runs import ClassifierConfig, ClassifierData, train_on
-from workers.models.classifier.trust import Trust, measure_trust
+from workers.models.classifier.trust import Trust, figures, measure_trust
 from workers.models.parents import how_to_shrink, pretrained_table, resolve_dim
 from workers.training.callbacks import Callbacks
 from workers.training.corpus.languages import guess_language
@@ -89,9 +90,12 @@ def fit(config: ClassifierConfig, data: ClassifierData, callbacks: Callbacks) ->
         folds = _enough_folds(corpus, config.seed)
         measure(held_out.cross_validate(folds, corpus.training, config, data, callbacks, "calibrating", (0.3, 0.7)))
     run = train_on(corpus.training, config, data, callbacks, "training", (0.7, 0.95))
+    of_validation = [held_out.Fold.of(run, unseen, config, data)] if unseen.any() else []
     if not uses_folds:
-        measure([held_out.Fold.of(run, unseen, config, data)])
+        measure(of_validation)
     trust = Trust.model_validate(callbacks.result.pop("trust"))
+    if uses_folds and of_validation:  # too few to calibrate on, but the texts that the user wants it scored on
+        trust.validation = figures(HeldOut.of(of_validation, trust.pretrained_share), trust.head_config, corpus)
     _report(trust, data, callbacks)
     return as_draft(run, trust, config, data, callbacks)
 

@@ -51,6 +51,7 @@ class LabelledCorpus:
     fingerprints: Array
     families: Array  # the same for a text and, mostly, for its near copies
     labels: list[str]
+    validation_labels: list[list[str]]  # by name, since `dataset` may lack some
     lexicon: Lexicon
     ngrams: Array  # their hashes, ascending; their rows follow the words'
     pipeline: Pipeline
@@ -69,6 +70,9 @@ class LabelledCorpus:
         return self.data.take(np.flatnonzero(chosen))
 
     def label_names(self, rows: Ints) -> list[list[str]]:
+        """Give the labels of some examples, which are all from one of the two files."""
+        if len(rows) and rows[0] >= len(self.row_numbers):
+            return [self.validation_labels[row] for row in (rows - len(self.row_numbers)).tolist()]
         labels = self.data.labels.take(rows)
         names = [self.labels[label] for label in labels.rows.tolist()]
         return [names[start:stop] for start, stop in pairwise(labels.offsets.tolist())]
@@ -132,6 +136,7 @@ def load_labelled(
         fingerprints=fingerprints,
         families=_families(words, tokens, fingerprints),
         labels=names,
+        validation_labels=labels[report.rows :],
         lexicon=lexicon,
         ngrams=ngrams,
         pipeline=pipeline,

@@ -21,7 +21,7 @@ _MANY_TEXTS = 50_000
 _EPOCH_SHARE = 1 / 3  # a short run has not yet learned the wrong labels by heart
 _LEAST_EPOCHS = 4
 _DISTRUSTED_BELOW = 0.1  # of chance
-_RARE_LABEL_FLOOR = 0.05
+_WELL_LEARNED = 0.3  # the mean probability of a label on its own texts
 _LEAST_PROBABILITY = 1e-30
 
 
@@ -99,7 +99,7 @@ def _doubts(judged: Round, labels: Bags, multi_label: bool) -> Doubts:
     """Rank texts by how unlikely their weakest label is, or by how likely a label is that they lack."""
     # A label that is hard to learn is unlikely on all its texts, and that says nothing about any one of them.
     usual = np.bincount(labels.rows, judged.of_labels) / np.bincount(labels.rows).clip(1)
-    plausibilities = judged.of_labels / (usual[labels.rows] + _RARE_LABEL_FLOOR)
+    plausibilities = judged.of_labels / np.minimum(usual, _WELL_LEARNED)[labels.rows]
     has_labels = labels.lengths > 0
     weakest = np.lexsort([plausibilities, labels.owners()]).take(labels.offsets[:-1], mode="clip")
     is_outranked = has_labels & (judged.of_labels[weakest] < np.minimum(judged.of_suggested, APPLIES))

@@ -7,6 +7,7 @@ from nearword.models.classification import Predicted
 from nearword.models.label_choice import MOST_APPLYING
 from nearword.models.manifest import HeadConfig, PrecisionStep, Stored, Validation
 from workers.models.classifier.calibration import HeldOut, fit_calibration, fit_pretrained_share
+from workers.models.classifier.corpus import LabelledCorpus
 from workers.models.classifier.familiarity import fit_scale, fit_table
 from workers.models.classifier.held_out import Fold
 from workers.models.classifier.runs import ClassifierConfig, ClassifierData
@@ -36,8 +37,12 @@ def measure_trust(folds: list[Fold], config: ClassifierConfig, data: ClassifierD
     predicted = held_out.predicted(head_config.calibration, corpus.multi_label)
     head_config.precisions = precision_steps(predicted, held_out.is_right, MOST_APPLYING if corpus.multi_label else 1)
     head_config.familiarity = fit_scale(np.concatenate([_fits(fold, data) for fold in folds]))
-    answers = Answers.of(predicted, head_config, corpus.label_names(held_out.rows))
-    return Trust(head_config=head_config, pretrained_share=share, validation=answers.figures(corpus.labels[0]))
+    return Trust(head_config=head_config, pretrained_share=share, validation=figures(held_out, head_config, corpus))
+
+
+def figures(held_out: HeldOut, config: HeadConfig, corpus: LabelledCorpus) -> Validation:
+    predicted = held_out.predicted(config.calibration, config.multi_label)
+    return Answers.of(predicted, config, corpus.label_names(held_out.rows)).figures(corpus.labels[0])
 
 
 def _fits(fold: Fold, data: ClassifierData) -> Array:

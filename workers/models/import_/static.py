@@ -32,7 +32,7 @@ def static_space(model: StaticModel, name: str, callbacks: Callbacks) -> SpaceDr
     if model.pooling.max_pieces:
         callbacks.note(
             f"As its makers do, it embeds only the first {model.pooling.max_pieces:,} pieces of a text. "
-            "A search model that starts from it reads the whole."
+            "A search model or a classifier that starts from it reads the whole."
         )
     return space
 
