@@ -44,7 +44,7 @@ def _model2vec(location, training, test):
 
 def _regression(transformer, training, test):
     texts, labels = _columns(training)
-    seconds, model = timed(lambda: LogisticRegression(C=10, max_iter=1000).fit(transformer.embed(texts), labels))
+    seconds, model = timed(lambda: LogisticRegression(alpha=0.1, max_iter=1000).fit(transformer.embed(texts), labels))
     texts, labels = _columns(test)
     return f"{model.score(transformer.embed(texts), labels):.3f}, {seconds:.0f} s"
 

@@ -12,7 +12,7 @@ from tokenizers import Tokenizer
 import nearword
 from benchmarks.harness import median_seconds, timed
 from benchmarks.retrieval_sets import Collection, load_collections
-from benchmarks.transformer import Transformer
+from benchmarks.transformer import TRANSFORMER, Transformer
 from nearword.arrays import top_columns
 from tests.pretrained import save_wordllama
 

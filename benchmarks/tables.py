@@ -2,6 +2,7 @@
 
 import csv
 import random
+import warnings
 
 import fasttext
 
@@ -32,9 +33,9 @@ def _loop(model, source, target):
             writer.writerow([*row, label.removeprefix("__label__"), f"{probability:.4f}"])
 
 
-def _ours(server, model, table, target, **settings):
-    with peak_memory(server.runners()[0].pid) as memory:
-        seconds, _ = timed(model.apply, table, target, **settings)
+def _ours(server, model, table, target):
+    with peak_memory(server.runners()[0].pid) as memory, warnings.catch_warnings(action="ignore"):
+        seconds, _ = timed(model.apply, table, target)
     return seconds, max(memory)
 
 

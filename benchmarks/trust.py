@@ -1,6 +1,5 @@
 """Whether probabilities come true, and whether subwords cost a small corpus anything. Means are over 5 seeds."""
 
-
 import numpy as np
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.feature_extraction.text import TfidfVectorizer

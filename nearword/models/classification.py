@@ -69,6 +69,9 @@ class Predictor:
         self.model = model
         self.labels = labels_of(model)
         self.space = space_of(model, language)
+        self.word_vectors = self.space.vectors
+        self.ngram_vectors = model.heads["ngram_vectors"]
+        self.label_weights = model.heads["label_weights"][:]
 
     def token_bags(self, texts: list[str]) -> tuple[list[str], Bags]:
         return token_bags(self.space, texts)
@@ -97,15 +100,15 @@ class Predictor:
         ngrams = self.distinct(texts.ngrams)
         of_words = importance[words.rows]
         of_ngrams = importance[len(self.space.vocabulary) :][ngrams.rows]
-        pooled = self.sum(words, self.space.vectors, of_words)
-        pooled += self.sum(ngrams, self.model.heads["ngram_vectors"], of_ngrams)
+        pooled = self.sum(words, self.word_vectors, of_words)
+        pooled += self.sum(ngrams, self.ngram_vectors, of_ngrams)
         pooled /= pooling_lengths((words, of_words), (ngrams, of_ngrams))[:, None]
         if texts.pretrained is None:
             return pooled
         return np.hstack([pooled, unit_rows(self.sum(texts.tokens, texts.pretrained))])
 
     def scores(self, pooled: Floats) -> Floats:
-        return label_scores(pooled, self.model.heads["label_weights"], self.model.heads["label_bias"])
+        return label_scores(pooled, self.label_weights, self.model.heads["label_bias"])
 
     def rank(self, texts: ReadTexts, k: int) -> Predicted:
         """Find each text's k likeliest labels, and their probabilities."""

@@ -38,13 +38,13 @@ def shared(tmp_path_factory):
 @pytest.fixture(scope="module")
 def models(shared, tmp_path_factory):
     table = shared.run(type="import", dataset=as_tar(save_small_table(tmp_path_factory.mktemp("table"))))
-    phrases = shared.run(type="cbow", dataset=as_file([*LINES, *["the end"] * 30]), phrases=True, dim=6, epochs=1)
+    phrases = shared.run(type="cbow", dataset=as_file([*LINES, *["the end"] * 30]), phrases=True, dim=4, epochs=1)
     small = {"type": "classifier", "epochs": 8}
     pairs = zip(LINES, LINES[::-1], strict=True)
     several = as_file(f"__label__{topic_of(a)} __label__{topic_of(b)} {a} {b}" for a, b in pairs)
     found = {
         "plain": shared.run(dataset=labelled(LINES), dim=10, **small),
-        "several": shared.run(dataset=several, dim=10, init_from=table, **small),
+        "several": shared.run(dataset=several, dim=6, init_from=table, **small),
         "phrases": shared.run(dataset=labelled(LINES), init_from=phrases, word_ngrams=1, **small),
         "table": table,
     }

@@ -14,10 +14,11 @@ from workers.training.corpus.encoder import Encoder
 from workers.training.corpus.interning import LINE_BREAK, Pieces
 from workers.training.kernels.compiler import kernel
 from workers.training.kernels.rows import prefetch_row, row_address
+from workers.training.kernels.simd import prefetch
 
 _MOST_WORDS = 300_000  # that a thread remembers
 _MOST_WORD_BYTES = 16 << 20
-_LOOKAHEAD = 8
+_LOOKAHEAD = 12
 
 
 class CompiledPredictor(Predictor):
@@ -27,7 +28,14 @@ class CompiledPredictor(Predictor):
         super().__init__(model, language)
         self._of_thread = threading.local()
         self._directories: dict[int, tuple[Ints, int]] = {}  # by the id of one of the model's arrays
-        self._decoded: dict[int, Floats] = {}
+        self.word_vectors = self.word_vectors[:]  # which decodes quantised ones
+        self.ngram_vectors = self.ngram_vectors[:]
+        dim = model.manifest.dim
+        if 2 * len(self.labels) <= dim:  # then a feature's scores are much shorter than its vector
+            of_trained, of_pretrained = np.hsplit(self.label_weights, [dim])
+            self.word_vectors = self.word_vectors @ of_trained.T
+            self.ngram_vectors = self.ngram_vectors @ of_trained.T
+            self.label_weights = np.hstack([np.eye(len(self.labels), dtype=np.float32), of_pretrained])
 
     def token_bags(self, texts: list[str]) -> tuple[list[str], Bags]:
         pipeline = self.space.pipeline
@@ -57,10 +65,7 @@ class CompiledPredictor(Predictor):
         return Bags(kept.rows[: kept.offsets[-1]], kept.offsets)
 
     def sum(self, bags: Bags, matrix: VectorStore, weights: Array | None = None) -> Floats:
-        if not isinstance(matrix, np.ndarray):
-            if id(matrix) not in self._decoded:
-                self._decoded[id(matrix)] = matrix[:]
-            matrix = self._decoded[id(matrix)]
+        assert isinstance(matrix, np.ndarray)
         sums = np.zeros((bags.size, matrix.shape[1]), np.float32)
         _add_rows(matrix, bags, np.ones(len(bags.rows), np.float32) if weights is None else weights, sums)
         return sums
@@ -76,13 +81,15 @@ def _directory(ascending: Array) -> tuple[Ints, int]:
 
 @kernel
 def _find(ascending: Array, starts: Ints, shift: int, wanted: Array, places: Ints) -> None:
+    for at in range(len(wanted)):  # a loop of its own, where the cache misses overlap
+        places[at] = starts[np.uint64(wanted[at]) >> np.uint64(shift)]
+    last = len(ascending) - 1
     for at in range(len(wanted)):
-        leading = np.int64(np.uint64(wanted[at]) >> np.uint64(shift))
-        places[at] = -1
-        for place in range(starts[leading], starts[leading + 1]):
-            if ascending[place] == wanted[at]:
-                places[at] = place
-                break
+        prefetch(np.int64(ascending.ctypes.data) + ascending.itemsize * places[min(at + _LOOKAHEAD, len(wanted) - 1)])
+        place = places[at]
+        while place < last and ascending[np.uint64(place)] < wanted[at]:
+            place += 1
+        places[at] = place if place <= last and ascending[np.uint64(place)] == wanted[at] else -1
 
 
 @kernel
