@@ -11,7 +11,6 @@ import pandas as pd
 import pytest
 
 from app.settings import Settings
-from tests.pretrained import save_small_table
 from tests.samples import as_file, shop_rows, topic_lines, topic_of, translated
 from tests.servers import environment
 
@@ -52,7 +51,6 @@ def test_every_example_on_every_page(run, server, tmp_path):
     tickets = ([number, f"my card {line}", topic_of(line)] for number, line in enumerate(topic_lines(200, 3, 2)))
     for name in ("tickets.csv", "new.csv"):
         pd.DataFrame(islice(tickets, 150), columns=["id", "text", "label"]).to_csv(tmp_path / name, index=False)
-    save_small_table(tmp_path / "static-model")
     examples = [
         found for page in PAGES for found in re.findall(r"```(python|sh)\n(.*?)```", page.read_text(), re.DOTALL)
     ]
