@@ -75,7 +75,7 @@ def evaluate(client: Client, data: str, **options: Any) -> Printed:
 def apply(client: Client, model: str, data: str, path: str = ".", **options: Any) -> Printed:
     if "no_wait" in options and path != ".":
         raise InvalidRequest("With --no-wait, leave out the path. Later, give the job's output to nearword download.")
-    target = table_target(path, model)
+    target = table_target(path, model, None if data == STANDARD_STREAM else data)
     with path_or_piped(data) as table_path:
         job, text = _run(client, type="apply", model=model, dataset=table_path, **options)
     if "no_wait" in options:
@@ -86,11 +86,12 @@ def apply(client: Client, model: str, data: str, path: str = ".", **options: Any
             file.seek(len(BOM_UTF8))  # it is for spreadsheets, and other programs would take it for part of a name
             shutil.copyfileobj(file, sys.stdout.buffer)
         print(text, file=sys.stderr)
-        text = ""
+        printed: Printed = None, ""  # nothing may follow the table
     else:
-        text = f"Saved {client.download(output, target)}.\n{text}"
+        saved = client.download(output, target)
+        printed = {"path": str(saved), **job.result}, f"Saved {saved}.\n{text}"
     client.delete_dataset(output)
-    return {"path": str(target), **job.result}, text
+    return printed
 
 
 @client_command

@@ -48,7 +48,7 @@ def client_command(function: Callable[..., tuple[Any, str]]) -> Callable[..., No
     def run(url: str | None = None, json: bool = False, **options: Any) -> None:
         with Client(url, retries=2) as client, warnings.catch_warnings(record=True) as warned:
             data, text = function(client, **options)
-        if json or text:
+        if text or (json and data is not None):
             print(as_json(data) if json else text)
         for warning in warned:
             print(shown(warning.message), file=sys.stderr)

@@ -103,7 +103,7 @@ def _classifier(result: JobResult) -> Iterator[str]:
 
 
 def _table(result: JobResult) -> Iterator[str]:
-    yield from _reading(result)
+    yield from (line for line in _reading(result) if line not in result.get("notes", []))
     columns = f", in {', '.join(map(repr, result['columns']))}" if "columns" in result else ""
     yield f"Wrote {result['rows']:,} rows with {result['added']}{columns}."
     if result.get("rows_left_empty"):

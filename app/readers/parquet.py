@@ -5,16 +5,16 @@ from itertools import chain
 from typing import Any
 
 from app.readers.containers import File, check_size, size_limit
-from app.readers.records import Columns, Layout
+from app.readers.records import Columns, Layout, Record
 from app.readers.table import SAMPLE_CHARACTERS, SAMPLE_LINES, NumberedRow, Table
 from nearword.errors import BadInput, NearwordError, quoted
 
 
 def parquet_table(file: File) -> Table:
     reader = _batches(file)
-    sample = next(reader)
+    sample, nested_keys = next(reader)
     records = [dict(zip(sample, values, strict=True)) for values in zip(*sample.values(), strict=True)]
-    layout = Layout(records)
+    layout = Layout([*records, nested_keys])  # a struct may be null in all the first rows
 
     def select(positions: Sequence[int]) -> Iterator[NumberedRow]:
         if not records:
@@ -26,8 +26,8 @@ def parquet_table(file: File) -> Table:
     return Table(file.name, layout.columns, list(map(layout.row, records)), select, layout.objects)
 
 
-def _batches(file: File) -> Generator[Columns, Any]:
-    """Yield the first rows whole, then all of them in the columns that were sent."""
+def _batches(file: File) -> Generator[Any, Any]:
+    """Yield the first rows whole with the keys of all structs, then all of them in the columns that were sent."""
     import pyarrow  # slow to import, and only this format needs it
     import pyarrow.parquet
 
@@ -38,7 +38,7 @@ def _batches(file: File) -> Generator[Columns, Any]:
             file.source.check_row(row_bytes, file.name, "Split its rows.")
             at_once = max(1, SAMPLE_CHARACTERS // row_bytes)
             sample = next(parquet.iter_batches(min(at_once, SAMPLE_LINES)), None)
-            chosen = yield _columns(sample) if sample else {}
+            chosen = yield (_columns(sample), _keys_of(sample.schema)) if sample else ({}, {})
             size = 0
             limit = size_limit(file.source)
             for batch in parquet.iter_batches(min(at_once, 1024), columns=list(dict.fromkeys(chosen))):
@@ -51,6 +51,17 @@ def _batches(file: File) -> Generator[Columns, Any]:
         raise BadInput(
             f"{quoted(file.name)} cannot be read as Parquet ({error}). Export it again.", "damaged_file"
         ) from error
+
+
+def _keys_of(fields: Any) -> Record:
+    """Make a record that has every key of some Arrow fields, and no values."""
+    import pyarrow
+
+    record: Record = {}
+    for field in fields:
+        kind = getattr(field.type, "value_type", field.type)  # of a list's items
+        record[field.name] = _keys_of(kind) if pyarrow.types.is_struct(kind) else None
+    return record
 
 
 def _bytes_per_row(metadata: Any) -> int:

@@ -1,23 +1,24 @@
 """A table of any size with a text in each row, read a part at a time with all its columns."""
 
-import re
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import chain, islice
 from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
 
+from app.readers.decoding import BLOCK_BYTES
+from app.readers.delimited import find_delimiter, sample_rows
 from app.readers.documents import TEXT_NAMES, text_positions
+from app.readers.headers import rough_words, usual_width
 from app.readers.recognition import readable_files, refuse_vectors
 from app.readers.record_tables import ID_NAMES, distinct_names, is_id_name, plain_rows
 from app.readers.source import Report, Source
-from app.readers.table import SAMPLE_LINES, NumberedRow, Table, column_key
-from app.readers.tables import read_table_parts
+from app.readers.table import SAMPLE_LINES, NumberedRow, Table, column_key, first_few, is_number
+from app.readers.tables import RECORD_FORMATS, read_table_parts
 from nearword.errors import BadInput, TooLarge, quoted
-from nearword.limits import FIELDS
+from nearword.limits import FIELDS, TEXT_CHARACTERS
 
-_NAME = re.compile(r"([^\W\d][\w.#-]*( [\w.#-]+){0,2})?")
-_MOST_HEADER_CHARACTERS = 100_000
 _STEP_ROWS = 100  # between looks at a part's size
 _MOST_CHARACTERS = 1 << 21
 _CHARACTERS_PER_CELL = 10
@@ -71,7 +72,7 @@ class TextTable:
         for table in self._tables(self._report):
             names = distinct_names(table.columns)
             for rows in _runs(table.select(range(len(names))), most_rows):
-                if len(names) > 1:
+                if len(names) > 1 and self._report.format not in RECORD_FORMATS:  # which have no blank lines
                     filled = list(filter(any, rows))
                     self._report.drop("empty rows", len(rows) - len(filled))
                     rows = filled
@@ -82,27 +83,40 @@ class TextTable:
     def _part(self, own: dict[str, Sequence[str]], rows: int) -> Part:
         cells = [own.get(name) or [""] * rows for name in self.columns]
         texts = [cells[at] for at in self._text_positions]
-        return Part(cells, texts[0] if len(texts) == 1 else list(map(" ".join, zip(*texts, strict=True))))
+        joined = texts[0] if len(texts) == 1 else list(map(" ".join, zip(*texts, strict=True)))
+        if len(longest := max(joined, key=len)) > TEXT_CHARACTERS:
+            raise TooLarge(
+                f"{quoted(self._source.name)}, row {self._report.rows - rows + joined.index(longest) + 1:,}: "
+                f"the text has more than {TEXT_CHARACTERS:,} characters. Shorten it, or divide it among rows."
+            )
+        return Part(cells, joined)
 
 
 def starts_with_header(path: Path) -> bool:
-    """Tell whether a file's first line names columns. With commas alone, it might as well be a sentence."""
+    """Tell whether a file is a table under a row of names. Lines of plain text have commas too, but not evenly."""
     with path.open(encoding="utf-8-sig", errors="replace") as file:
-        line = file.readline(_MOST_HEADER_CHARACTERS).strip()
-    names = [name.strip(' "') for name in re.split("[,;\t]", line)]
-    if len(names) == 1:
-        return column_key(names[0]) in TEXT_NAMES
-    has_known_name = any(column_key(name) in TEXT_NAMES or is_id_name(name) for name in names)
-    return all(map(_NAME.fullmatch, names)) and (has_known_name or " " not in line)
+        sample = first_few((line.rstrip("\n") for line in iter(partial(file.readline, BLOCK_BYTES), "")), len)
+    delimiter = find_delimiter(sample, TEXT_NAMES)
+    header, *rows = sample_rows(sample, delimiter or ",") or [[]]
+    if not delimiter:
+        key = column_key(sample[0].strip('"')) if sample else ""
+        return key == "text" or (key in TEXT_NAMES and any(line.startswith('"') for line in sample))
+    are_names = len(header) > 1 and header[-1] and all(rough_words(name) < 5 and not is_number(name) for name in header)
+    is_known = any(column_key(name) in TEXT_NAMES or is_id_name(name) for name in header)
+    is_even = rows and all(len(row) == len(header) for row in rows) and f"{delimiter} " not in sample[0]
+    return bool(are_names and (is_even or (is_known and usual_width(rows or [header]) == len(header))))
 
 
 def _runs(numbered: Iterator[NumberedRow], most_rows: int) -> Iterator[list[list[str]]]:
-    """Group rows into runs of bounded size."""
+    """Group rows into runs of bounded size. Short rows are measured many at a time."""
     run: list[list[str]] = []
     size = 0
-    while step := list(map(itemgetter(1), islice(numbered, _STEP_ROWS))):
+    at_once = 1
+    while step := list(map(itemgetter(1), islice(numbered, at_once))):
         run += step
-        size += sum(map(len, chain.from_iterable(step))) + _CHARACTERS_PER_CELL * len(step) * len(step[0])
+        own_size = sum(map(len, chain.from_iterable(step))) + _CHARACTERS_PER_CELL * len(step) * (1 + len(step[0]))
+        size += own_size
+        at_once = min(_STEP_ROWS, 2 * at_once, 1 + len(step) * _MOST_CHARACTERS // (16 * own_size))
         if size > _MOST_CHARACTERS or len(run) >= most_rows:
             yield run
             run = []

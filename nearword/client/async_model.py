@@ -309,7 +309,7 @@ class AsyncModel:
 
         A job does the work. Its result is saved as CSV, and the file's path is returned.
         """
-        target = export_files.table_target(path, self.ref)
+        target = export_files.table_target(path, self.ref, data)
         async with self._backend.apply({"dataset": data, **settings}) as download:
             saved = await export_files.save(download, target)
         if download.note:

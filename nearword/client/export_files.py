@@ -31,11 +31,13 @@ def _plain_suffix(path: Path) -> str:
     return (Path(path.stem) if path.suffix.lower() in _COMPRESSORS else path).suffix.lower()
 
 
-def table_target(path: str | os.PathLike[str], ref: str) -> Path:
-    """Check where a model's table is to go, so that a wrong path need not wait for the job."""
+def table_target(path: str | os.PathLike[str], ref: str, data: object) -> Path:
+    """Check where the table that a model makes of `data` is to go, so that a wrong path need not wait for the job."""
     target = Path(path).expanduser()
     if target.is_dir():
-        return target / f"{ref.replace('@', '-')}.csv"
+        target /= f"{ref.replace('@', '-')}-applied.csv"  # a model is often named after its training file
+    if isinstance(data, str | os.PathLike) and Path(data).expanduser().resolve() == target.resolve():
+        raise InvalidRequest(f"The new table would replace {target.name!r}, from which it is made. Give another path.")
     target.parent.stat()
     if _plain_suffix(target) in _OTHER_TABLES:
         raise InvalidRequest(f"The table is saved as CSV, so {target.name!r} would mislead. End its name with .csv.")

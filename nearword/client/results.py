@@ -49,7 +49,8 @@ class Suspect(TypedDict):
     text: str
     label: str | None
     """None if the row only lacks the suggested one."""
-    suggested: str
+    suggested: str | None
+    """None if its label should only go."""
     probability: float | None
     suggested_probability: float
 

@@ -69,6 +69,7 @@ class Predictor:
         self.model = model
         self.labels = labels_of(model)
         self.space = space_of(model, language)
+        self.is_in_trained_language = self.space is space_of(model, None)
         self.word_vectors = self.space.vectors
         self.ngram_vectors = model.heads["ngram_vectors"]
         self.label_weights = model.heads["label_weights"][:]
@@ -132,7 +133,7 @@ class Predictor:
         """Give None where the model cannot tell, as in its second language."""
         model = self.model
         scale = model.head_config.familiarity
-        if not scale or self.space is not space_of(model, None):
+        if not (scale and self.is_in_trained_language):
             return None
         table = FitTable(model.heads["fit_hashes"], model.heads["fit_weights"])
         return scale.familiarities(table.fits(texts.words, texts.tokens, self.find))

@@ -159,7 +159,7 @@ class HeadConfig(Stored):
     multi_label: bool = False
     word_ngrams: int = Field(1, ge=1, le=5)
     calibration: Calibration = Calibration()
-    may_have_no_label: bool = False  # some training texts had none
+    may_have_no_label: bool | None = None  # whether some training texts had none; null if that was not kept
     precisions: list[PrecisionStep] | None = Field(None, max_length=1000)  # ascending; null if never measured
     familiarity: FamiliarityScale | None = None
     unseen_length: float = Field(1.0, gt=0, le=1e6)  # of a search model's vector for a word that it never saw

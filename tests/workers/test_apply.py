@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from app.readers import text_tables
+from app.readers.source import Report
 from nearword.answers import merged
 from nearword.errors import NearwordError
 from nearword.models.classification import Predictor
@@ -129,12 +130,37 @@ def test_memory_does_not_grow_with_the_table(shared, models, source, monkeypatch
     assert peaks[2] < 1.25 * peaks[1]
 
 
+def test_a_struct_that_is_null_at_first_and_a_row_of_nulls_are_kept(shared, models, source):
+    frame = pd.DataFrame({"text": ["t0w1"] * 299 + [None, "t1w1"], "meta": [None] * 300 + [{"priority": 3}]})
+    rows = applied(shared, models["plain"], source(frame.to_parquet(), "a.parquet"))
+    assert [(row["meta.priority"], row["predicted_label"]) for row in rows[298:]] == [("", "t0"), ("", ""), ("3", "t1")]
+
+
+def test_long_texts_come_a_few_at_a_time_and_one_past_the_limit_is_refused(shared, models, source):
+    table = text_tables.TextTable(source(as_file(["t0w1 " * 100_000] * 20)), [], [], Report())
+    assert [len(part.texts) for part in table.parts(10_000)] == [5] * 4
+    with pytest.raises(NearwordError, match="row 2: the text has more than 1,000,000"):
+        applied(shared, models["plain"], as_file(["t0w1", "t0w1 " * 300_000]))
+
+
 @pytest.mark.parametrize(
-    ("line", "is_header"),
+    ("text", "is_table"),
     [
-        *((line, True) for line in ["id,title", "\ufeffTicket ID;Subject line", '"a","b"', "message", "id\tq"]),
-        *((line, False) for line in ["hello, world", "refund", "text me when it is here, please", "1,2", ""]),
+        ('id,title\r\n1,"a, b\nc"\r\n', True),
+        ("\ufeffTicket ID;Subject line\n1;a\n", True),
+        ("id,text,Created (UTC)\n1,a b,2024\n", True),
+        ("id, text\n1, a b\n", True),
+        ("Subject,Customer Complaint\nCard,It is late\n", True),
+        ('message\n"a,\nb"\n', True),
+        ("text\nhello\n", True),
+        ("question\nrefund please\n", False),
+        ("hello, world\nbye, now\n", False),
+        ("Hello,\nmy card is late\n", False),
+        ("thanks,bye\nmy card is late\nhelp\n", False),
+        ("text me when it is here, please\n", False),
+        ("1,2\n3,4\n", False),
+        ("", False),
     ],
 )
-def test_a_header_is_told_from_a_first_text(source, line, is_header):
-    assert text_tables.starts_with_header(source(f"{line}\r\nmore\r\n").path) == is_header
+def test_a_piped_table_is_told_from_lines_of_text(source, text, is_table):
+    assert text_tables.starts_with_header(source(text).path) == is_table

@@ -39,7 +39,7 @@ def write_labels(spec: ApplySpec, model: MappedModel, inputs: Inputs, callbacks:
 
     predictor = CompiledPredictor(model, spec.language)
     names = pyarrow.array(predictor.labels)
-    choice = LabelChoice.asked(model, spec.k, spec.threshold, spec.precision)
+    choice = LabelChoice.asked(predictor, spec.k, spec.threshold, spec.precision)
 
     def add(texts: list[str]) -> Added:
         predicted = predictor.predict(texts, choice.k)
@@ -110,6 +110,8 @@ def _write(
             output.write(lines)
             totals.update(counts)
             callbacks.progress("scoring", report.share_read)
+    for reason, left_out in report.dropped.items():  # whoever joins the answers by position must know
+        callbacks.note(f"Left out {left_out:,} {reason}.")
     callbacks.report(columns=added, **totals, read=report.summary())
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from app.readers.labelled import Example, labelled_texts
 from app.readers.source import LabelOptions, Report
 from app.specs.task_models import ClassifierSpec
+from nearword import limits
 from nearword.arrays import Array, Flags
 from nearword.errors import BadInput, quoted
 from nearword.models.classification import Predictor, labels_of
@@ -60,13 +61,17 @@ def _answers(task: Task, examples: list[Example]) -> tuple[Answers, Flags]:
     model = task.model
     texts = [text for text, _ in examples]
     predictor = Predictor(model, task.spec.language)
+    config = model.head_config
+    if config.may_have_no_label is None:
+        config = config.model_copy(update={"may_have_no_label": not all(labels for _, labels in examples)})
     parts = []
     fingerprints = []
     for part in slices_of(texts):
         read = predictor.read(texts[part])
-        predicted = predictor.rank(read, LabelChoice.usual(model.head_config).k)
-        parts.append(Answers.of(predicted, model.head_config, [labels for _, labels in examples[part]]))
-        fingerprints.append(text_fingerprints(read.words, read.tokens))
+        predicted = predictor.rank(read, LabelChoice.usual(config).k)
+        parts.append(Answers.of(predicted, config, [labels for _, labels in examples[part]]))
+        is_short = np.array([len(word) <= limits.TOKEN_CHARACTERS for word in read.words], bool)  # as in training
+        fingerprints.append(text_fingerprints(read.words, read.tokens.where(is_short[read.tokens.rows])))
     return Answers.joined(parts), find_hashes(model.heads["trained_texts"], np.concatenate(fingerprints)) >= 0
 
 
@@ -81,6 +86,9 @@ def score(task: Task) -> dict[str, Any]:
     if not examples:
         raise task.too_little(0, 0, "texts")
     every_answer, is_trained = _answers(task, examples)
+    also_in_training = int(is_trained.sum()) if len(model.heads["trained_texts"]) else None
+    if also_in_training and (is_trained | ~every_answer.is_answered()).all():
+        is_trained[:] = True  # training too left out the texts that have no known word
     if is_trained.all() and task.part != "all":
         raise BadInput("A model would be scored on its own training texts. Give `objective` others.", "no_coverage")
     answers = every_answer if is_trained.all() else every_answer.where(~is_trained)
@@ -94,7 +102,7 @@ def score(task: Task) -> dict[str, Any]:
         "precision_at_1" if model.head_config.multi_label else "accuracy": lead["score"],
         "calibration_error": calibration_error(answers.confidences[answered], answers.first_is_right()[answered]),
         "texts": len(examples),
-        "also_in_training": int(is_trained.sum()) if len(model.heads["trained_texts"]) else None,
+        "also_in_training": also_in_training,
         **figures.model_dump(include={"majority_baseline", "macro_f1", "labels"}),
         "unknown_labels": sorted({label for _, labels in examples for label in labels} - set(names))[:100],
         "confusion": answers.confusion_matrix(figures),

@@ -90,7 +90,7 @@ def _suspects(doubts: Doubts, corpus: LabelledCorpus, texts: dict[int, str]) -> 
                 "row": int(corpus.row_numbers[row]),
                 "text": texts[row],
                 "label": None if only_lacks_one else corpus.labels[label],
-                "suggested": corpus.labels[suggested],
+                "suggested": None if suggested == NO_LABEL else corpus.labels[suggested],
                 "probability": None if only_lacks_one else round(probability, 6),
                 "suggested_probability": round(of_suggested, 6),
             }

@@ -108,4 +108,6 @@ class _Execution:
 
     def _outcome(self, scores: dict[str, Any] | None) -> Outcome:
         result = (scores or {}) | self._callbacks.result
+        if scores and "notes" in scores:
+            result["notes"] = list(dict.fromkeys(scores["notes"] + result["notes"]))
         return Outcome(result, self._job_spec(), self._callbacks.history, evaluation=scores)

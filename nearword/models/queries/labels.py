@@ -25,7 +25,7 @@ _DIGITS = 6
 def predict(model: MappedModel, request: PredictRequest) -> Iterator[Fields]:
     predictor = Predictor(model, request.language)
     names = predictor.labels
-    choice = LabelChoice.asked(model, request.k, request.threshold, request.precision)
+    choice = LabelChoice.asked(predictor, request.k, request.threshold, request.precision)
     k = min(choice.k, len(names))
     if k * len(request.texts) > _MOST_LABELS:
         raise TooLarge(f"texts x k may not exceed {_MOST_LABELS:,}. Send smaller batches, or lower `k`.")

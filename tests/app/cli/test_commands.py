@@ -99,3 +99,4 @@ def test_a_classifier_is_scored_explained_checked_and_applied_to_a_pipe(server, 
     assert [line.split()[0] for line in run("predict", "routed", input=piped).splitlines()] == ["t1", "t0"]
     rows = csv.DictReader(io.StringIO(run("apply", "routed", "-", "-", input=piped)))
     assert [(row["id"], row["predicted_label"]) for row in rows] == [("7", "t1"), ("8", "t0")]
+    assert "would replace 'a.csv'" in command("apply", "routed", path, path, url=server.url).stderr

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from nearword.errors import NearwordError
-from tests.samples import as_file, labelled, topic_lines, topic_of
+from tests.samples import as_file, as_jsonl, labelled, topic_lines, topic_of
 
 FLIPPED = [3, 50, 120, 121, 299]
 
@@ -55,3 +55,13 @@ def test_of_several_labels_a_wrong_one_and_a_missing_one_are_found(trainer):
         (11, str(stray), str(replaced)),
         (21, None, str(dropped)),
     ]
+
+
+def test_a_label_that_should_only_go_is_found(trainer, source):
+    lines = topic_lines(200, 6, topics=2, words=5)
+    marks = [topic_of(line) == "t1" for line in lines]
+    marks[wrong := marks.index(False)] = True
+    rows = ({"text": line, "labels": ["spam"] * mark} for line, mark in zip(lines, marks, strict=True))
+    data = source(as_jsonl(rows), "a.jsonl")
+    [suspect] = find(trainer, trainer.run(type="classifier", dataset=data, epochs=1), data)["suspects"]
+    assert (suspect["row"], suspect["label"], suspect["suggested"]) == (wrong + 1, "spam", None)

@@ -110,7 +110,7 @@ def test_a_precision_that_too_few_texts_vouch_for_gives_no_labels(trainer):
     answer = ask(model, ["t0w0 t0w1"], precision=0.95)
     assert answer["threshold"] is None and answer["results"][0]["labels"] == []
     model.head_config.precisions = None  # as an earlier release stored it
-    with pytest.raises(NearwordError, match="Train it again"):
+    with pytest.raises(NearwordError, match="train it again"):
         ask(model, ["t0w0"], precision=0.95)
 
 
@@ -125,13 +125,15 @@ def test_the_held_out_figures_are_those_of_new_texts_and_training_texts_do_not_f
     for own in fresh["labels"]:
         assert ours[own["label"]] == pytest.approx((own["precision"], own["recall"]), abs=0.05)
 
-    lines = topic_lines(300, words=200)
+    lines = [*topic_lines(298, words=200), "<br>", f"t0w0 {'x' * 300}"]
     by_chance = as_lines(lines, np.random.default_rng(1).integers(2, size=300))
     model = shared.run(type="classifier", dataset=by_chance)
     assert "not clearly better" in shared.result["notes"][0]
     report = shared.run(type="evaluate", model=model, task="classification", dataset=by_chance)
     assert report["score"] == model.manifest.validation.score < 0.6 and report["score_on_all_texts"] > 0.95
-    small = shared.run(type="compress", source=model)
+    small = shared.run(type="compress", source=model, max_bytes=60_000)
+    with pytest.raises(NearwordError, match="does not know its precision"):
+        ask(small, ["t0w0"], precision=0.9)
     assert shared.run(type="evaluate", model=small, task="classification", dataset=by_chance)["score"] is None
 
 

@@ -9,6 +9,7 @@ from nearword.arrays import Array, Flags, Ints
 from nearword.bags import Bags
 from nearword.models.classification import Predicted
 from nearword.models.label_choice import APPLIES
+from nearword.models.manifest import HeadConfig
 from workers.models.classifier import held_out
 from workers.models.classifier.calibration import HeldOut, fit_calibration, fit_pretrained_share
 from workers.models.classifier.runs import ClassifierConfig, ClassifierData
@@ -42,7 +43,7 @@ class Doubts(NamedTuple):
     rows: Ints
     labels: Ints  # NO_LABEL if the text only lacks one
     probabilities: Array
-    suggested: Ints
+    suggested: Ints  # NO_LABEL if nothing should take the label's place
     suggested_probabilities: Array
 
 
@@ -57,7 +58,7 @@ def judge(config: ClassifierConfig, data: ClassifierData, callbacks: Callbacks) 
     trusted = corpus.training & ~(first.is_judged & (labels.where(is_distrusted).lengths > 0))
     second = _round(trusted, replace(config, seed=config.seed + 1), data, callbacks, "judging again", (0.65, 1.0))
     both = second._replace(of_labels=np.sqrt(first.of_labels * second.of_labels))
-    return _doubts(both, labels, corpus.multi_label), first
+    return _doubts(both, labels, corpus.head_config()), first
 
 
 def _round(
@@ -95,22 +96,24 @@ def _round(
     return Round(is_judged, of_labels, suggested, of_suggested, scored.rows, predicted)
 
 
-def _doubts(judged: Round, labels: Bags, multi_label: bool) -> Doubts:
+def _doubts(judged: Round, labels: Bags, config: HeadConfig) -> Doubts:
     """Rank texts by how unlikely their weakest label is, or by how likely a label is that they lack."""
     # A label that is hard to learn is unlikely on all its texts, and that says nothing about any one of them.
     usual = np.bincount(labels.rows, judged.of_labels) / np.bincount(labels.rows).clip(1)
     plausibilities = judged.of_labels / np.minimum(usual, _WELL_LEARNED)[labels.rows]
     has_labels = labels.lengths > 0
     weakest = np.lexsort([plausibilities, labels.owners()]).take(labels.offsets[:-1], mode="clip")
-    is_outranked = has_labels & (judged.of_labels[weakest] < np.minimum(judged.of_suggested, APPLIES))
+    suggests_none = bool(config.may_have_no_label) & (judged.of_suggested < APPLIES)
+    of_suggested = np.where(suggests_none, 1 - judged.of_labels[weakest], judged.of_suggested)
+    is_outranked = has_labels & (judged.of_labels[weakest] < np.minimum(of_suggested, APPLIES))
     of_wrong = np.where(is_outranked, plausibilities[weakest], np.inf)
-    of_lacking = np.where(multi_label & (judged.of_suggested >= APPLIES), 1 - judged.of_suggested, np.inf)
+    of_lacking = np.where(config.multi_label & (judged.of_suggested >= APPLIES), 1 - judged.of_suggested, np.inf)
     least = np.where(judged.is_judged, np.minimum(of_wrong, of_lacking), np.inf)
     rows = np.argsort(least, kind="stable")[: np.count_nonzero(np.isfinite(least))]
     return Doubts(
         rows,
         np.where(is_outranked, labels.rows[weakest], NO_LABEL)[rows],
         judged.of_labels[weakest][rows],
-        judged.suggested[rows],
-        judged.of_suggested[rows],
+        np.where(suggests_none, NO_LABEL, judged.suggested)[rows],
+        of_suggested[rows],
     )

@@ -115,6 +115,8 @@ def fit(config: CompressConfig, data: CompressData, callbacks: Callbacks) -> Fin
         callbacks.note("To fit `max_bytes`, it forgets its training texts, so an evaluation cannot count those.")
     if not config.plan.familiarity:
         callbacks.note("To fit `max_bytes`, it cannot tell when a text is unlike its training texts.")
+    if source.head_config.precisions is not None and small.head_config.precisions is None:
+        callbacks.note("It differs too much to answer at a `precision`. Evaluate it, and choose a `threshold`.")
     if moved["words_kept"] < 1:
         callbacks.note(f"To fit `max_bytes`, it keeps only {moved['words_kept']:.1%} of the words.")
     return Finished(small)

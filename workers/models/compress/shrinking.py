@@ -57,6 +57,8 @@ def shrink(model: MappedModel, plan: Plan) -> Draft:
             heads |= {name: array for name, array in model.heads.items() if name.startswith("fit_")}
         else:
             head_config.familiarity = None
+        if not plan.familiarity or plan.words < len(model.spaces[0].vocabulary):
+            head_config.precisions = None  # they were measured on a model too unlike this one
     if model.pretrained:
         heads |= model.pretrained.heads | {"piece_vectors": _quantize_whole(model.pretrained.vectors, plan)}
     if head_config.recommender:
