@@ -51,7 +51,7 @@ def test_of_several_labels_a_wrong_one_and_a_missing_one_are_found(trainer):
     tags[10][0] = stray = min(set(range(6)) - set(tags[10]))
     data = as_file(" ".join([*(f"__label__{tag}" for tag in own), text]) for own, text in zip(tags, texts, strict=True))
     suspects = find(trainer, trainer.run(type="classifier", dataset=data, epochs=1), data)["suspects"]
-    assert [(own["row"], own["label"], own["suggested"]) for own in suspects] == [
+    assert sorted((own["row"], own["label"], own["suggested"]) for own in suspects) == [
         (11, str(stray), str(replaced)),
         (21, None, str(dropped)),
     ]
@@ -61,7 +61,7 @@ def test_a_label_that_should_only_go_is_found(trainer, source):
     lines = topic_lines(200, 6, topics=2, words=5)
     marks = [topic_of(line) == "t1" for line in lines]
     marks[wrong := marks.index(False)] = True
-    rows = ({"text": line, "labels": ["spam"] * mark} for line, mark in zip(lines, marks, strict=True))
+    rows = ({"text": line, "labels": {"spam": int(mark)}} for line, mark in zip(lines, marks, strict=True))
     data = source(as_jsonl(rows), "a.jsonl")
     [suspect] = find(trainer, trainer.run(type="classifier", dataset=data, epochs=1), data)["suspects"]
     assert (suspect["row"], suspect["label"], suspect["suggested"]) == (wrong + 1, "spam", None)
