@@ -12,7 +12,7 @@ import numpy as np
 from app.cli.jobs import Printed
 from app.cli.output import as_json, client_command, shortened, shown, table
 from app.cli.standard_input import STANDARD_STREAM, path_or_piped
-from nearword import Client, InvalidRequest, UnknownWord
+from nearword import Client, InvalidRequest, UnknownWord, limits
 from nearword.client.datasets import is_dataset_id
 from nearword.client.notices import warn_of_unknown, warn_of_vocabulary
 from nearword.client.records import Label
@@ -43,14 +43,15 @@ def _texts(options: dict[str, Any]) -> list[str]:
 
 
 def _texts_in(path: Path, reading: dict[str, Any]) -> list[str]:
-    from app.readers.documents import documents  # slow to import
-    from app.readers.headers import GUESSED_HEADER
+    from app.readers.headers import GUESSED_HEADER  # slow to import
     from app.readers.source import Report, Source
+    from app.readers.text_tables import TextTable
     from app.specs.uploads import UploadOptions
 
     columns = reading.pop("text_column", [])
     source = Source(path, **UploadOptions(name=path.name, **reading).model_dump())
-    texts = list(documents(source, columns, report := Report()))
+    parts = TextTable(source, columns, [], report := Report()).parts(limits.BATCH)
+    texts = [text for part in parts for text in part.texts]
     if GUESSED_HEADER in report.dropped:  # each answer would stand beside the wrong row
         raise InvalidRequest(
             f"The first row of {path.name} may be a header or a text. Give --text-column the header's name, "

@@ -130,6 +130,12 @@ def test_memory_does_not_grow_with_the_table(shared, models, source, monkeypatch
     assert peaks[2] < 1.25 * peaks[1]
 
 
+def test_fasttext_labels_become_a_column_and_are_not_scored(shared, models):
+    [row] = applied(shared, models["plain"], b"__label__a __label__b t1w1 t1w2\n")
+    [bare] = applied(shared, models["plain"], b"t1w1 t1w2\n")
+    assert row == {"label": "a|b", **bare}
+
+
 def test_a_struct_that_is_null_at_first_and_a_row_of_nulls_are_kept(shared, models, source):
     frame = pd.DataFrame({"text": ["t0w1"] * 299 + [None, "t1w1"], "meta": [None] * 300 + [{"priority": 3}]})
     rows = applied(shared, models["plain"], source(frame.to_parquet(), "a.parquet"))
@@ -153,6 +159,7 @@ def test_long_texts_come_a_few_at_a_time_and_one_past_the_limit_is_refused(share
         ("Subject,Customer Complaint\nCard,It is late\n", True),
         ('message\n"a,\nb"\n', True),
         ("text\nhello\n", True),
+        ("Tickets of May\n\nid;message\n1;a b\n2;c d\n", True),
         ("question\nrefund please\n", False),
         ("hello, world\nbye, now\n", False),
         ("Hello,\nmy card is late\n", False),
