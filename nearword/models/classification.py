@@ -122,7 +122,9 @@ class Predictor:
             scores = self.scores(pooled[part])
             labels[part] = best = top_columns(scores, k)
             probabilities[part] = config.calibration.probabilities_of(scores, best, config.multi_label)
-        is_answered = texts.tokens.where(texts.has_vector[texts.tokens.rows]).lengths > 0
+        has_vector = texts.has_vector
+        counted = texts.tokens if has_vector.all() else texts.tokens.where(has_vector[texts.tokens.rows])
+        is_answered = counted.lengths > 0
         familiarities = self._familiarities(texts)
         if familiarities is not None:
             familiarities *= is_answered

@@ -18,14 +18,14 @@ from nearword.text.hashing import find_hashes, hash_words
 
 UNFAMILIAR_BELOW = 0.02
 _WEIGHT_PER_LETTER = 0.32
-_LETTER_BOUNDS = (1, 8)
+_MOST_LETTERS = 8
 _USUAL_LETTERS = 5
 
 
 def rarity_by_length(words: list[str]) -> Array:
     """Weigh words of which nothing else is known. Longer ones are rarer anywhere, so they surprise less when unseen."""
     letters = np.fromiter(map(len, words), np.float32, len(words))
-    weights: Array = _WEIGHT_PER_LETTER * (letters.clip(*_LETTER_BOUNDS) - _USUAL_LETTERS)
+    weights: Array = _WEIGHT_PER_LETTER * (np.minimum(letters, _MOST_LETTERS) - _USUAL_LETTERS)
     return weights
 
 
@@ -60,6 +60,8 @@ class FamiliarityScale:
 
 def with_doubt(probabilities: Array, familiarities: Array, chance: float) -> Array:
     """Move unfamiliar texts' probabilities towards chance, since no held-out text vouches for them."""
+    if familiarities.min(initial=1) >= UNFAMILIAR_BELOW:
+        return probabilities
     trust = np.minimum(1, familiarities / UNFAMILIAR_BELOW).astype(probabilities.dtype)[:, None]
     doubted: Array = probabilities - (1 - trust) * (probabilities - chance)
     return doubted
