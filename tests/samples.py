@@ -81,6 +81,10 @@ def labelled(lines, translate=str):
     return as_file(f"__label__{topic_of(line)} {translate(line)}" for line in lines)
 
 
+def with_labels(texts, truth):
+    return as_file(f"__label__{label} {text}" for text, label in zip(texts, truth, strict=True))
+
+
 def catalogue(count=400, seed=0):
     """Products on eight topics. Product n has the topic n % 8, and a price, brands and a date that follow from n."""
     random = np.random.default_rng(seed)

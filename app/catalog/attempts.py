@@ -79,7 +79,7 @@ def hand_back(session: Session, job: JobRecord) -> None:
     job.state = "queued"
     job.worker = None
     job.stage = None
-    queue.enqueue(session, job.id, job.type)
+    queue.enqueue(session, job)
 
 
 def crashed(session: Session, job: JobRecord, reason: str, max_attempts: int) -> None:

@@ -47,7 +47,7 @@ def submit(session: Session, spec: JobSpec, idempotency_key: str | None = None, 
     session.add(job)
     session.flush()
     session.add_all(JobInput(job_id=job.id, kind=kind, ref=ref) for kind, ref in inputs)
-    queue.enqueue(session, job.id, job.type)
+    queue.enqueue(session, job)
     return job
 
 

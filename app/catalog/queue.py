@@ -42,23 +42,22 @@ def client(engine: Engine) -> Any:
     )
 
 
-def enqueue(session: Session, job_id: str, job_type: str) -> None:
+def enqueue(session: Session, job: JobRecord) -> None:
     """Add a queue entry for a job. The entry commits with the session's other changes, or not at all."""
     options = {
         "workflow_name": WORKFLOW,
-        "queue_name": _queue_for(session, job_id, job_type),
+        "queue_name": _queue_for(session, job),
         "app_version": APPLICATION_VERSION,
     }
-    client(session.get_bind()).enqueue_in_transaction(session, options, job_id)
+    client(session.get_bind()).enqueue_in_transaction(session, options, job.id)
 
 
-def _queue_for(session: Session, job_id: str, job_type: str) -> str:
-    if job_type == "tune":
+def _queue_for(session: Session, job: JobRecord) -> str:
+    if job.type == "tune":
         return SUPERVISORS
-    job = session.get_one(JobRecord, job_id)
-    if not spec_classes()[job_type].is_short or job.spec.get("task") == "label_errors":  # which trains
+    if not spec_classes()[job.type].is_short or job.spec.get("task") == "label_errors":  # which trains
         return JOBS
-    inputs = select(JobInput.ref).filter_by(job_id=job_id, kind="dataset")
+    inputs = select(JobInput.ref).filter_by(job_id=job.id, kind="dataset")
     size = session.scalar(select(func.sum(Dataset.bytes)).where(Dataset.id.in_(inputs))) or 0
     return SHORT_JOBS if size <= _SHORT_JOB_BYTES else JOBS
 

@@ -16,7 +16,7 @@ def path_or_piped(data: str) -> Iterator[str]:
     if data != STANDARD_STREAM:
         yield data
         return
-    from app.readers.text_tables import starts_with_header  # slow to import
+    from app.readers.pipes import starts_with_header  # slow to import
 
     with TemporaryDirectory() as folder:
         path = Path(folder, "standard input")

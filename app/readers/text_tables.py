@@ -1,22 +1,18 @@
 """A table of any size with a text in each row, read a part at a time with all its columns."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
 from itertools import chain, islice
 from operator import itemgetter
-from pathlib import Path
 from typing import NamedTuple
 
 from app.readers import fasttext_lines
 from app.readers.containers import File
-from app.readers.decoding import BLOCK_BYTES, head_text
-from app.readers.delimited import find_delimiter, sample_rows
+from app.readers.decoding import head_text
 from app.readers.documents import TEXT_NAMES, text_positions
-from app.readers.headers import TITLE_ROWS, rough_words, usual_width
 from app.readers.recognition import readable_files, refuse_vectors
-from app.readers.record_tables import ID_NAMES, distinct_names, is_id_name, plain_rows
+from app.readers.record_tables import ID_NAMES, distinct_names, plain_rows
 from app.readers.source import Report, Source
-from app.readers.table import LIST_SEPARATOR, SAMPLE_LINES, NumberedRow, Table, column_key, first_few, is_number
+from app.readers.table import LIST_SEPARATOR, SAMPLE_LINES, NumberedRow, Table
 from app.readers.tables import RECORD_FORMATS, read_table_parts
 from nearword.errors import BadInput, TooLarge, quoted
 from nearword.limits import FIELDS, TEXT_CHARACTERS
@@ -104,30 +100,6 @@ def _plain_table(file: File) -> Table:
         return [LIST_SEPARATOR.join(labels), text.strip()]
 
     return Table(file.name, ["label", "text"], [], lambda _: ((at, cells(line)) for at, [line] in plain_rows(file)))
-
-
-def starts_with_header(path: Path) -> bool:
-    """Tell whether a file is a table under a row of names. Lines of plain text have commas too, but not evenly."""
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
-        sample = first_few((line.rstrip("\n") for line in iter(partial(file.readline, BLOCK_BYTES), "")), len)
-    delimiter = find_delimiter(sample, [*TEXT_NAMES, *ID_NAMES])
-    if not delimiter:
-        key = column_key(sample[0].strip('"')) if sample else ""
-        return key == "text" or (key in TEXT_NAMES and any(line.startswith('"') for line in sample))
-    rows = sample_rows(sample, delimiter)
-    width = usual_width(rows)
-
-    def is_header(row: list[str]) -> bool:
-        return len(row) == width > 1 and bool(row[-1]) and all(rough_words(c) < 5 and not is_number(c) for c in row)
-
-    if any(
-        column_key(name) in TEXT_NAMES or is_id_name(name)
-        for row in filter(is_header, rows[:TITLE_ROWS])
-        for name in row
-    ):
-        return True
-    is_even = len(rows) > 1 and all(len(row) == width for row in rows)
-    return is_even and is_header(rows[0]) and f"{delimiter} " not in sample[0]
 
 
 def _runs(numbered: Iterator[NumberedRow], most_rows: int) -> Iterator[list[list[str]]]:

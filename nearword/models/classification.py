@@ -21,7 +21,6 @@ _SCORES_AT_ONCE = 1 << 18
 class ReadTexts(NamedTuple):
     """Texts as a classifier sees them."""
 
-    space: Space
     words: list[str]
     tokens: Bags  # as positions in `words`
     word_rows: Ints  # of each of `words`, or -1
@@ -92,7 +91,7 @@ class Predictor:
         hashes = ngram_hashes(words, tokens, model.head_config.word_ngrams)
         ngrams = Bags(self.find(model.heads["ngram_hashes"], hashes.rows), hashes.offsets)
         pretrained = model.pretrained.word_vectors(words) if model.pretrained else None
-        return ReadTexts(self.space, words, tokens, self.space.vocabulary.rows(words), ngrams, pretrained)
+        return ReadTexts(words, tokens, self.space.vocabulary.rows(words), ngrams, pretrained)
 
     def pool(self, texts: ReadTexts) -> Floats:
         """Give each text's weighted sum of its features' vectors and, after it, any pretrained vector of the text."""

@@ -6,10 +6,8 @@ import numpy as np
 
 from nearword.arrays import Array, Floats, Ints, batches, norms_of, top_columns
 from nearword.bags import Bags
-from nearword.models.classification import ReadTexts, space_of
+from nearword.models.classification import Predictor, ReadTexts
 from nearword.models.inference.classifier import ngram_rows, ngram_spans, pooling_weights, stem_hashes
-from nearword.models.model import MappedModel
-from nearword.models.space import Space
 from nearword.text.hashing import combine_hashes, find_hashes, hash_words
 
 _FLOATS_AT_ONCE = 1 << 20
@@ -25,8 +23,10 @@ class Evidence(NamedTuple):
 
 
 class Explainer:
-    def __init__(self, model: MappedModel) -> None:
-        self._model = model
+    def __init__(self, predictor: Predictor) -> None:
+        self._model = model = predictor.model
+        self._space = predictor.space
+        self._names_pairs = predictor.is_in_trained_language and "common_pairs" in model.heads
         self._dim = model.manifest.dim
         weights = model.heads["label_weights"]
         bias = model.heads["label_bias"]
@@ -39,7 +39,8 @@ class Explainer:
         weights: Floats = self._model.heads["label_weights"][labels] - self._shared_weights
         return weights
 
-    def _feature_vectors(self, space: Space, rows: Ints) -> Floats:
+    def _feature_vectors(self, rows: Ints) -> Floats:
+        space = self._space
         is_word = rows < len(space.vocabulary)
         vectors = np.empty((len(rows), self._dim), np.float32)
         vectors[is_word] = space.vectors[rows[is_word]]
@@ -70,14 +71,14 @@ class Explainer:
         places = text.tokens.places()
         firsts, lasts = ngram_spans(len(places), self._model.head_config.word_ngrams)
         rows = np.concatenate(
-            [text.word_rows[text.tokens.rows], ngram_rows(text.ngrams.rows, len(text.space.vocabulary))]
+            [text.word_rows[text.tokens.rows], ngram_rows(text.ngrams.rows, len(self._space.vocabulary))]
         )
         is_known = rows >= 0
         features, feature_of, repeats = np.unique(rows[is_known], return_inverse=True, return_counts=True)
         effects = np.empty((len(features), len(label_weights)))
         for part in batches(len(features), _FLOATS_AT_ONCE // self._dim):
-            effects[part] = self._feature_vectors(text.space, features[part]) @ label_weights.T
-        weights = pooling_weights(Bags(features, np.array([0, len(features)])), text.space.extras["importance"])
+            effects[part] = self._feature_vectors(features[part]) @ label_weights.T
+        weights = pooling_weights(Bags(features, np.array([0, len(features)])), self._space.extras["importance"])
         effects *= (weights / repeats)[:, None]  # a feature counts once, however often it occurs
         return (
             np.concatenate([places, firsts])[is_known],
@@ -85,9 +86,9 @@ class Explainer:
             effects[feature_of],
         )
 
-    def strongest(self, labels: Ints, k: int, language: str | None) -> list[list[tuple[str, float]]]:
+    def strongest(self, labels: Ints, k: int) -> list[list[tuple[str, float]]]:
         """List the k words and pairs of words that speak most for each label, with their weights."""
-        phrases, vectors = self._candidates(space_of(self._model, language))
+        phrases, vectors = self._candidates()
         found = []
         for part in batches(len(labels), _FLOATS_AT_ONCE // len(phrases)):
             weights = self._label_weights(labels[part])[:, : self._dim] @ vectors.T
@@ -95,24 +96,26 @@ class Explainer:
                 found.append([(phrases[at], float(own[at])) for at in best if own[at] > 0])
         return found
 
-    def _candidates(self, space: Space) -> tuple[list[str], Floats]:
+    def _candidates(self) -> tuple[list[str], Floats]:
         """List the commonest words and pairs, each with what it adds to a text's vector before that is scaled."""
+        space = self._space
         most = _MOST_CANDIDATE_FLOATS // (2 * self._dim)
         rows = np.arange(min(most, len(space.vocabulary)))
         words = space.vocabulary.words(rows)
         vectors = space.vectors[rows] * space.extras["importance"][rows, None]
-        vectors += self._ngram_effects(space, stem_hashes(words))
-        if "common_pairs" not in self._model.heads or space is not space_of(self._model, None):
+        vectors += self._ngram_effects(stem_hashes(words))
+        if not self._names_pairs:
             return words, vectors
         firsts, seconds = map(space.vocabulary.words, self._model.heads["common_pairs"][:most].T)
-        of_pairs = self._ngram_effects(space, combine_hashes(hash_words(firsts), hash_words(seconds)))
+        of_pairs = self._ngram_effects(combine_hashes(hash_words(firsts), hash_words(seconds)))
         return words + list(map(" ".join, zip(firsts, seconds, strict=True))), np.concatenate([vectors, of_pairs])
 
-    def _ngram_effects(self, space: Space, hashes: Array) -> Floats:
+    def _ngram_effects(self, hashes: Array) -> Floats:
+        space = self._space
         found = find_hashes(self._model.heads["ngram_hashes"], hashes)
         rows = found[found >= 0] + len(space.vocabulary)
         effects = np.zeros((len(hashes), self._dim), np.float32)
-        effects[found >= 0] = self._feature_vectors(space, rows) * space.extras["importance"][rows, None]
+        effects[found >= 0] = self._feature_vectors(rows) * space.extras["importance"][rows, None]
         return effects
 
 

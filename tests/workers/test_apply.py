@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from app.readers import text_tables
+from app.readers.pipes import starts_with_header
 from app.readers.source import Report
 from nearword.answers import merged
 from nearword.errors import NearwordError
@@ -170,4 +171,4 @@ def test_long_texts_come_a_few_at_a_time_and_one_past_the_limit_is_refused(share
     ],
 )
 def test_a_piped_table_is_told_from_lines_of_text(source, text, is_table):
-    assert text_tables.starts_with_header(source(text).path) == is_table
+    assert starts_with_header(source(text).path) == is_table

@@ -12,6 +12,7 @@ from nearword.models.model import MappedModel
 from nearword.vector_store import VectorStore
 from workers.training.corpus.encoder import Encoder
 from workers.training.corpus.interning import LINE_BREAK, Pieces
+from workers.training.kernels.bags import ones
 from workers.training.kernels.compiler import kernel
 from workers.training.kernels.rows import prefetch_row, row_address
 from workers.training.kernels.simd import prefetch
@@ -67,7 +68,7 @@ class CompiledPredictor(Predictor):
     def sum(self, bags: Bags, matrix: VectorStore, weights: Array | None = None) -> Floats:
         assert isinstance(matrix, np.ndarray)
         sums = np.zeros((bags.size, matrix.shape[1]), np.float32)
-        _add_rows(matrix, bags, np.ones(len(bags.rows), np.float32) if weights is None else weights, sums)
+        _add_rows(matrix, bags, ones(bags) if weights is None else weights, sums)
         return sums
 
 

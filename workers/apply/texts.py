@@ -72,7 +72,7 @@ def _joined(values: Any, given: Flags) -> Column:
 
 
 def write_vectors(spec: ApplySpec, model: MappedModel, inputs: Inputs, callbacks: Callbacks, output: CsvOutput) -> None:
-    space = space_of(model, spec.language) if model.head_config.labels else model.space(spec.language)
+    space = space_of(model, spec.language)
 
     def add(texts: list[str]) -> Added:
         vectors = embed(model, space, texts).vectors

@@ -73,7 +73,7 @@ class Failover:
                 for job in session.scalars(
                     select(JobRecord).where(JobRecord.id.in_(lost), JobRecord.state == "queued")
                 ).all():
-                    sending.enqueue(session, job.id, job.type)
+                    sending.enqueue(session, job)
         self._unqueued = unqueued - lost
 
     def leave(self) -> None:

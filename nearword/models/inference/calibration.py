@@ -41,7 +41,7 @@ class Calibration:
         """Give the probabilities of each text's `best` labels."""
         texts = np.arange(len(scores))[:, None]
         if multi_label:
-            return self.probabilities(scores[texts, best], multi_label)
+            return self.independent(scores[texts, best])
         return self.probabilities(scores, multi_label)[texts, best]
 
 

@@ -36,7 +36,7 @@ def predict(model: MappedModel, request: PredictRequest) -> Iterator[Fields]:
         )
     if request.precision is not None:
         yield {"threshold": choice.threshold}
-    explainer = Explainer(model) if request.explain else None
+    explainer = Explainer(predictor) if request.explain else None
     for part in slices_of(request.texts, model.manifest.dim + 16 * k):
         texts = predictor.read(request.texts[part])
         predicted = predictor.rank(texts, k)
@@ -90,7 +90,7 @@ def strongest_features(model: MappedModel, request: FeaturesRequest) -> Iterator
     labels = np.arange(len(names)) if request.label is None else np.array([names.index(request.label)])
     if len(labels) * request.k > limits.ANSWER_ITEMS:
         raise TooLarge(f"labels x k may not exceed {limits.ANSWER_ITEMS:,}. Name a `label`, or lower `k`.")
-    found = Explainer(model).strongest(labels, request.k, request.language)
+    found = Explainer(Predictor(model, request.language)).strongest(labels, request.k)
     yield {
         "labels": [
             {"label": names[label], "features": [{"text": text, "weight": round(weight, 4)} for text, weight in own]}

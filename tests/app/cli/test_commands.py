@@ -7,18 +7,24 @@ import subprocess
 import sys
 
 import numpy as np
+import pytest
 from numpy.testing import assert_allclose
 
 from tests.samples import as_file, topic_lines, topic_of
 from tests.servers import command, free_port
 
 
-def test_the_command_line(server, tmp_path):
+@pytest.fixture
+def run(server):
     def run(*arguments, **options):
         done = command(*arguments, url=server.url, **options)
         assert done.returncode == 0, done.stderr
         return done.stdout
 
+    return run
+
+
+def test_the_command_line(run, tmp_path):
     (corpus := tmp_path / "corpus.txt").write_bytes(as_file(f"{line} \x1b[2J" for line in topic_lines(1000)))
     assert run("preview", corpus, "--rows", 1, "--tokenizer", "whitespace").endswith(" \\x1b[2J\n")
     assert "typed@1 is live" in run("train", corpus, "--model", "typed", "--dim", 16, "--no-dynamic-window")
@@ -79,12 +85,7 @@ def test_a_model_is_compressed_exported_and_imported(server, client, tmp_path, m
     assert run("predict", "landed", "t1w1 t1w2") == run("predict", "shipped@2", "t1w1 t1w2")
 
 
-def test_a_classifier_is_scored_explained_checked_and_applied_to_a_pipe(server, client, tmp_path):
-    def run(*arguments, **options):
-        done = command(*arguments, url=server.url, **options)
-        assert done.returncode == 0, done.stderr
-        return done.stdout
-
+def test_a_classifier_is_scored_explained_checked_and_applied_to_a_pipe(run, server, client, tmp_path):
     lines = topic_lines(200, 4, topics=2, words=8)
     (path := tmp_path / "a.csv").write_bytes(
         as_file(["text,label", *(f"{own},{topic_of(own)}" for own in lines), "t0w0 t0w1,t1"])

@@ -7,7 +7,7 @@ from sklearn.calibration import calibration_curve
 from nearword.bags import Bags
 from nearword.models.classification import Predictor
 from nearword.models.inference.calibration import Calibration
-from tests.samples import as_file
+from tests.samples import as_file, with_labels
 from workers.evaluation.classification import calibration_error
 from workers.models.classifier.held_out import fold_numbers
 
@@ -21,10 +21,6 @@ def noisy_examples(count, seed, labels=3, reliability=0.7):
     return [f"cue{cue} {' '.join(f'w{word}' for word in words)}" for cue, words in zip(cues, noise, strict=True)], truth
 
 
-def labelled(texts, truth):
-    return as_file(f"__label__{label} {text}" for text, label in zip(texts, truth, strict=True))
-
-
 def first_labels(model, texts):
     found = Predictor(model).predict(texts, 1)
     return np.array(model.head_config.labels)[found.labels[:, 0]], found.probabilities[:, 0]
@@ -32,10 +28,10 @@ def first_labels(model, texts):
 
 @pytest.mark.parametrize("with_validation_dataset", [False, True])
 def test_a_labels_probability_is_how_often_it_is_right(trainer, with_validation_dataset):
-    more = {"validation_dataset": labelled(*noisy_examples(2000, 2))} if with_validation_dataset else {}
+    more = {"validation_dataset": with_labels(*noisy_examples(2000, 2))} if with_validation_dataset else {}
     model = trainer.run(
         type="classifier",
-        dataset=labelled(*noisy_examples(2500, 0)),
+        dataset=with_labels(*noisy_examples(2500, 0)),
         dim=16,
         threads=1,
         **more,
@@ -45,13 +41,13 @@ def test_a_labels_probability_is_how_often_it_is_right(trainer, with_validation_
     names, chances = first_labels(model, texts)
     right = names == truth.astype(str)
     assert right.mean() > 0.6 and abs(chances.mean() - right.mean()) < 0.03
-    report = trainer.run(type="evaluate", model=model, task="classification", dataset=labelled(texts, truth))
+    report = trainer.run(type="evaluate", model=model, task="classification", dataset=with_labels(texts, truth))
     assert report["calibration_error"] == pytest.approx(calibration_error(chances, right))
     assert report["calibration_error"] < 0.05
 
 
 def test_a_model_of_chance_labels_says_that_it_knows_nothing(trainer):
-    model = trainer.run(type="classifier", dataset=labelled(*noisy_examples(200, 0, 2, reliability=0)), threads=1)
+    model = trainer.run(type="classifier", dataset=with_labels(*noisy_examples(200, 0, 2, reliability=0)), threads=1)
     assert first_labels(model, noisy_examples(500, 1, 2)[0])[1].mean() < 0.56
 
 
@@ -59,7 +55,9 @@ def test_near_copies_of_a_text_do_not_vouch_for_each_other(trainer):
     random = np.random.default_rng(0)
     texts = [" ".join(f"w{word}" for word in words) for words in random.integers(500, size=(1150, 14))]
     copies = [f"{opening}{text}" for text in texts[:150] for opening in ("", "RT @bob: ", "Re: ")]
-    model = trainer.run(type="classifier", dataset=labelled(copies, random.integers(2, size=150).repeat(3)), threads=1)
+    model = trainer.run(
+        type="classifier", dataset=with_labels(copies, random.integers(2, size=150).repeat(3)), threads=1
+    )
     assert first_labels(model, texts[150:])[1].mean() < 0.65
 
 

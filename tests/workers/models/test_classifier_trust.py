@@ -14,7 +14,7 @@ from nearword.models.classification import Predictor
 from nearword.models.queries import labels
 from nearword.models.queries.requests import FeaturesRequest, PredictRequest
 from tests.pretrained import as_tar, save_small_table, save_wordllama
-from tests.samples import as_file, labelled, topic_lines, topic_of
+from tests.samples import as_file, labelled, topic_lines, topic_of, with_labels
 from tests.trainers import Trainer
 from workers.training.intervals import share_with_interval
 
@@ -37,10 +37,6 @@ def graded_examples(count, seed):
     return texts, truth.astype(str)
 
 
-def as_lines(texts, truth):
-    return as_file(f"__label__{label} {text}" for text, label in zip(texts, truth, strict=True))
-
-
 @pytest.fixture(scope="module")
 def shared(tmp_path_factory):
     return Trainer(tmp_path_factory.mktemp("trust") / "models")
@@ -48,7 +44,9 @@ def shared(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def graded(shared):
-    return shared.run(type="classifier", dataset=as_lines(*graded_examples(4000, 0)), dim=8, word_ngrams=1, threads=1)
+    return shared.run(
+        type="classifier", dataset=with_labels(*graded_examples(4000, 0)), dim=8, word_ngrams=1, threads=1
+    )
 
 
 @pytest.fixture(scope="module")
@@ -117,7 +115,7 @@ def test_a_precision_that_too_few_texts_vouch_for_gives_no_labels(trainer):
 def test_the_held_out_figures_are_those_of_new_texts_and_training_texts_do_not_flatter(shared, graded):
     validation = graded.manifest.validation
     fresh = shared.run(
-        type="evaluate", model=graded, task="classification", dataset=as_lines(*graded_examples(6000, 1))
+        type="evaluate", model=graded, task="classification", dataset=with_labels(*graded_examples(6000, 1))
     )
     assert validation.score_interval[0] < fresh["score"] < validation.score_interval[1]
     assert validation.majority_baseline == pytest.approx(0.5, abs=0.03)
@@ -126,7 +124,7 @@ def test_the_held_out_figures_are_those_of_new_texts_and_training_texts_do_not_f
         assert ours[own["label"]] == pytest.approx((own["precision"], own["recall"]), abs=0.05)
 
     lines = [*topic_lines(298, words=200), "<br>", f"t0w0 {'x' * 300}"]
-    by_chance = as_lines(lines, np.random.default_rng(1).integers(2, size=300))
+    by_chance = with_labels(lines, np.random.default_rng(1).integers(2, size=300))
     model = shared.run(type="classifier", dataset=by_chance)
     assert "not clearly better" in shared.result["notes"][0]
     report = shared.run(type="evaluate", model=model, task="classification", dataset=by_chance)
@@ -156,7 +154,7 @@ def test_texts_of_another_kind_are_unfamiliar_and_get_no_confident_label(trainer
     reviews = [re.sub(r"__label__\w+", "", own) for own in sentences("pang_lee_polarity.cor")]
     news = np.random.default_rng(0).permutation(news).tolist()
     training = news[400:]
-    model = trainer.run(type="classifier", dataset=as_lines(training, [" said" in own for own in training]), dim=8)
+    model = trainer.run(type="classifier", dataset=with_labels(training, [" said" in own for own in training]), dim=8)
     own, other = (ask(model, texts)["results"] for texts in (news[:400], reviews))
     assert roc_auc_score([1] * 400 + [0] * len(other), [result["familiarity"] for result in own + other]) > 0.95
     assert np.mean([result["unfamiliar"] for result in own]) < 0.04
@@ -213,7 +211,7 @@ def test_a_table_that_knows_nothing_does_no_harm(trainer, tmp_path):
     table = trainer.run(type="import", dataset=as_tar(save_small_table(tmp_path / "table", rows=1)))
     texts, truth = graded_examples(1500, 0)
     scores = [
-        trainer.run(type="classifier", dataset=as_lines(texts, truth), threads=1, **more).manifest.validation.score
+        trainer.run(type="classifier", dataset=with_labels(texts, truth), threads=1, **more).manifest.validation.score
         for more in ({}, {"init_from": table})
     ]
     assert scores[1] > scores[0] - 0.01

@@ -93,8 +93,8 @@ def load_labelled(
     callbacks: Callbacks,
     pipeline: Pipeline,
     word_ngrams: int,
-    parent: Space | None = None,
-    adds_words: bool = True,
+    parent: Space | None,
+    adds_words: bool,
 ) -> LabelledCorpus:
     callbacks.progress("reading", 0)
     options = spec.label_options(spec.text_column)
@@ -206,5 +206,9 @@ def _label_names(labels: list[list[str]]) -> list[str]:
 
 def _common_ngrams(hashes: Array, min_count: int) -> Array:
     distinct, counts = np.unique(hashes, return_counts=True)
-    kept = min(_MAX_NGRAMS, np.count_nonzero(counts >= min_count))
-    return distinct[np.sort(np.argsort(-counts, kind="stable")[:kept])]
+    return distinct[np.sort(commonest(counts, min_count, _MAX_NGRAMS))]
+
+
+def commonest(counts: Array, least_count: int, most: int | None = None) -> Ints:
+    """Find the places of the highest counts that reach `least_count`, highest first."""
+    return np.argsort(-counts, kind="stable")[: np.count_nonzero(counts >= least_count)][:most]

@@ -7,7 +7,7 @@ from nearword.bags import Bags
 from nearword.models.inference.classifier import pair_hashes
 from nearword.models.inference.familiarity import UNFAMILIAR_BELOW, FamiliarityScale, FitTable, rarity_by_length
 from nearword.text.hashing import hash_words
-from workers.models.classifier.corpus import LabelledCorpus
+from workers.models.classifier.corpus import LabelledCorpus, commonest
 from workers.training.corpus.languages import everyday_shares
 
 # Chosen on parts of four training sets, image captions, queries for code and Wikipedia's sentences.
@@ -26,7 +26,7 @@ def fit_table(corpus: LabelledCorpus, training: Flags, language: str) -> FitTabl
     """Weigh the words and pairs of the chosen texts, and the everyday words that they lack."""
     tokens = corpus.tokens.take(np.flatnonzero(training))
     counts = np.bincount(tokens.rows, minlength=len(corpus.words))
-    by_count = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+    by_count = commonest(counts, 1)
     kept = by_count[:_MOST_WORDS]
     unseen_count = max(_UNSEEN_COUNT, counts[by_count[_MOST_WORDS:]].max(initial=0) / 2)
     hashes = hash_words(corpus.words)
@@ -48,7 +48,7 @@ def _pair_weights(hashes: Array, tokens: Bags, counts: Array) -> tuple[Array, Ar
     It gives the common pairs' hashes and gains, and what each word loses since it makes other pairs less likely.
     """
     pairs, places, together = np.unique(pair_hashes(hashes, tokens), return_index=True, return_counts=True)
-    kept = np.argsort(-together, kind="stable")[: min(_MOST_PAIRS, np.count_nonzero(together > 1))]
+    kept = commonest(together, 2, _MOST_PAIRS)
     places = places[kept]
     # The start of a text stands as one more word.
     firsts = np.where(tokens.places()[places] > 0, tokens.rows[places - 1], len(counts))

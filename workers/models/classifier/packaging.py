@@ -6,7 +6,7 @@ from nearword.arrays import Ints, pack_pairs, unpack_pairs
 from nearword.models.model import MappedModel
 from nearword.models.space import Space
 from nearword.vector_store import VectorStore
-from workers.models.classifier.corpus import LabelledCorpus
+from workers.models.classifier.corpus import LabelledCorpus, commonest
 from workers.models.classifier.familiarity import fit_table
 from workers.models.classifier.importance import importance_by_frequency
 from workers.models.classifier.runs import ClassifierConfig, ClassifierData, Run, parent_scale
@@ -56,7 +56,7 @@ def _common_pairs(corpus: LabelledCorpus) -> Ints:
     rows = corpus.lexicon.rows[tokens.rows]
     is_pair = (tokens.places() > 0)[1:] & (rows[:-1] >= 0) & (rows[1:] >= 0)
     keys, counts = np.unique(pack_pairs(rows[:-1], rows[1:])[is_pair], return_counts=True)
-    kept = np.argsort(-counts, kind="stable")[: min(_MOST_PAIRS, np.count_nonzero(counts >= _LEAST_PAIR_COUNT))]
+    kept = commonest(counts, _LEAST_PAIR_COUNT, _MOST_PAIRS)
     return np.column_stack(unpack_pairs(keys[kept])).astype(np.int32)
 
 
