@@ -143,6 +143,7 @@ def test_a_validation_dataset_picks_the_epochs_and_is_never_trained_on(trainer):
     validation = trainer.result["validation"]
     assert validation["texts"] == 100 and validation["score"] == 0.9  # no model could know the zebras' label
     assert len(validation["history"]) < 100
+    assert trainer.result["calibration"]["texts"] == 600  # 100 are too few, so folds were used
     assert trainer.result["read"]["rows"] == 600 and len(model.heads["trained_texts"]) == len(set(lines))
     assert model.space().row("zebra") < 0 and "zebra" not in model.head_config.labels
     wrong = as_file(f"__label__t{(int(line[1]) + 1) % 8} {line}" for line in held_out[:90])

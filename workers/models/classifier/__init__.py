@@ -107,8 +107,8 @@ def _enough_folds(corpus: LabelledCorpus, seed: int) -> list[Flags]:
 
 def _report(trust: Trust, data: ClassifierData, callbacks: Callbacks) -> None:
     config = trust.head_config.model_dump(mode="json")
-    texts = trust.validation.texts if trust.validation else 0
-    callbacks.report(calibration={"texts": texts, "parameters": config["calibration"]}, precisions=config["precisions"])
+    calibration = {"texts": trust.texts, "parameters": config["calibration"]}
+    callbacks.report(calibration=calibration, precisions=config["precisions"])
     if data.table:
         callbacks.report(pretrained_weight=round(trust.pretrained_share, 3))
     if not trust.validation:

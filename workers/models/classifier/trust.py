@@ -22,6 +22,7 @@ class Trust(Stored):
     head_config: HeadConfig
     pretrained_share: float
     validation: Validation | None
+    texts: int = 0  # that it was calibrated on
 
 
 def measure_trust(folds: list[Fold], config: ClassifierConfig, data: ClassifierData) -> Trust:
@@ -37,7 +38,8 @@ def measure_trust(folds: list[Fold], config: ClassifierConfig, data: ClassifierD
     predicted = held_out.predicted(head_config.calibration, corpus.multi_label)
     head_config.precisions = precision_steps(predicted, held_out.is_right, MOST_APPLYING if corpus.multi_label else 1)
     head_config.familiarity = fit_scale(np.concatenate([_fits(fold, data) for fold in folds]))
-    return Trust(head_config=head_config, pretrained_share=share, validation=figures(held_out, head_config, corpus))
+    validation = figures(held_out, head_config, corpus)
+    return Trust(head_config=head_config, pretrained_share=share, validation=validation, texts=validation.texts)
 
 
 def figures(held_out: HeldOut, config: HeadConfig, corpus: LabelledCorpus) -> Validation:
