@@ -82,11 +82,12 @@ def _flips_found(bench, client, training, **settings):
 
 
 def _flips_found_by_peer(training):
-    """The lowest five-fold probabilities of the given labels, by logistic regression, as cleanlab's tutorials rank."""
+    """The lowest five-fold probabilities of the given labels, by logistic regression."""
     rows, flips = _with_flips(training, SEEDS[0])
     _, labels = np.unique([label for _, [label] in rows], return_inverse=True)
     features = _tfidf().fit_transform(_texts(rows))
-    seconds, chances = timed(cross_val_predict, LogisticRegression(alpha=0.1), features, labels, method="predict_proba")
+    regression = LogisticRegression(alpha=0.1, max_iter=1000)
+    seconds, chances = timed(cross_val_predict, regression, features, labels, method="predict_proba")
     suspects = chances[np.arange(len(rows)), labels].argsort()[: len(flips)]
     return f"{len(flips.intersection(suspects.tolist())) / len(flips):.3f}, {seconds:.0f} s"
 
